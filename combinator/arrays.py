@@ -1,0 +1,52 @@
+"""Array types, and the few numerical helpers that every layer needs."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Mask: TypeAlias = NDArray[np.bool_]
+Array: TypeAlias = NDArray[Any]
+
+PROBABILITY_FLOOR = 1e-15
+
+
+def read_only(array: Array) -> Array:
+    """A view that cannot be written to; the array itself stays as it is."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def floored(probabilities: Floats) -> Floats:
+    """Probabilities raised above zero and renormalised along the last axis."""
+    raised = np.maximum(probabilities, PROBABILITY_FLOOR)
+    normalised: Floats = raised / raised.sum(axis=-1, keepdims=True)
+    return normalised
+
+
+def one_hot(codes: Array, n_classes: int) -> Floats:
+    return (codes[..., None] == np.arange(n_classes)).astype(np.float64)  # type: ignore[no-any-return]
+
+
+def softmax(scores: Floats) -> Floats:
+    """Along the last axis."""
+    powers = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    normalised: Floats = powers / powers.sum(axis=-1, keepdims=True)
+    return normalised
+
+
+def known_rows(predictions: Floats) -> Mask:
+    """The rows that hold no NaN."""
+    return np.asarray(~np.isnan(predictions).any(axis=tuple(range(1, predictions.ndim))))
+
+
+def weighted_quantile(values: Floats, level: float, weight: Floats | None = None) -> float:
+    """The smallest value with at least `level` of the weight at or below it."""
+    order = np.argsort(values, kind="stable")
+    below = np.cumsum(np.ones(len(values)) if weight is None else weight[order])
+    # The slack keeps an exact tie on one side, however the weights are scaled.
+    position = np.searchsorted(below, level * below[-1] * (1 - 1e-12))
+    return float(values[order[position]])

@@ -1,0 +1,1 @@
+"""The recipes that the core itself registers."""

@@ -1,0 +1,1 @@
+"""What a learner, combiner, booster and loss must do, and what each may add."""

@@ -1,0 +1,123 @@
+"""Combiners, which learn how to merge the members' predictions."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import attrs
+import numpy as np
+
+from combinator.arrays import Floats, Ints
+from combinator.contracts.abilities import Evidence
+from combinator.contracts.context import Context
+from combinator.contracts.loss import Loss
+from combinator.contracts.recipe import Recipe, Stateful
+from combinator.data.dataset import TASKS, Data, Task
+from combinator.data.features import Features
+
+
+@attrs.frozen(eq=False, slots=False)
+class Outputs:
+    """What the members say about some rows.
+
+    predictions : (rows, members) or (rows, members, classes). At predict, a member of weight 0 is
+        not asked, and its entries are 0.
+    """
+
+    names: tuple[str, ...]
+    predictions: Floats
+    x: Features
+    _get_votes: Callable[[], Floats] | None = attrs.field(default=None, kw_only=True)
+
+    @cached_property
+    def votes(self) -> Floats:
+        """Shaped as `predictions`, which stand in for a member that has no votes."""
+        return self._get_votes() if self._get_votes else self.predictions
+
+
+@attrs.frozen(eq=False, slots=False)
+class HeldOut(Outputs):
+    """Outputs for rows that the members were not fitted on, with those rows' `data`."""
+
+    data: Data
+    loss: Loss
+    _get_evidence: Callable[[], Sequence[Evidence]] | None = attrs.field(default=None, kw_only=True)
+
+    @cached_property
+    def evidence(self) -> Sequence[Evidence]:
+        """Each member's evidence. Asking for it fits every member on all the rows."""
+        return self._get_evidence() if self._get_evidence else [Evidence()] * len(self.names)
+
+    def take(self, rows: Ints) -> "HeldOut":
+        data = self.data.take(rows)
+        return attrs.evolve(
+            self,
+            predictions=self.predictions[rows],
+            x=data.x,
+            data=data,
+            get_votes=lambda: self.votes[rows],
+        )
+
+    def errors(self) -> Floats:
+        """(rows, members): each member's loss on each row."""
+        by_member = self.predictions.swapaxes(0, 1)
+        return np.column_stack([self.loss.errors(self.data.y, member) for member in by_member])
+
+    def mean_errors(self) -> Floats:
+        """(members,)"""
+        return np.asarray(np.average(self.errors(), axis=0, weights=self.data.weight))
+
+
+class Combination(Stateful, ABC):
+    """A fitted combiner. One with a `weights` array needs no member whose weight is 0."""
+
+    @abstractmethod
+    def predict(self, outputs: Outputs) -> Floats:
+        """(rows,) values, or (rows, classes) probabilities, which are then renormalised."""
+
+
+def _floats(values: Any) -> Floats:
+    return np.array(values, dtype=np.float64)
+
+
+@attrs.frozen(eq=False)
+class Weighted(Combination):
+    """A weighted sum, with one weight for each member in the order of their names."""
+
+    weights: Floats = attrs.field(converter=_floats)
+    intercept: float = 0.0
+
+    def predict(self, outputs: Outputs) -> Floats:
+        total: Floats = np.einsum("rm...,m->r...", outputs.predictions, self.weights)
+        return total + self.intercept
+
+
+def weights_of(combination: Combination, names: Sequence[str]) -> Mapping[str, float] | None:
+    weights = getattr(combination, "weights", None)
+    return None if weights is None else dict(zip(names, map(float, weights), strict=True))
+
+
+@attrs.frozen(kw_only=True)
+class CombinerTraits:
+    """
+    needs_held_out : False if it learns nothing from predictions; it may then get no rows.
+    non_negative : its result never falls when a member's prediction rises. Only such a combiner
+        is shown leave-one-out or out-of-bag predictions, which lean away from their own target.
+    """
+
+    tasks: tuple[Task, ...] = TASKS
+    needs_held_out: bool = True
+    non_negative: bool = False
+
+
+class Combiner(Recipe, ABC):
+    @property
+    def traits(self) -> CombinerTraits:
+        return CombinerTraits()
+
+    def check(self, names: Sequence[str], data: Data) -> None:
+        """Raise a SpecError if this cannot suit the members or data. Runs before any fitting."""
+
+    @abstractmethod
+    def fit(self, held_out: HeldOut, context: Context) -> Combination: ...

@@ -1,0 +1,53 @@
+"""Learners and the models that they fit."""
+
+from abc import ABC, abstractmethod
+
+import attrs
+
+from combinator.arrays import Floats
+from combinator.contracts.context import Context
+from combinator.contracts.recipe import Recipe, Stateful
+from combinator.data.dataset import TASKS, Data, Task
+from combinator.data.features import Features
+
+
+@attrs.frozen(kw_only=True)
+class Traits:
+    """What a learner takes. The defaults are the safe case.
+
+    weights : it uses `data.weight`. Otherwise it is refused weights, or gets a weighted resample.
+    counts : it uses `data.counts`. Otherwise a draw's copies are written out.
+    missing : it takes NaN. Otherwise cells are filled, with an indicator column.
+    categories : it takes category codes. Otherwise levels are one-hot.
+    probabilities : False for a classifier that only votes; it is then calibrated.
+    abstains : its prediction may be NaN, meaning that it has none for that row.
+    """
+
+    tasks: tuple[Task, ...] = TASKS
+    weights: bool = False
+    counts: bool = False
+    missing: bool = False
+    categories: bool = False
+    probabilities: bool = True
+    abstains: bool = False
+
+
+class Model(Stateful, ABC):
+    @abstractmethod
+    def predict(self, x: Features) -> Floats:
+        """(rows,) values, or (rows, classes) probabilities."""
+
+
+class Learner(Recipe, ABC):
+    """A recipe for a model. Set `traits` on the class, or as a property, to take more."""
+
+    @property
+    def traits(self) -> Traits:
+        return Traits()
+
+    def check(self, data: Data) -> None:
+        """Raise a SpecError if this learner cannot suit the data. Runs before anything is fitted."""
+
+    @abstractmethod
+    def fit(self, data: Data, context: Context) -> Model:
+        """Fit these rows. For classes, at least two of them are present."""

@@ -1,0 +1,75 @@
+"""Losses."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar, Literal, Self
+
+import numpy as np
+
+from combinator.arrays import Array, Floats
+from combinator.contracts.recipe import Recipe
+from combinator.data.dataset import Data, Task
+
+
+class Loss(Recipe, ABC):
+    """A loss on raw scores, with a link between scores and predictions.
+
+    y : (rows,) floats, or class codes.
+    scores : (rows,) for values and for two classes; (rows, classes) for more.
+    predictions : (rows,) values, or (rows, classes) probabilities.
+    """
+
+    tasks: ClassVar[tuple[Task, ...]] = ("regression",)
+    # Exact solvers exist for half the squared error, minus the log of the true class's
+    # probability, and the pinball loss at `pinball_level`. Others are minimised numerically.
+    form: ClassVar[Literal["squared", "log", "pinball", "smooth"]] = "smooth"
+    # A Newton step may not move a score further, since the curvature can vanish.
+    largest_step: ClassVar[float] = np.inf
+
+    @abstractmethod
+    def value(self, y: Array, scores: Floats) -> Floats:
+        """(rows,)"""
+
+    @abstractmethod
+    def gradient(self, y: Array, scores: Floats) -> Floats:
+        """The derivative of `value` by each score."""
+
+    @abstractmethod
+    def curvature(self, y: Array, scores: Floats) -> Floats:
+        """The second derivative of `value` by each score."""
+
+    @abstractmethod
+    def best_constant(self, data: Data) -> Floats:
+        """The one row of scores with the least loss."""
+
+    def step_curvature(self, y: Array, scores: Floats) -> Floats:
+        """The curvature that sizes steps: larger than the true one where that would overshoot."""
+        return self.curvature(y, scores)
+
+    def link(self, predictions: Floats) -> Floats:
+        """Scores from predictions."""
+        return predictions
+
+    def inverse_link(self, scores: Floats) -> Floats:
+        return scores
+
+    def check_targets(self, data: Data) -> None:
+        """Raise a DataError for a target on which the loss is not defined."""
+
+    def for_data(self, data: Data) -> Self:
+        """The loss with any setting that depends on the target's scale filled in."""
+        return self
+
+    @property
+    def pinball_level(self) -> float:
+        return 0.5
+
+    def errors(self, y: Array, predictions: Floats) -> Floats:
+        """(rows,) losses of predictions, in the form that people average."""
+        return self.value(y, self.link(predictions))
+
+    def reported(self, mean_error: float) -> float:
+        """The figure shown for a mean of `errors`."""
+        return mean_error
+
+    def measure(self, y: Array, predictions: Floats, weight: Floats | None = None) -> float:
+        return self.reported(float(np.average(self.errors(y, predictions), weights=weight)))

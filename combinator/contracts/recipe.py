@@ -1,0 +1,97 @@
+"""The two halves of everything here: a recipe says what to fit, a fitted object holds the result."""
+
+import functools
+import inspect
+import typing
+from collections.abc import Mapping
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
+
+import attrs
+
+from combinator.contracts.fields import conform
+from combinator.errors import SpecError, located, suggest
+
+State: TypeAlias = Mapping[str, Any]
+
+
+class Parameter(NamedTuple):
+    annotation: Any = Any
+    default: Any = inspect.Parameter.empty
+
+    @property
+    def required(self) -> bool:
+        return self.default is inspect.Parameter.empty
+
+
+class Recipe:
+    """A frozen attrs value. Its arguments are checked against their annotations."""
+
+    # The registry name. Only a class that a plugin makes on demand needs to state it.
+    kind: ClassVar[str | None] = None
+
+    @classmethod
+    def signature(cls) -> Mapping[str, Parameter]:
+        """The keyword arguments of the class."""
+        return _signature(cls)
+
+    @classmethod
+    def check_keys(cls, keys: typing.Iterable[str]) -> None:
+        signature = cls.signature()
+        for key in keys:
+            if key not in signature:
+                raise SpecError(f'unknown parameter "{key}". {suggest(key, signature)}', str(key))
+
+    def parameters(self) -> dict[str, Any]:
+        """The keyword arguments that build an equal recipe."""
+        return {name: getattr(self, name) for name in self.signature()}
+
+    def replace(self, **changes: Any) -> Self:
+        self.check_keys(changes)
+        return type(self)(**(self.parameters() | changes))
+
+    def restore(self, state: State) -> Any:
+        """The fitted object whose `state()` this is.
+
+        By default the state is passed to the class that `fit` is annotated to return.
+        """
+        fitted_class = typing.get_type_hints(getattr(self, "fit")).get("return")  # noqa: B009
+        if not isinstance(fitted_class, type) or inspect.isabstract(fitted_class):
+            raise NotImplementedError(
+                f"{type(self).__name__} needs a restore(state) method, or a return annotation "
+                "on fit that names the class of its result"
+            )
+        return fitted_class(**state)
+
+    def __attrs_post_init__(self) -> None:
+        for name, parameter in _signature(type(self)).items():
+            if hasattr(self, name):
+                with located(name):
+                    value = conform(getattr(self, name), parameter.annotation)
+                object.__setattr__(self, name, value)
+
+    def __sklearn_clone__(self) -> Self:
+        return self
+
+
+class Stateful:
+    """A fitted object. It never changes."""
+
+    def state(self) -> State:
+        """JSON values, arrays, recipes and nested fitted objects; by default its attrs fields."""
+        kind: type = type(self)
+        if not attrs.has(kind):
+            raise NotImplementedError(f"{kind.__name__} needs a state() method, or attrs fields")
+        return {f.alias: getattr(self, f.name) for f in attrs.fields(kind) if f.init}
+
+
+@functools.cache
+def _signature(recipe_class: type) -> dict[str, Parameter]:
+    try:
+        hints = typing.get_type_hints(recipe_class, include_extras=True)
+    except NameError:  # annotations that name something local to a function stay unchecked
+        hints = {}
+    return {
+        name: Parameter(hints.get(name, Any), parameter.default)
+        for name, parameter in inspect.signature(recipe_class).parameters.items()
+        if parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
+    }

@@ -1,0 +1,1 @@
+"""Users' tables and targets, read once into the form that learners see."""

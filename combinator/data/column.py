@@ -1,0 +1,66 @@
+"""What is known about one column, and how a column is shown to a learner that needs plain numbers."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, TypeAlias
+
+import attrs
+import numpy as np
+
+from combinator.arrays import Floats
+
+Level: TypeAlias = str | int | float | bool
+
+
+@attrs.frozen
+class Column:
+    """A column as it was read at fit. Nothing here depends on the target."""
+
+    name: str
+    kind: Literal["number", "date", "duration", "category"] = "number"
+    levels: tuple[Level, ...] = ()
+    fill: float = 0.0  # the median, or the commonest level's code
+    has_missing: bool = False
+
+
+class Derived(NamedTuple):
+    """One column of an encoded table, as a function of the column at position `source`.
+
+    "copy" keeps it, "fill" puts `value` in its missing cells, "level" is 1 where its code equals
+    `value`, and "missing" is 1 where it is missing.
+    """
+
+    source: int
+    rule: Literal["copy", "fill", "level", "missing"]
+    value: float = 0.0
+
+    def compute(self, cells: Floats) -> Floats:
+        if self.rule == "copy":
+            return cells
+        if self.rule == "fill":
+            return np.where(np.isnan(cells), self.value, cells)
+        marks = cells == self.value if self.rule == "level" else np.isnan(cells)
+        return np.asarray(marks, dtype=np.float64)
+
+    def describe(self, source: Column) -> Column:
+        if self.rule == "level":
+            return Column(f"{source.name}={source.levels[int(self.value)]}")
+        if self.rule == "missing":
+            return Column(f"{source.name} is missing")
+        return source if self.rule == "copy" else attrs.evolve(source, has_missing=False)
+
+
+def encoding(columns: Sequence[Column], *, missing: bool, categories: bool) -> list[Derived]:
+    """The columns shown to a learner that does or does not take missing cells and categories."""
+    derived = []
+    for position, column in enumerate(columns):
+        if column.kind == "category" and not categories:
+            derived += [Derived(position, "level", code) for code in range(len(column.levels))]
+            if column.has_missing:
+                derived.append(Derived(position, "missing"))
+        elif missing:
+            derived.append(Derived(position, "copy"))
+        else:
+            derived.append(Derived(position, "fill", column.fill))
+            if column.has_missing:
+                derived.append(Derived(position, "missing"))
+    return derived

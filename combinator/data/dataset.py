@@ -1,0 +1,102 @@
+"""`data`: the rows that a learner is fitted on."""
+
+from typing import Any, Literal, TypeAlias
+
+import attrs
+import numpy as np
+
+from combinator.arrays import Array, Floats, Ints
+from combinator.data.features import Features
+
+Task: TypeAlias = Literal["regression", "classification"]
+TASKS: tuple[Task, ...] = ("regression", "classification")
+
+
+@attrs.frozen(eq=False)
+class Problem:
+    """A new target for rows that stay the same: one round of a boost, or one draw of a bag.
+
+    y : (rows,) floats, or class codes when `n_classes` is not 0.
+    weight : (rows,) with a mean near 1, or None.
+    counts : (rows,) how often each row was drawn, 0 to leave it out; None means once each.
+    """
+
+    y: Array
+    weight: Floats | None = None
+    counts: Ints | None = None
+    n_classes: int = 0
+
+
+@attrs.frozen(eq=False)
+class Data:
+    """Training rows. Every array has one entry a row.
+
+    y : floats, or class codes from 0. A fold may lack some of the `n_classes` (0 for regression).
+    weight : the user's weights as given, all above zero. Most learners want `unit_weight`.
+    groups : codes from 0.
+    time : periods, numbered in order from 0.
+    counts : how often each row was drawn, at least once; only for a learner that takes counts.
+    origin : each row's position in the table given to `fit`. Copies of a drawn row share it.
+    gap : how many periods every split leaves between training and held-out rows.
+    labels : the user's label for each class code, to translate parameters that mention labels.
+    """
+
+    x: Features
+    y: Array
+    n_classes: int = 0
+    weight: Floats | None = None
+    groups: Ints | None = None
+    time: Ints | None = None
+    counts: Ints | None = None
+    origin: Ints = attrs.field(default=attrs.Factory(lambda d: np.arange(len(d.y)), True))
+    gap: int = 0
+    labels: tuple[Any, ...] = ()
+    weight_unit: float = attrs.field(
+        default=attrs.Factory(lambda d: 1.0 if d.weight is None else float(d.weight.mean()), True)
+    )
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def task(self) -> Task:
+        return "classification" if self.n_classes else "regression"
+
+    @property
+    def prediction_shape(self) -> tuple[int, ...]:
+        """The shape of one row's prediction."""
+        return (self.n_classes,) if self.n_classes else ()
+
+    @property
+    def unit_weight(self) -> Floats:
+        """Weights with mean 1 over the whole table, so that a penalty means the same in any fold."""
+        return np.ones(len(self)) if self.weight is None else self.weight / self.weight_unit
+
+    @property
+    def is_weighted(self) -> bool:
+        """Whether some rows weigh more than others."""
+        return self.weight is not None and bool(np.ptp(self.weight) > 0)
+
+    @property
+    def clusters(self) -> Ints | None:
+        """Codes from 0 for rows that must stay together: groups, or copies of one drawn row."""
+        shared = self.origin if self.groups is None else self.groups
+        distinct, codes = np.unique(shared, return_inverse=True)
+        return codes if len(distinct) < len(self) else None
+
+    @property
+    def is_independent(self) -> bool:
+        """Whether single rows may be held out: no time order, no groups, no copies."""
+        return self.time is None and self.clusters is None
+
+    def replace(self, **changes: Any) -> "Data":
+        return attrs.evolve(self, **changes)
+
+    def take(self, rows: Ints) -> "Data":
+        """These rows, given as positions."""
+        arrays = {
+            name: array[rows]
+            for name in ("y", "weight", "groups", "time", "counts", "origin")
+            if (array := getattr(self, name)) is not None
+        }
+        return self.replace(x=self.x.take(rows), **arrays)

@@ -1,0 +1,39 @@
+"""The hooks that a plugin may implement. It is found through the entry-point group `combinator`."""
+
+from collections.abc import Mapping
+
+import pluggy
+
+from combinator.contracts.booster import Booster
+from combinator.contracts.combiner import Combiner
+from combinator.contracts.learner import Learner
+from combinator.contracts.loss import Loss
+
+PROJECT = "combinator"
+hookimpl = pluggy.HookimplMarker(PROJECT)
+hookspec = pluggy.HookspecMarker(PROJECT)
+
+
+@hookspec
+def combinator_learners() -> Mapping[str, type[Learner]] | None:
+    """Learner classes by name."""
+
+
+@hookspec
+def combinator_combiners() -> Mapping[str, type[Combiner]] | None:
+    """Combiner classes by name."""
+
+
+@hookspec
+def combinator_boosters() -> Mapping[str, type[Booster]] | None:
+    """Booster classes by name."""
+
+
+@hookspec
+def combinator_losses() -> Mapping[str, type[Loss]] | None:
+    """Loss classes by name."""
+
+
+@hookspec(firstresult=True)
+def combinator_adapt(obj: object) -> Learner | None:
+    """A snapshot of a foreign object as a learner, or None if it is not this plugin's kind."""

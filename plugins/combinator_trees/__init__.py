@@ -1,0 +1,1 @@
+"""The trees plugin."""
