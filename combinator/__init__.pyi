@@ -61,6 +61,9 @@ from .files.spec_file import to_toml as to_toml
 from .forests.forest import Forest as Forest
 from .forests.forest import HasForest as HasForest
 from .library import LibraryLearner as LibraryLearner
+from .library_boosting import BoostingLearner as BoostingLearner
+from .library_boosting import BoostingModel as BoostingModel
+from .library_boosting import Objective as Objective
 from .presets import preset as preset
 from .registry.hooks import hookimpl as hookimpl
 from .resampling.cv import folds as folds

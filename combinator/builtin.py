@@ -1,1 +1,53 @@
-"""The recipes that the core itself registers."""
+"""The recipes that the core itself registers, through the same hooks as any plugin."""
+
+from combinator.boosters.adaboost import AdaBoost
+from combinator.boosters.gradient import Gradient
+from combinator.combiners.bayesian import Bma
+from combinator.combiners.fixed_rules import Mean, Median
+from combinator.combiners.least_loss import Nnls, Simplex
+from combinator.combiners.tree_on_votes import TreeOnVotes
+from combinator.contracts.booster import Booster
+from combinator.contracts.combiner import Combiner
+from combinator.contracts.learner import Learner
+from combinator.contracts.loss import Loss
+from combinator.ensembles.bag import Bag
+from combinator.ensembles.boost import Boost
+from combinator.ensembles.select import Select
+from combinator.ensembles.stack import Stack
+from combinator.losses.classes import Exponential, Log
+from combinator.losses.values import Squared
+from combinator.registry.hooks import hookimpl
+from combinator.running.constant import Constant
+
+
+@hookimpl
+def combinator_learners() -> dict[str, type[Learner]]:
+    return {
+        "bag": Bag,
+        "boost": Boost,
+        "constant": Constant,
+        "select": Select,
+        "stack": Stack,
+    }
+
+
+@hookimpl
+def combinator_combiners() -> dict[str, type[Combiner]]:
+    return {
+        "bma": Bma,
+        "mean": Mean,
+        "median": Median,
+        "nnls": Nnls,
+        "simplex": Simplex,
+        "tree_on_votes": TreeOnVotes,
+    }
+
+
+@hookimpl
+def combinator_boosters() -> dict[str, type[Booster]]:
+    return {"adaboost": AdaBoost, "gradient": Gradient}
+
+
+@hookimpl
+def combinator_losses() -> dict[str, type[Loss]]:
+    return {"exponential": Exponential, "log": Log, "squared": Squared}

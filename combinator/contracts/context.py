@@ -71,6 +71,11 @@ class Context:
         path = (*self.path, str(name))
         return Context(seed, self.threads, path, Progress(self.progress, share), self.runner)
 
+    @property
+    def is_outermost(self) -> bool:
+        """Whether this is the model that the user will inspect, and so worth its diagnostics."""
+        return not self.path
+
     def replace(self, **changes: Any) -> "Context":
         return attrs.evolve(self, **changes)
 

@@ -63,9 +63,13 @@ class Loss(Recipe, ABC):
     def pinball_level(self) -> float:
         return 0.5
 
+    def score_errors(self, y: Array, scores: Floats) -> Floats:
+        """(rows,) losses in the form that people average, if that is a multiple of `value`."""
+        return self.value(y, scores)
+
     def errors(self, y: Array, predictions: Floats) -> Floats:
-        """(rows,) losses of predictions, in the form that people average."""
-        return self.value(y, self.link(predictions))
+        """`score_errors` of predictions."""
+        return self.score_errors(y, self.link(predictions))
 
     def reported(self, mean_error: float) -> float:
         """The figure shown for a mean of `errors`."""

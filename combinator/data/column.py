@@ -1,6 +1,7 @@
-"""What is known about one column, and how a column is shown to a learner that needs plain numbers."""
+"""What is known about a column, and how it is shown to a learner that needs plain numbers."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias
 
 import attrs
@@ -16,10 +17,14 @@ class Column:
     """A column as it was read at fit. Nothing here depends on the target."""
 
     name: str
-    kind: Literal["number", "date", "duration", "category"] = "number"
+    kind: Literal["number", "date", "duration", "category", "empty"] = "number"
     levels: tuple[Level, ...] = ()
     fill: float = 0.0  # the median, or the commonest level's code
     has_missing: bool = False
+
+    @cached_property
+    def codes(self) -> dict[Level, float]:
+        return {level: float(code) for code, level in enumerate(self.levels)}
 
 
 class Derived(NamedTuple):

@@ -1,1 +1,9 @@
-"""The linear plugin."""
+"""Penalised linear models: the learner `linear`."""
+
+import combinator as cb
+from combinator_linear.linear import Linear
+
+
+@cb.hookimpl
+def combinator_learners() -> dict[str, type[cb.Learner]]:
+    return {"linear": Linear}

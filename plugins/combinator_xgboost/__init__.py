@@ -1,1 +1,23 @@
-"""The xgboost plugin."""
+"""XGBoost as the learner `xgboost`, by name or from one of its scikit-learn estimators."""
+
+from typing import Any
+
+import combinator as cb
+from combinator_xgboost.learner import XGBoost
+
+
+@cb.hookimpl
+def combinator_learners() -> dict[str, type[cb.Learner]]:
+    return {"xgboost": XGBoost}
+
+
+@cb.hookimpl
+def combinator_adapt(obj: Any) -> cb.Learner | None:
+    # A user's subclass may fit in its own way, so it is left to the scikit-learn plugin.
+    if type(obj).__module__ != "xgboost.sklearn":
+        return None
+    parameters = obj.get_params(deep=False)
+    del parameters["enable_categorical"]  # it has no effect here, and its default varies
+    if type(obj).__name__.startswith("XGBRF"):
+        parameters |= {"num_parallel_tree": obj.get_num_boosting_rounds(), "n_estimators": 1}
+    return XGBoost(**parameters)

@@ -1,0 +1,81 @@
+"""Any learner as a combiner."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import attrs
+
+from combinator.arrays import Floats
+from combinator.combiners.combining import empty_held_out
+from combinator.contracts.combiner import Combination, Combiner, HeldOut, Outputs
+from combinator.contracts.context import Context
+from combinator.contracts.learner import Learner
+from combinator.data.dataset import Data
+from combinator.data.features import Features
+from combinator.errors import SpecError, located
+from combinator.losses.choosing import loss_for
+from combinator.running.fitted import Fitted
+from combinator.running.fitting import check, fit
+from combinator.specs.building import resolve
+
+
+@attrs.frozen(eq=False)
+class LearntCombination(Combination):
+    fitted: Fitted
+    passthrough: bool
+
+    @property
+    def model(self) -> Any:
+        return self.fitted.model
+
+    def predict(self, outputs: Outputs) -> Floats:
+        return self.fitted.predict(_inputs(outputs, self.passthrough))
+
+
+@attrs.frozen
+class ByLearner(Combiner):
+    """Fits `learner` on the held-out predictions, and with `passthrough` on the columns too."""
+
+    learner: Learner
+    passthrough: bool = False
+
+    def check(self, names: Sequence[str], data: Data) -> None:
+        outputs = empty_held_out(tuple(names), data, loss_for(None, data))
+        check(self.learner, data.replace(x=_inputs(outputs, self.passthrough)))
+
+    def fit(self, held_out: HeldOut, context: Context) -> LearntCombination:
+        data = held_out.data.replace(x=_inputs(held_out, self.passthrough))
+        return LearntCombination(fit(self.learner, data, context), self.passthrough)
+
+
+def as_combiner(value: Any) -> Combiner | Learner:
+    """A name is looked up among the combiners first."""
+    with located("combiner"):
+        resolved: Combiner | Learner = resolve(value, Combiner, Learner)
+    return resolved
+
+
+def combiner_for(recipe: Combiner | Learner, passthrough: bool = False) -> Combiner:
+    if not isinstance(recipe, Combiner):
+        return ByLearner(recipe, passthrough)
+    if passthrough:
+        raise SpecError(
+            'only a learner used as combiner, such as "linear", can be shown the columns.',
+            "passthrough",
+        )
+    return recipe
+
+
+def _inputs(outputs: Outputs, passthrough: bool) -> Features:
+    """A column for each member; with more than two classes, for each member and class."""
+    values, names = outputs.predictions, list(outputs.names)
+    if values.ndim == 3 and values.shape[2] == 2:
+        values = values[:, :, 1]
+    elif values.ndim == 3:
+        names = [f"{name}:{code}" for name in names for code in range(values.shape[2])]
+        values = values.reshape(len(values), len(names))
+    if not passthrough:
+        return Features.of(values, names)
+    taken = set(outputs.x.names)
+    names = [f"{name} (member)" if name in taken else name for name in names]
+    return Features.of(values, names).beside(outputs.x)

@@ -1,0 +1,112 @@
+"""What every ensemble does around its combiner: gaps, guards, and an honest look at the result."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+
+import numpy as np
+
+from combinator.arrays import Floats, floored, known_rows
+from combinator.contracts.combiner import Combination, Combiner, HeldOut, Outputs
+from combinator.contracts.context import Context
+from combinator.contracts.loss import Loss
+from combinator.data.dataset import Data
+from combinator.data.features import Features
+from combinator.errors import FitError, SpecError, located
+from combinator.resampling.splits import inner_splits
+from combinator.running.fitted import Fitted, guarded
+from combinator.specs.building import kind_of
+
+CROSS_FITS = 10
+
+
+def check_combiner(combiner: Combiner, names: Sequence[str], data: Data) -> None:
+    with located("combiner"):
+        if data.task not in combiner.traits.tasks:
+            raise SpecError(
+                f'"{kind_of(combiner)}" serves {" and ".join(combiner.traits.tasks)}, not '
+                f'{data.task}. "simplex" serves both.'
+            )
+        guarded("checking", combiner.check, names, data)
+
+
+def empty_held_out(names: tuple[str, ...], data: Data, loss: Loss) -> HeldOut:
+    """No rows at all, for a combiner that learns nothing from them."""
+    none = data.take(np.arange(0))
+    return HeldOut(names, np.empty((0, len(names), *data.prediction_shape)), none.x, none, loss)
+
+
+def fit_combiner(combiner: Combiner, held_out: HeldOut, context: Context) -> Combination:
+    with located("combiner"):
+        combination = guarded("fitting", combiner.fit, held_out, context)
+        weights = getattr(combination, "weights", None)
+        if weights is not None and not (
+            np.shape(weights) == (len(held_out.names),) and np.isfinite(weights).all()
+        ):
+            raise FitError(f"it must give one finite weight for each member, but gave {weights}.")
+    return combination
+
+
+def combined(combination: Combination, outputs: Outputs) -> Floats:
+    shape = (len(outputs.predictions), *outputs.predictions.shape[2:])
+    with located("combiner"):
+        result = np.asarray(guarded("predicting", combination.predict, outputs), dtype=np.float64)
+        if result.shape != shape:
+            raise FitError(f"its predictions have shape {result.shape}, but must have {shape}.")
+        if np.isinf(result).any() or np.isnan(result[known_rows(outputs.predictions)]).any():
+            raise FitError("it predicted NaN or infinity.")
+    return floored(result) if result.ndim == 2 else result
+
+
+def fill_gaps(predictions: Floats) -> Floats:
+    """Where a member has no prediction for a row, the mean of those that have one stands in.
+
+    predictions : (rows, members) or (rows, members, classes). A row with none stays NaN.
+    """
+    gaps = np.isnan(predictions)
+    if not gaps.any():
+        return predictions
+    if gaps.ndim == 3:
+        gaps = np.broadcast_to(gaps.any(axis=2, keepdims=True), gaps.shape)
+    total = np.where(gaps, 0, predictions).sum(axis=1, keepdims=True)
+    with np.errstate(invalid="ignore"):
+        return np.where(gaps, total / (~gaps).sum(axis=1, keepdims=True), predictions)
+
+
+def cross_fit(combiner: Combiner, held_out: HeldOut, context: Context) -> Floats:
+    """Each row combined by a fit that did not see it; NaN where there is no such fit."""
+    if not combiner.traits.needs_held_out:
+        return combined(fit_combiner(combiner, held_out, context), held_out)
+    result = np.full((len(held_out.data), *held_out.data.prediction_shape), np.nan)
+    for number, (train, test) in enumerate(inner_splits(held_out.data, CROSS_FITS, context)):
+        try:
+            combination = fit_combiner(combiner, held_out.take(train), context.child(number))
+        except (FitError, ValueError):
+            continue  # too few rows for this combiner; the fit on all rows reports any real fault
+        result[test] = combined(combination, held_out.take(test))
+    return result
+
+
+def outputs_of(
+    members: Mapping[str, Fitted], names: tuple[str, ...], asked: Collection[str], x: Features
+) -> Outputs:
+    """What the `asked` members say about new rows. The others' entries are 0."""
+
+    def gather(ask: Callable[[Fitted], Floats], among: Collection[str]) -> Floats:
+        first = next(iter(members.values()))
+        shape = (first.n_classes,) if first.n_classes else ()
+        gathered = np.zeros((len(x), len(names), *shape))
+        for position, name in enumerate(names):
+            if name in among:
+                with located("members", name):
+                    gathered[:, position] = ask(members[name])
+        return gathered
+
+    predictions = gather(lambda member: member.predict(x), asked)
+    if np.isnan(predictions).any():  # as at fit, every member has a say in what fills a gap
+        predictions = fill_gaps(gather(lambda member: member.predict(x), members))
+
+    def votes() -> Floats:
+        if predictions.ndim == 2:
+            return predictions
+        return fill_gaps(gather(lambda member: member.votes(x), asked))
+
+    return Outputs(names, predictions, x, get_votes=votes)

@@ -1,0 +1,62 @@
+"""Combiners that solve for the weights with the least held-out loss."""
+
+import attrs
+import numpy as np
+
+from combinator.arrays import Floats, one_hot
+from combinator.combiners import solvers
+from combinator.contracts.combiner import Combiner, CombinerTraits, HeldOut, Weighted
+from combinator.contracts.context import Context
+
+
+@attrs.frozen
+class Simplex(Combiner):
+    """The least loss with weights that are non-negative and sum to 1."""
+
+    traits = CombinerTraits(non_negative=True)
+
+    def fit(self, held_out: HeldOut, context: Context) -> Weighted:
+        loss, predictions, y = held_out.loss, held_out.predictions, held_out.data.y
+        weight = held_out.data.unit_weight
+        if loss.form == "squared":
+            residuals = np.sqrt(weight)[:, None] * (y[:, None] - predictions)
+            return Weighted(solvers.least_squares_on_simplex(residuals))
+        if loss.form == "log":
+            of_true_class = np.maximum(predictions[np.arange(len(y)), :, y], 1e-300)
+            return Weighted(solvers.log_score_on_simplex(of_true_class, weight))
+        if loss.form == "pinball":
+            residuals = y[:, None] - predictions
+            return Weighted(solvers.pinball_on_simplex(residuals, weight, loss.pinball_level))
+
+        def mean_error(mix: Floats) -> float:
+            return float(weight @ loss.errors(y, Weighted(mix).predict(held_out)))
+
+        return Weighted(solvers.smooth_on_simplex(mean_error, len(held_out.names)))
+
+
+@attrs.frozen
+class Nnls(Combiner):
+    """Least squares with non-negative weights (Breiman 1996); for classes, on the probabilities."""
+
+    normalize: bool = False
+
+    traits = CombinerTraits(non_negative=True)
+
+    def fit(self, held_out: HeldOut, context: Context) -> Weighted:
+        system, target = regression_system(held_out)
+        scale = np.abs(system).max() or 1.0
+        weights = solvers.non_negative(system / scale, target / scale)
+        if self.normalize:
+            # No member helps when all weights are 0, and then none is preferred.
+            weights = weights / weights.sum() if weights.any() else weights + 1 / len(weights)
+        return Weighted(weights)
+
+
+def regression_system(held_out: HeldOut) -> tuple[Floats, Floats]:
+    """The weighted least-squares problem of predicting the target from the members."""
+    data, predictions = held_out.data, held_out.predictions
+    root = np.sqrt(data.unit_weight)
+    if not data.n_classes:
+        return root[:, None] * predictions, root * data.y
+    system = (root[:, None, None] * predictions).swapaxes(1, 2).reshape(-1, len(held_out.names))
+    return system, (root[:, None] * one_hot(data.y, data.n_classes)).ravel()

@@ -1,0 +1,67 @@
+"""A tree on the ranks of the members' votes."""
+
+import attrs
+import numpy as np
+
+from combinator.arrays import Floats
+from combinator.contracts.combiner import Combination, Combiner, HeldOut, Outputs
+from combinator.contracts.context import Context
+from combinator.contracts.learner import Learner
+from combinator.data.features import Features
+from combinator.resampling.splits import inner_splits
+from combinator.running.fitted import Fitted
+from combinator.running.fitting import fit, fit_fold
+from combinator.specs.building import learner
+
+LEAF_COUNTS = (2, 3, 4, 6, 8, 12, 16, 24, 32, 64)
+
+
+@attrs.frozen(eq=False)
+class VoteTree(Combination):
+    """seen : (rows, columns) the held-out votes, each column sorted."""
+
+    seen: Floats
+    tree: Fitted
+
+    def predict(self, outputs: Outputs) -> Floats:
+        return self.tree.predict(_ranks(_vote_columns(outputs), self.seen))
+
+
+@attrs.frozen
+class TreeOnVotes(Combiner):
+    """Its size is chosen by cross-validation. Only the order of a member's votes matters."""
+
+    def fit(self, held_out: HeldOut, context: Context) -> VoteTree:
+        votes = _vote_columns(held_out)
+        seen = np.sort(votes, axis=0)
+        data = held_out.data.replace(x=_ranks(votes, seen))
+        splits = inner_splits(data, 5, context)
+
+        def held_out_error(tree: Learner) -> float:
+            total = 0.0
+            for split in splits:
+                predictions, _ = fit_fold(tree, data, split, context.child("size"))
+                errors = held_out.loss.errors(data.y[split.test], predictions)
+                total += errors @ data.unit_weight[split.test]
+            return float(np.float32(total / unit))  # rounding must not break a tie
+
+        unit = float(np.var(data.y)) or 1.0
+        # For classes, a small penalty keeps a pure leaf from claiming certainty.
+        l2 = 1.0 if data.n_classes else 0.0
+        trees = [learner("tree", max_leaves=size, min_leaf=5, l2=l2) for size in LEAF_COUNTS]
+        return VoteTree(seen, fit(min(trees, key=held_out_error), data, context.child("tree")))
+
+
+def _vote_columns(outputs: Outputs) -> Floats:
+    votes = outputs.votes
+    if votes.ndim == 3 and votes.shape[2] == 2:
+        return votes[:, :, 1]
+    return votes.reshape(len(votes), int(np.prod(votes.shape[1:])))
+
+
+def _ranks(votes: Floats, seen: Floats) -> Features:
+    ranks = [
+        np.searchsorted(known, new, "left") + np.searchsorted(known, new, "right")
+        for known, new in zip(seen.T, votes.T, strict=True)
+    ]
+    return Features.of(np.column_stack(ranks) / 2)

@@ -1,0 +1,118 @@
+"""The one reading of a table: columns are fixed at fit and matched by name at predict."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+import attrs
+import numpy as np
+
+from combinator.arrays import Floats, Ints
+from combinator.data.cells import CellError, describe_column, read_cells
+from combinator.data.column import Column
+from combinator.data.features import Features, Table
+from combinator.data.source import Source
+from combinator.errors import DataError
+
+
+@attrs.frozen
+class Schema:
+    """named : the table at fit was a frame, so later frames are matched by name."""
+
+    columns: tuple[Column, ...]
+    named: bool
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @cached_property
+    def _all_numbers(self) -> bool:
+        return all(column.kind == "number" for column in self.columns)
+
+    def read(self, table: Any, reader: str = "the model") -> Features:
+        """A table at predict. `reader` names the estimator in errors."""
+        source = Source(table)
+        if self.named and source.names is not None:
+            if source.names != self.names:
+                source = source.cut(slice(None), self._positions_in(source))
+        elif source.n_columns != len(self.columns):
+            raise DataError(
+                f"X has {source.n_columns} features, but {reader} is expecting "
+                f"{len(self.columns)} features as input."
+            )
+        if self._all_numbers and source.holds_only_numbers():
+            matrix = source.numbers()
+        else:
+            matrix = _read_columns(self.columns, source, None)
+        _refuse_infinity(self.columns, matrix, None)
+        return Features(Table(self.columns, matrix, source.frame if self.named else None))
+
+    def _positions_in(self, source: Source) -> list[int]:
+        positions = {name: position for position, name in enumerate(source.names or ())}
+        if absent := [f'"{name}"' for name in self.names if name not in positions]:
+            raise DataError(f"X lacks columns that it had at fit: {', '.join(absent[:10])}.")
+        source.refuse_repeated(self.names)
+        return [positions[name] for name in self.names]
+
+
+def read_training_table(source: Source, kept: Ints | None = None) -> tuple[Schema, Features]:
+    """Learn the schema from the `kept` rows (None for all), and read them."""
+    if source.n_columns == 0:
+        raise DataError(
+            f"X has 0 feature(s) (shape=({source.n_rows}, 0)) while a minimum of 1 is required."
+        )
+    names = source.names or [f"x{position}" for position in range(source.n_columns)]
+    source.refuse_repeated(names)
+    if kept is not None:
+        source = source.cut(kept, slice(None))
+    if source.holds_only_numbers():
+        columns, matrix = tuple(Column(name) for name in names), source.numbers()
+    else:
+        described = []
+        for position, name in enumerate(names):
+            with _cell_errors(name, kept):
+                described.append(describe_column(name, source.column(position)))
+        columns = tuple(described)
+        matrix = _read_columns(columns, source, kept)
+    _refuse_infinity(columns, matrix, kept)
+    columns = tuple(_with_fill(column, matrix[:, p]) for p, column in enumerate(columns))
+    schema = Schema(columns, named=source.names is not None)
+    return schema, Features(Table(columns, matrix, source.frame))
+
+
+def _read_columns(columns: tuple[Column, ...], source: Source, kept: Ints | None) -> Floats:
+    matrix = np.empty((source.n_rows, len(columns)))
+    for position, column in enumerate(columns):
+        with _cell_errors(column.name, kept):
+            matrix[:, position] = read_cells(column, source.column(position))
+    return matrix
+
+
+def _with_fill(column: Column, cells: Floats) -> Column:
+    known = cells[~np.isnan(cells)]
+    if not len(known):
+        return Column(column.name, "empty", has_missing=True)
+    if column.kind == "category":
+        fill = float(np.bincount(known.astype(np.intp)).argmax())
+    else:
+        fill = float(np.median(known, overwrite_input=True))
+    return attrs.evolve(column, fill=fill, has_missing=len(known) < len(cells))
+
+
+def _refuse_infinity(columns: tuple[Column, ...], matrix: Floats, kept: Ints | None) -> None:
+    if np.isinf(matrix).any():
+        row, position = np.argwhere(np.isinf(matrix))[0]
+        with _cell_errors(columns[position].name, kept):
+            raise CellError("the cell is infinite. Make it a number, or NaN if it is missing.", row)
+
+
+@contextmanager
+def _cell_errors(name: str, kept: Ints | None) -> Iterator[None]:
+    try:
+        yield
+    except CellError as error:
+        row = error.row if kept is None else kept[error.row]
+        error.message = f'Column "{name}", row {row}: {error.message}'
+        raise

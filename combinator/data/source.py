@@ -1,0 +1,107 @@
+"""Whatever the user passed as X, seen as columns of cells."""
+
+from collections import Counter
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from combinator.arrays import Array, Ints
+from combinator.errors import DataError
+
+MOST_SPARSE_CELLS = 500_000_000
+
+
+class Source:
+    """A two-dimensional array, or a pandas or polars frame.
+
+    names : the frame's column names as text; None for an array.
+    """
+
+    def __init__(self, table: Any) -> None:
+        self.frame: Any = None
+        self.array: Any = None
+        self.names: list[str] | None = None
+        if isinstance(table, np.ndarray):
+            self.array = _checked_array(table)
+        elif isinstance(table, pd.DataFrame) or nw.dependencies.is_polars_dataframe(table):
+            self.frame = table
+            names = table.columns if isinstance(table.columns, list) else table.columns.tolist()
+            self.names = [str(name) for name in names]
+        elif nw.dependencies.is_polars_lazyframe(table):
+            raise DataError("X is a lazy frame. Call .collect() on it first.")
+        elif nw.dependencies.is_pyarrow_table(table):
+            self.frame, self.names = table.to_pandas(), table.column_names
+        else:
+            self.array = _checked_array(_as_array(table))
+        self.n_rows, self.n_columns = (self.array if self.frame is None else self.frame).shape
+
+    def cut(self, rows: Ints | slice, columns: list[int] | slice) -> "Source":
+        if self.frame is None:
+            return Source(self.array[rows][:, columns])
+        return Source(getattr(self.frame, "iloc", self.frame)[rows, columns])
+
+    def refuse_repeated(self, wanted: list[str]) -> None:
+        counts = Counter(self.names)
+        for name in wanted:
+            if counts[name] > 1:
+                raise DataError(f'{counts[name]} columns are named "{name}". Rename them.')
+
+    def holds_only_numbers(self) -> bool:
+        if self.frame is None:
+            return bool(self.array.dtype.kind in "fiub")
+        return isinstance(self.frame, pd.DataFrame) and all(
+            isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in self.frame.dtypes
+        )
+
+    def numbers(self) -> Array:
+        cells = self.array if self.frame is None else self.frame.to_numpy(dtype=np.float64)
+        return np.ascontiguousarray(cells, dtype=np.float64)
+
+    def column(self, position: int) -> "pd.Series[Any]":
+        if self.frame is None:
+            return as_series(self.array[:, position])
+        return as_series(getattr(self.frame, "iloc", self.frame)[:, position])
+
+
+def as_series(cells: Any) -> "pd.Series[Any]":
+    """One column from any library as a pandas series."""
+    if isinstance(cells, pd.Series):
+        return cells
+    if nw.dependencies.is_polars_series(cells):
+        series = nw.from_native(cells, series_only=True)
+        if series.dtype == nw.Enum:
+            levels = list(series.dtype.categories)  # type: ignore[attr-defined]
+            return pd.Series(pd.Categorical(series.to_list(), levels, ordered=True))
+        exact = series.dtype.is_numeric() or series.dtype in (nw.Datetime, nw.Date, nw.Duration)
+        cells = series.to_numpy() if exact else series.to_list()
+    return pd.Series(cells, copy=False)
+
+
+def _as_array(table: Any) -> Array:
+    if sparse.issparse(table):
+        if np.prod(table.shape, dtype=float) > MOST_SPARSE_CELLS:
+            raise DataError(
+                f"X is a sparse matrix of shape {table.shape}. Tables are held dense, up to "
+                f"{MOST_SPARSE_CELLS:,} cells. Reduce the columns first."
+            )
+        return np.asarray(table.toarray())
+    try:
+        array = np.asarray(table)
+    except ValueError as error:
+        raise DataError("The rows of X differ in length.") from error
+    # NumPy turns the numbers of a mixed list into text.
+    return np.asarray(table, dtype=object) if array.dtype.kind == "U" else array
+
+
+def _checked_array(array: Array) -> Array:
+    if array.ndim != 2:
+        raise DataError(
+            f"X must be a table of rows and columns, but has shape {array.shape}. Reshape your "
+            "data with X.reshape(-1, 1) for one column, or X.reshape(1, -1) for one row."
+        )
+    if isinstance(array, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(array), np.nan, array.data)
+    return np.asarray(array)

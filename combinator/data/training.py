@@ -1,0 +1,62 @@
+"""The arguments of `fit`, read into `Data`."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from combinator.arrays import Array
+from combinator.data import vectors
+from combinator.data.cells import Cells
+from combinator.data.dataset import Data, Task
+from combinator.data.schema import Schema, read_training_table
+from combinator.data.source import Source
+from combinator.errors import DataError
+
+
+class Training(NamedTuple):
+    """`data` lacks the rows of weight zero; `n_rows` counts them too."""
+
+    data: Data
+    schema: Schema
+    classes: Array | None
+    n_rows: int
+
+
+def read_training(
+    table: Any, y: Any, task: Task, weight: Any = None, groups: Any = None, time: Any = None
+) -> Training:
+    if y is None:
+        raise DataError("Fitting requires y to be passed, but the target y is None.")
+    source = Source(table)
+    n_rows = source.n_rows
+    if n_rows == 0:
+        raise DataError("X has zero rows, so there is nothing to fit.")
+    kept = np.arange(n_rows)
+    if weight is not None:
+        weight = vectors.read_weights(vectors.read_vector("sample_weight", weight, n_rows))
+        kept = np.flatnonzero(weight)
+        weight = weight[kept]
+    removed = len(kept) < n_rows
+
+    def cells(name: str, values: Any) -> Cells:
+        every = vectors.read_vector(name, values, n_rows)
+        return every.iloc[kept] if removed else every
+
+    schema, x = read_training_table(source, kept if removed else None)
+    classes: Array | None = None
+    if task == "classification":
+        classes, y = vectors.read_labels(cells("y", y))
+    else:
+        y = vectors.read_numbers("y", cells("y", y))
+    labels = () if classes is None else tuple(classes.tolist())
+    data = Data(
+        x,
+        y,
+        n_classes=len(labels),
+        weight=weight,
+        groups=None if groups is None else vectors.read_groups(cells("groups", groups)),
+        time=None if time is None else vectors.read_periods(cells("time", time)),
+        origin=kept,
+        labels=labels,
+    )
+    return Training(data, schema, classes, n_rows)

@@ -1,0 +1,147 @@
+"""A fitted boost."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from combinator.arrays import Floats, Ints, floored
+from combinator.contracts.booster import Stage
+from combinator.contracts.learner import Model
+from combinator.contracts.loss import Loss
+from combinator.contracts.recipe import Stateful
+from combinator.data.features import Features
+from combinator.ensembles.summing import plain_forest
+from combinator.errors import DataError, located
+from combinator.forests.forest import Forest
+from combinator.running.fitted import Fitted
+
+
+@attrs.frozen(eq=False)
+class Path(Stateful):
+    """One sequence of rounds.
+
+    start : a model, or one row of scores.
+    chosen : (rounds,) which candidate each round kept.
+    errors : (rounds + 1,) the mean training error at the start and after each round; NaN where
+        it was not worked out.
+    """
+
+    start: Fitted | Floats
+    stages: tuple[Stage, ...]
+    chosen: Ints
+    errors: Floats
+
+
+def start_scores(start: Fitted | Floats, loss: Loss, x: Features) -> Floats:
+    if not isinstance(start, Fitted):
+        return np.full((len(x), *start.shape), start)
+    with located("start"):
+        scores = loss.link(start.predict(x))
+        if np.isnan(scores).any():
+            raise DataError(f"it has no prediction for row {np.argwhere(np.isnan(scores))[0, 0]}.")
+    return np.array(scores)
+
+
+@attrs.frozen(eq=False, slots=False)
+class BoostModel(Model):
+    """Its scores are the mean over `paths`: just one, or one for each fold of a stack.
+
+    held_out_errors : the mean error on held-out rows by round, if `patience` chose the rounds.
+    """
+
+    paths: tuple[Path, ...]
+    candidates: tuple[str, ...]
+    loss: Loss
+    learning_rate: float
+    held_out_errors: Floats | None = None
+
+    @property
+    def rounds(self) -> int:
+        return max(len(path.stages) for path in self.paths)
+
+    @property
+    def stages(self) -> tuple[Stage, ...]:
+        return self.paths[0].stages
+
+    @property
+    def members(self) -> dict[str, Any]:
+        """The first path's models by round, from "0"; "0:2" is for the third of several scores."""
+        return {
+            f"{number}:{column}" if len(stage.models) > 1 else str(number): getattr(m, "inner", m)
+            for number, stage in enumerate(self.stages)
+            for column, m in enumerate(stage.models)
+        }
+
+    def __getstate__(self) -> dict[str, Any]:
+        return dict(self.state())
+
+    def predict(self, x: Features) -> Floats:
+        return self._predictions(self.scores(x))
+
+    def scores(self, x: Features) -> Floats:
+        """Before the loss's inverse link."""
+        trees, others = self._compiled
+        scores = self._start(x)
+        if trees:
+            scores += trees.scores(x)
+        with located("learner"):
+            for stage in others:
+                scores += self._rate * stage.predict(x)
+        return scores
+
+    def staged_predict(self, x: Features) -> Iterator[Floats]:
+        scores = self._start(x)
+        for number in range(self.rounds):
+            for path in self.paths:
+                if number < len(path.stages):
+                    scores = scores + self._rate * path.stages[number].predict(x)
+            yield self._predictions(scores)
+
+    def forest(self) -> Forest | None:
+        trees, others = self._compiled
+        starts = [path.start for path in self.paths if not isinstance(path.start, Fitted)]
+        has_link = type(self.loss).inverse_link is not Loss.inverse_link
+        if trees is None or others or has_link or len(starts) < len(self.paths):
+            return None
+        return attrs.evolve(trees, bias=trees.bias + np.mean(starts, axis=0))
+
+    def summary(self) -> pd.DataFrame:
+        """How often each candidate was `chosen`, and the mean training error that it removed."""
+        size = len(self.candidates)
+        chosen, removed = np.zeros(size), np.zeros(size)
+        for path in self.paths:
+            rounds = np.flatnonzero(~np.isnan(path.errors))
+            chosen += np.bincount(path.chosen, minlength=size)
+            removed += np.bincount(path.chosen[rounds[:-1]], -np.diff(path.errors[rounds]), size)
+        figures = {"chosen": chosen / len(self.paths), "loss_removed": removed / len(self.paths)}
+        return pd.DataFrame(figures, index=pd.Index(self.candidates, name="member"))
+
+    @property
+    def _rate(self) -> float:
+        return self.learning_rate / len(self.paths)
+
+    def _start(self, x: Features) -> Floats:
+        total = sum(start_scores(path.start, self.loss, x) for path in self.paths)
+        return np.asarray(total) / len(self.paths)
+
+    def _predictions(self, scores: Floats) -> Floats:
+        predictions = self.loss.inverse_link(scores)
+        return floored(predictions) if predictions.ndim == 2 else predictions
+
+    @cached_property
+    def _compiled(self) -> tuple[Forest | None, list[Stage]]:
+        """The stages that are trees as one forest, and the other stages."""
+        forests, weights, columns, others = [], [], [], []
+        for stage in (stage for path in self.paths for stage in path.stages):
+            own = [] if stage.voting else [f for m in stage.models if (f := plain_forest(m))]
+            if len(own) < len(stage.models):
+                others.append(stage)
+                continue
+            forests += own
+            weights += [self._rate * step for step in stage.steps]
+            columns += range(len(own))
+        return Forest.weighted_sum(forests, weights, outputs=columns) if forests else None, others

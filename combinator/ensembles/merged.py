@@ -1,0 +1,74 @@
+"""What a fitted bag and a fitted stack have in common: members, and a way to merge them."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+from combinator.arrays import Floats, floored
+from combinator.combiners.combining import combined, outputs_of
+from combinator.contracts.combiner import Combination, Weighted, weights_of
+from combinator.contracts.learner import Model
+from combinator.data.features import Features
+from combinator.ensembles.record import Record, interval_around
+from combinator.ensembles.summing import Sum
+from combinator.errors import located
+from combinator.forests.forest import Forest
+from combinator.running.fitted import Fitted
+
+
+class Merged(Model):
+    combination: Combination
+    held_out: Record | None
+
+    @abstractmethod
+    def _named(self) -> tuple[tuple[str, ...], Mapping[str, Fitted]]:
+        """The names that the combination knows, and the members that are fitted."""
+
+    @property
+    def members(self) -> dict[str, Any]:
+        """The fitted models by name."""
+        return {name: fitted.model for name, fitted in self._named()[1].items()}
+
+    @cached_property
+    def weights(self) -> Mapping[str, float] | None:
+        return weights_of(self.combination, self._named()[0])
+
+    @cached_property
+    def _sum(self) -> Sum | None:
+        members, weights = self._named()[1], self.weights or {}
+        used = {name: members[name] for name, weight in weights.items() if weight}
+        is_plain = type(self.combination) is Weighted and not any(m.abstains for m in used.values())
+        if not (is_plain and used):
+            return None
+        terms = ((("members", name), member, weights[name]) for name, member in used.items())
+        return Sum(terms, getattr(self.combination, "intercept", 0.0))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_sum"}
+
+    def predict(self, x: Features) -> Floats:
+        if self._sum:
+            total = self._sum.predict(x)
+            return floored(total) if total.ndim == 2 else total
+        names, members = self._named()
+        asked = [name for name in members if self.weights is None or self.weights[name]]
+        return combined(self.combination, outputs_of(members, names, set(asked), x))
+
+    def forest(self) -> Forest | None:
+        forest = self._sum.forest() if self._sum else None
+        if forest is None or len(forest.bias) == 1:
+            return forest
+        weights = list((self.weights or {}).values())
+        # Probabilities are renormalised, which a forest cannot do.
+        return forest if min(weights) >= 0 and abs(sum(weights) - 1) < 1e-12 else None
+
+    def predict_members(self, x: Features) -> dict[str, Floats]:
+        predictions = {}
+        for name, member in self._named()[1].items():
+            with located("members", name):
+                predictions[name] = member.predict(x)
+        return predictions
+
+    def interval(self, x: Features, level: float) -> Floats:
+        return interval_around(self.predict(x), self.held_out, level)

@@ -1,0 +1,64 @@
+"""What an ensemble keeps of its held-out rows: for summaries, intervals and plots."""
+
+import attrs
+import numpy as np
+
+from combinator.arrays import Floats, Ints, known_rows, weighted_quantile
+from combinator.contracts.loss import Loss
+from combinator.contracts.recipe import Stateful
+from combinator.data.dataset import Data
+from combinator.errors import DataError, SpecError
+
+
+@attrs.frozen(eq=False)
+class Record(Stateful):
+    """Arrays have one entry for each training row, with NaN where there is no prediction.
+
+    origin : the rows' positions in the table given to `fit`.
+    predictions : (rows, names) or (rows, names, classes).
+    ensemble : the ensemble's own, from a combiner that did not see the row.
+    """
+
+    names: tuple[str, ...]
+    origin: Ints
+    y: Floats
+    weight: Floats
+    predictions: Floats
+    ensemble: Floats
+    loss: Loss
+
+    @classmethod
+    def of(
+        cls, data: Data, names: tuple[str, ...], predictions: Floats, ensemble: Floats, loss: Loss
+    ) -> "Record":
+        y = data.y.copy()  # it may be a view of the user's own array
+        return cls(names, data.origin, y, data.unit_weight, predictions, ensemble, loss)
+
+    def loss_of(self, predictions: Floats) -> float:
+        """Over the rows that have a prediction."""
+        rows = known_rows(predictions)
+        if not rows.any():
+            return np.nan
+        return self.loss.measure(self.y[rows], predictions[rows], self.weight[rows])
+
+    def half_width(self, level: float) -> float:
+        """The conformal quantile of the absolute residuals."""
+        rows = known_rows(self.ensemble)
+        weight = self.weight[rows]
+        count = float(weight.sum() ** 2 / (weight @ weight)) if rows.any() else 0.0
+        if level * (count + 1) > count * (1 + 1e-9):
+            raise DataError(
+                f"{count:.0f} held-out rows support a level of at most {count / (count + 1):.3f}, "
+                f"not {level}. Lower the level, or fit more rows."
+            )
+        errors = np.abs(self.y[rows] - self.ensemble[rows])
+        return weighted_quantile(errors, min(1.0, level * (count + 1) / count), weight)
+
+
+def interval_around(predictions: Floats, record: Record | None, level: float) -> Floats:
+    if record is None:
+        raise SpecError(
+            "intervals come from held-out predictions, and this fit made none because its "
+            "combiner learns nothing. Set the stack's cv, such as cv=5."
+        )
+    return predictions[:, None] + np.array([-1, 1]) * record.half_width(level)

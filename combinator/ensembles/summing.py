@@ -1,0 +1,47 @@
+"""A weighted sum of models, with all of their trees walked in one pass."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from combinator.arrays import Floats
+from combinator.contracts.abilities import ability
+from combinator.contracts.learner import Model
+from combinator.data.features import Features
+from combinator.errors import located
+from combinator.forests.forest import Forest, HasForest
+
+
+def plain_forest(model: Model) -> Forest | None:
+    """The model as trees whose sum is its prediction."""
+    offer = ability(model, HasForest)
+    forest = offer.forest() if offer else None
+    return forest if forest is not None and forest.link == "identity" else None
+
+
+class Sum:
+    """terms : each model's place (for errors), the model, and its weight."""
+
+    def __init__(
+        self, terms: Iterable[tuple[tuple[str, ...], Model, float]], intercept: float = 0.0
+    ) -> None:
+        forests, weights = [], []
+        self._others = []
+        for place, model, weight in terms:
+            if (forest := plain_forest(model)) is None:
+                self._others.append((located(*place), model, weight))
+            else:
+                forests.append(forest)
+                weights.append(weight)
+        self._intercept = intercept
+        self._trees = Forest.weighted_sum(forests, weights, bias=intercept) if forests else None
+
+    def forest(self) -> Forest | None:
+        return None if self._others else self._trees
+
+    def predict(self, x: Features) -> Floats:
+        total = self._trees.predict(x) if self._trees else self._intercept
+        for place, model, weight in self._others:
+            with place:
+                total = total + weight * model.predict(x)
+        return np.asarray(total)

@@ -1,0 +1,201 @@
+"""What `Regressor` and `Classifier` share."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+from typing import Annotated, Any, ClassVar, Self
+
+import joblib
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+
+from combinator.arrays import Floats, known_rows
+from combinator.contracts.abilities import HasMembers, HasStages, HasSummary, ability
+from combinator.contracts.fields import Bounds, conform
+from combinator.contracts.learner import Learner
+from combinator.data.dataset import Task
+from combinator.data.features import Features
+from combinator.data.training import read_training
+from combinator.errors import CombinatorError, DataError, SpecError, located, suggest
+from combinator.estimators.frames import held_out_frame, members_frame
+from combinator.estimators.result import Result
+from combinator.presets import preset
+from combinator.running.fitting import check, fit
+from combinator.running.runner import running
+from combinator.running.threads import native_limits
+from combinator.specs.building import kind_of, resolve
+from combinator.specs.paths import nested_parameters, with_parameters
+
+Seed = Annotated[int, Bounds(0, 2**63 - 1)]
+# On fewer rows, setting thread limits would cost more than the prediction.
+ROWS_WORTH_LIMITING = 100
+
+
+class Estimator(BaseEstimator):  # type: ignore[misc]
+    """
+    learner : a recipe, its name, or any object that a plugin adapts. None is the default preset.
+    random_state : the same seed gives the same numbers at any `n_jobs`.
+    n_jobs : threads for the whole nested fit. None is one, and -1 is every core.
+    """
+
+    task: ClassVar[Task]
+
+    def __init__(
+        self,
+        learner: Any = None,
+        *,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        cache: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.learner = learner
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.cache = cache
+        self.verbose = verbose
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
+    ) -> Self:
+        """
+        sample_weight : relative weights; a zero removes the row.
+        groups : rows of one group are never on both sides of a split.
+        time : each row's period. Every split then goes forward in time.
+        """
+        learner, seed, threads = self.recipe(), self._seed(), self._threads()
+        data, schema, classes, n_rows = read_training(X, y, self.task, sample_weight, groups, time)
+        check(learner, data)
+        with running(seed, threads) as context:
+            fitted = fit(learner, data, context)
+        return self._adopt(Result(fitted, schema, classes, n_rows))
+
+    def recipe(self) -> Learner:
+        """What `learner` stands for."""
+        return preset("default") if self.learner is None else resolve(self.learner, Learner)
+
+    def predict_members(self, X: Any) -> pd.DataFrame:
+        """A column for each fitted member; for classes, for each member and class."""
+        ensemble = self._need(HasMembers, "has no members. Use a Stack or a Bag.")
+        x = self._read(X)
+        with self._limits(x):
+            frame = members_frame(ensemble.predict_members(x), self._result.classes)
+        return frame.set_axis(X.index) if isinstance(X, pd.DataFrame) else frame
+
+    def summary(self) -> pd.DataFrame:
+        """For a stack, each member's weight and held-out loss. Other models have their own."""
+        summary: pd.DataFrame = self._need(HasSummary, "has no summary.").summary()
+        return summary
+
+    @property
+    def model_(self) -> Any:
+        """The fitted object."""
+        return self._result.fitted.model
+
+    @property
+    def weights_(self) -> dict[str, float]:
+        """By member name."""
+        if not isinstance(weights := getattr(self.model_, "weights", None), dict):
+            raise AttributeError("This model has no weights_: its combiner is no weighted sum.")
+        return dict(weights)
+
+    @property
+    def held_out_(self) -> pd.DataFrame:
+        """Held-out predictions for the rows given to `fit`; NaN on rows never held out."""
+        if (record := getattr(self.model_, "held_out", None)) is None:
+            raise AttributeError(
+                "This fit made no held-out predictions. Use a Bag, or a Stack with cv set."
+            )
+        return held_out_frame(record, self._result)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        parameters: dict[str, Any] = super().get_params(deep=False)
+        if deep and self.learner is not None:
+            try:
+                nested = nested_parameters(self.recipe())
+            except CombinatorError:  # scikit-learn wants a bad parameter reported by fit alone
+                return parameters
+            parameters |= {f"learner__{path}": value for path, value in nested}
+        return parameters
+
+    def set_params(self, **parameters: Any) -> Self:
+        """Paths reach inside the recipe: `learner__members__xgb__max_depth=6`."""
+        own, nested = self.get_params(deep=False), {}
+        for path, value in parameters.items():
+            if path.startswith("learner__"):
+                nested[path.removeprefix("learner__")] = value
+            elif path in own:
+                setattr(self, path, value)
+            else:
+                raise SpecError(f'unknown parameter "{path}". {suggest(path, own)}')
+        if nested:
+            with located("learner"):
+                self.learner = with_parameters(self.recipe(), nested)
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "result_" in vars(self)
+
+    def _adopt(self, result: Result) -> Self:
+        self.result_ = result
+        self.n_features_in_ = len(result.schema.columns)
+        vars(self).pop("feature_names_in_", None)
+        if result.schema.named:
+            self.feature_names_in_ = np.array(result.schema.names, dtype=object)
+        return self
+
+    @property
+    def _result(self) -> Result:
+        if "result_" not in vars(self):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self.result_
+
+    def _read(self, X: Any) -> Features:
+        return self._result.schema.read(X, type(self).__name__)
+
+    def _predict(self, X: Any) -> Floats:
+        x, fitted = self._read(X), self._result.fitted
+        if not len(x):
+            return np.empty((0, fitted.n_classes) if fitted.n_classes else 0)
+        with self._limits(x):
+            return self._complete(fitted.predict(x))
+
+    def _staged(self, X: Any) -> Iterator[Floats]:
+        boost = self._need(HasStages, "has no stages. Use a Boost.")
+        staged: Iterator[Floats] = boost.staged_predict(self._read(X))
+        return staged
+
+    def _complete(self, predictions: Floats) -> Floats:
+        if self._result.fitted.abstains and not (known := known_rows(predictions)).all():
+            raise DataError(f"X, row {known.argmin()}: every forecast is missing. Drop the row.")
+        return predictions
+
+    def _limits(self, x: Features) -> AbstractContextManager[None]:
+        return native_limits(self._threads()) if len(x) >= ROWS_WORTH_LIMITING else nullcontext()
+
+    def _need(self, protocol: Any, lack: str) -> Any:
+        fitted = self._result.fitted
+        if (offer := ability(fitted, protocol)) is None:
+            raise SpecError(f'"{kind_of(fitted.learner)}" {lack}')
+        return offer
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, np.random.Generator):
+            return int(self.random_state.integers(2**31))
+        if self.random_state is None or isinstance(self.random_state, np.random.RandomState):
+            return int((self.random_state or np.random).randint(2**31 - 1))
+        with located("random_state"):
+            return int(conform(self.random_state, Seed) % 2**31)
+
+    def _threads(self) -> int:
+        with located("n_jobs"):
+            jobs: int | None = conform(self.n_jobs, Annotated[int, Bounds(-1024, 1024)] | None)
+            if jobs == 0:
+                raise SpecError("must not be 0. Use 1 for one thread, or -1 for every core.")
+        return max(1, joblib.cpu_count() + 1 + jobs) if jobs and jobs < 0 else jobs or 1

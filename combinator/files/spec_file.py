@@ -1,0 +1,109 @@
+"""TOML files that describe an estimator."""
+
+import os
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+import tomli_w
+
+from combinator.contracts.fields import Bounds, conform
+from combinator.contracts.learner import Learner
+from combinator.data.dataset import Task
+from combinator.errors import CombinatorError, SpecError, located, suggest
+from combinator.estimators.base import Estimator, Seed
+from combinator.estimators.classifier import Classifier
+from combinator.estimators.regressor import Regressor
+from combinator.specs.building import resolve
+from combinator.specs.plain import DEEPEST_VALUE, MOST_LEVELS, from_plain, to_plain
+
+LARGEST_SPEC = 1_000_000
+ESTIMATORS: dict[Task, type[Regressor] | type[Classifier]] = {
+    "regression": Regressor,
+    "classification": Classifier,
+}
+_SETTINGS: dict[str, Any] = {
+    "random_state": Seed | None,
+    "n_jobs": Annotated[int, Bounds(-1024, 1024)] | None,
+    "cache": str | None,
+    "verbose": bool,
+}
+_TOO_DEEP = f"the spec nests too deeply; the limit is {MOST_LEVELS} levels."
+# The parser's time grows with the square of a dotted key's length.
+_LONG_KEY = re.compile(
+    rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{DEEPEST_VALUE}}}"""
+)
+
+
+def from_toml(path: str | os.PathLike[str]) -> Regressor | Classifier:
+    """The unfitted estimator that a spec file describes."""
+    try:
+        return estimator_from(from_plain(_read(Path(path))))
+    except CombinatorError as error:
+        error.file = os.fspath(path)
+        raise
+
+
+def to_toml(estimator: Estimator) -> str:
+    """An estimator's spec. Parameters at their defaults are left out."""
+    if not isinstance(estimator, Estimator):
+        raise SpecError("to_toml takes a Regressor or a Classifier. Put the recipe in one.")
+    document = settings_of(estimator)
+    if estimator.learner is not None:
+        with located("ensemble"):
+            document["ensemble"] = to_plain(estimator.recipe())
+    from_plain(document)  # refuses what from_toml would
+    return tomli_w.dumps(document)
+
+
+def settings_of(estimator: Estimator) -> dict[str, Any]:
+    settings: dict[str, Any] = {"task": estimator.task}
+    for key, annotation in _SETTINGS.items():
+        value = getattr(estimator, key)
+        if value is not None and value is not False:
+            with located(key):
+                settings[key] = conform(
+                    os.fspath(value) if isinstance(value, os.PathLike) else value, annotation
+                )
+    return settings
+
+
+def estimator_from(document: dict[str, Any]) -> Regressor | Classifier:
+    keys = ["task", "ensemble", *_SETTINGS]
+    for key in document:
+        if key not in keys:
+            raise SpecError(f'unknown key "{key}". {suggest(key, keys)}', key)
+    if "task" not in document:
+        raise SpecError('add task = "regression" or task = "classification" at the top.', "task")
+    settings = {}
+    for key, annotation in {"task": Task, **_SETTINGS}.items():
+        if key in document:
+            with located(key):
+                settings[key] = conform(document[key], annotation)
+    if document.get("ensemble") is not None:
+        with located("ensemble"):
+            settings["learner"] = resolve(document["ensemble"], Learner)
+    return ESTIMATORS[settings.pop("task")](**settings)
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            content = file.read(LARGEST_SPEC + 1)
+        if len(content) > LARGEST_SPEC:
+            raise SpecError("the file is larger than the limit of 1 MB.")
+        text = content.decode("utf-8-sig")
+        if _LONG_KEY.search(text):
+            raise SpecError(_TOO_DEEP)
+        return tomllib.loads(text)
+    except SpecError:
+        raise
+    except OSError as error:
+        raise SpecError(f"the file cannot be read: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise SpecError(f"byte {error.start} is not UTF-8. Save the file as UTF-8.") from error
+    except RecursionError as error:
+        raise SpecError(_TOO_DEEP) from error
+    except ValueError as error:
+        raise SpecError(f"this is not valid TOML: {error}") from error

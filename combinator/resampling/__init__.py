@@ -1,0 +1,1 @@
+"""Folds and bootstrap draws that respect groups, time order and copies of a row."""

@@ -1,0 +1,64 @@
+"""Splits that the user made: reading them, and refusing those that would leak."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from combinator.arrays import Ints
+from combinator.contracts.abilities import Split
+from combinator.data.dataset import Data
+from combinator.errors import SpecError
+
+
+def index_pairs(pairs: Iterable[Any]) -> tuple[Split, ...]:
+    try:
+        read = tuple(Split(_positions(train), _positions(test)) for train, test in pairs)
+    except (TypeError, ValueError) as error:
+        raise SpecError("expected pairs of non-empty (train, test) row positions.") from error
+    if not read:
+        raise SpecError("there are no index pairs.")
+    return read
+
+
+def _positions(rows: Any) -> Ints:
+    positions = np.array(rows)
+    if positions.dtype.kind == "b" and positions.ndim == 1:
+        positions = np.flatnonzero(positions)
+    if positions.dtype.kind not in "iu" or positions.ndim != 1 or positions.min() < 0:
+        raise ValueError(rows)
+    return positions.astype(np.intp)
+
+
+def pairs_within(pairs: Sequence[Split], data: Data, outermost: bool) -> list[Split]:
+    """The pairs as positions in `data`, which may be a part of the table or a draw from it."""
+    # With weights, the table's last rows may have been removed for weighing nothing.
+    if outermost and data.weight is None:
+        beyond = max(int(rows.max()) for pair in pairs for rows in pair)
+        if beyond >= len(data):
+            raise SpecError(f"a pair names row {beyond}, but there are {len(data)} rows.", "cv")
+    within = (
+        Split(*(np.flatnonzero(np.isin(data.origin, rows)) for rows in pair)) for pair in pairs
+    )
+    return [split for split in within if len(split.train) and len(split.test)]
+
+
+def check_given(splits: list[Split], data: Data) -> list[Split]:
+    if not splits:
+        raise SpecError("no pair has both training rows and held-out rows here.", "cv")
+    for number, (train, test) in enumerate(splits):
+        if len(shared := np.intersect1d(train, test)):
+            problem = f"both fits and holds out row {data.origin[shared[0]]}."
+        elif data.time is not None:
+            if data.time[train].max() + data.gap < data.time[test].min():
+                continue
+            problem = (
+                "does not go forward in time: its training rows must end more than "
+                f'{data.gap} period(s) before its held-out rows begin. Use cv="time".'
+            )
+        elif data.groups is not None and np.isin(data.groups[test], data.groups[train]).any():
+            problem = "has a group on both sides. Use a number of folds, or a splitter by group."
+        else:
+            continue
+        raise SpecError(f"fold {number} {problem}", "cv")
+    return splits

@@ -1,0 +1,1 @@
+"""Fitting any learner safely, and spreading that work over threads."""

@@ -1,0 +1,79 @@
+"""A member as its ensemble holds it: the model, with guards on what goes in and comes out."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import attrs
+import numpy as np
+
+from combinator.arrays import Floats, softmax
+from combinator.contracts.abilities import Votes, ability, votes_of
+from combinator.contracts.learner import Learner
+from combinator.data.features import Features
+from combinator.errors import CombinatorError, FitError
+from combinator.forests.forest import Forest
+from combinator.running.viewed import Viewed
+
+Result = TypeVar("Result")
+
+
+def guarded(action: str, call: Callable[..., Result], *arguments: Any) -> Result:
+    """Call a plugin's code, and turn whatever it raises into one of our errors."""
+    try:
+        return call(*arguments)
+    except CombinatorError:
+        raise
+    except Exception as error:
+        raise FitError(f"{action} failed with {type(error).__name__}: {error}") from error
+
+
+@attrs.frozen(eq=False)
+class Fitted(Viewed):
+    """
+    missing, categories, abstains : the learner's traits.
+    classes : the codes that it was fitted on, if some of the `n_classes` were absent.
+    calibration : (classes + 1, classes); maps votes and a constant to log probabilities.
+    """
+
+    learner: Learner
+    missing: bool
+    categories: bool
+    abstains: bool = False
+    n_classes: int = 0
+    classes: tuple[int, ...] | None = None
+    calibration: Floats | None = None
+
+    def view(self, x: Features) -> Features:
+        return x.encoded(missing=self.missing, categories=self.categories)
+
+    def predict(self, x: Features) -> Floats:
+        if self.calibration is not None:
+            return softmax(self.votes(x) @ self.calibration[:-1] + self.calibration[-1])
+        return self.checked(guarded("predicting", self.model.predict, self.view(x)), len(x))
+
+    def votes(self, x: Features) -> Floats:
+        if ability(self.model, Votes) is None:
+            return self.checked(guarded("predicting", self.model.predict, self.view(x)), len(x))
+        votes = guarded("voting", votes_of, self.model, self.view(x))
+        return self.checked(votes, len(x), absent=None)
+
+    def forest(self) -> Forest | None:
+        is_direct = self.missing and self.categories and self.calibration is None
+        forest: Forest | None = self.model.forest() if is_direct else None
+        return forest
+
+    def checked(self, result: Any, n_rows: int, absent: float | None = 0.0) -> Floats:
+        """A model's result as floats of the right shape, with columns for absent classes."""
+        values: Floats = guarded("predicting", np.asarray, result, np.float64)
+        shape = (n_rows, self.n_classes) if self.n_classes else (n_rows,)
+        if self.classes and values.shape == (n_rows, len(self.classes)):
+            lowest = values.min(axis=1, keepdims=True) - 1 if absent is None else absent
+            present, values = values, np.zeros(shape) + lowest
+            values[:, self.classes] = present
+        if values.shape != shape:
+            raise FitError(f"its predictions have shape {values.shape}, but must have {shape}.")
+        usable = ~np.isinf(values) if self.abstains else np.isfinite(values)
+        if not usable.all():
+            row = np.argwhere(~usable)[0, 0]
+            raise FitError(f"it predicted NaN or infinity, first for row {row} of those it got.")
+        return values

@@ -1,0 +1,1 @@
+"""Recipes from names and tables, and back."""

@@ -1,0 +1,228 @@
+"""Recipes from names, tables of parameters and foreign objects."""
+
+import itertools
+import math
+import reprlib
+import typing
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any, Literal, TypeVar, cast
+
+from combinator.contracts.booster import Booster
+from combinator.contracts.combiner import Combiner
+from combinator.contracts.fields import FrozenMap, conform
+from combinator.contracts.learner import Learner
+from combinator.contracts.loss import Loss
+from combinator.contracts.recipe import Recipe
+from combinator.errors import CombinatorError, SpecError, located, suggest
+from combinator.registry.plugins import HOOKS, installed
+
+Built = TypeVar("Built", bound=Recipe)
+MOST_IN_GRID = 1000
+
+
+def learner(name: str, /, **parameters: Any) -> Learner:
+    """The learner with this registry name. `columns=` restricts it to those columns."""
+    return cast(Learner, _from_name(name, parameters, (Learner,)))
+
+
+def combiner(name: str, /, **parameters: Any) -> Combiner:
+    """The combiner with this registry name."""
+    return cast(Combiner, _from_name(name, parameters, (Combiner,)))
+
+
+def booster(name: str, /, **parameters: Any) -> Booster:
+    """The booster with this registry name."""
+    return cast(Booster, _from_name(name, parameters, (Booster,)))
+
+
+def loss(name: str, /, **parameters: Any) -> Loss:
+    """The loss with this registry name."""
+    return cast(Loss, _from_name(name, parameters, (Loss,)))
+
+
+def grid(name: str, /, **lists: Any) -> dict[str, Learner]:
+    """A member for each combination of the listed values, named like `tree(max_depth=3)`."""
+    return _grid(name, name, {}, lists)
+
+
+def build(recipe_class: type[Built], parameters: Mapping[str, Any]) -> Built:
+    """An instance, with names and tables among the parameters turned into recipes."""
+    conformed = _conformed(recipe_class, parameters)
+    for name, parameter in recipe_class.signature().items():
+        if parameter.required and name not in parameters:
+            raise SpecError(f'the parameter "{name}" is required.', name)
+    try:
+        return recipe_class(**conformed)
+    except CombinatorError:
+        raise
+    except (TypeError, ValueError, ImportError) as error:  # a plugin's own validation
+        raise SpecError(str(error)) from error
+
+
+def resolve(value: Any, *roles: type[Recipe]) -> Any:
+    """A recipe in one of the roles, from a recipe, a name, a table or a foreign object."""
+    if isinstance(value, roles):
+        return value
+    if isinstance(value, str):
+        return _from_name(value, {}, roles)
+    if isinstance(value, Mapping):
+        kind, parameters = split_table(value)
+        return _from_name(kind, parameters, roles, "kind")
+    is_foreign = not isinstance(value, Recipe | int | float | list | None)
+    if Learner in roles and is_foreign and (adapted := installed().adapt(value)):
+        return adapted
+    wanted = " or ".join(role.__name__.lower() for role in roles)
+    raise SpecError(f"expected a {wanted} or its name, but got {reprlib.repr(value)}.")
+
+
+def split_table(table: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
+    """A table's `kind`, and its other keys."""
+    parameters = dict(table)
+    if "kind" not in parameters:
+        for key in parameters:
+            if suggest(key, ["kind"]).startswith("Did"):
+                raise SpecError(f'unknown key "{key}". Did you mean "kind"?', str(key))
+        raise SpecError('the table needs a "kind", such as kind = "tree".', "kind")
+    with located("kind"):
+        return conform(parameters.pop("kind"), str), parameters
+
+
+def resolve_members(value: Any) -> FrozenMap[Learner]:
+    """Named learners, from a mapping, from a list (named by kind) or from a grid."""
+    if _is_recipe_table(value):
+        value = [value]
+    if not isinstance(value, Mapping | list | tuple) or not value:
+        raise SpecError(f"expected a mapping or list of learners, but got {reprlib.repr(value)}.")
+    is_named = isinstance(value, Mapping)
+    members: dict[str, Learner] = {}
+    seen: Counter[str] = Counter()
+    for key, entry in value.items() if is_named else enumerate(value):
+        name = key if is_named else None
+        if isinstance(entry, tuple) and len(entry) == 2 and not is_named:
+            name, entry = entry
+        with located(str(key)):
+            for label, member in _expand(name, entry).items():
+                if name is None:
+                    seen[label] += 1
+                    label += f"_{seen[label]}" if seen[label] > 1 else ""
+                _check_name(label, members)
+                members[label] = member
+    return FrozenMap(members)
+
+
+def resolve_learners(value: Any) -> Learner | FrozenMap[Learner]:
+    """One learner, or several by name."""
+    is_one = (
+        "grid" not in value if _is_recipe_table(value) else not isinstance(value, Mapping | list)
+    )
+    return cast(Learner, resolve(value, Learner)) if is_one else resolve_members(value)
+
+
+def kind_of(recipe: Recipe) -> str:
+    """A short name: the registry's if it has one, and the inner learner's for a selection."""
+    name = installed().name_of(recipe) or type(recipe).__name__.lower().strip("_")
+    return kind_of(recipe.parameters()["learner"]) if name == "select" else name
+
+
+def _is_recipe_table(value: Any) -> bool:
+    return isinstance(value, Mapping) and isinstance(value.get("kind"), str)
+
+
+def _expand(name: Any, entry: Any) -> dict[Any, Learner]:
+    if _is_recipe_table(entry) and "grid" in entry:
+        kind, fixed = split_table(entry)
+        with located("grid"):
+            lists = conform(fixed.pop("grid"), dict[str, Any])
+        return _grid(name or kind, kind, fixed, lists)
+    member = resolve(entry, Learner)
+    return {kind_of(member) if name is None else name: member}
+
+
+def _check_name(name: Any, taken: Mapping[str, Learner]) -> None:
+    if not isinstance(name, str) or not name:
+        raise SpecError(f"a member's name must be text, but is {name!r}.")
+    if name in ("ensemble", "(mean)", "(best)"):
+        raise SpecError(f'"{name}" names a row of the summaries. Choose another name.')
+    if "__" in name:
+        raise SpecError('a name may not hold "__", which separates the parts of a parameter path.')
+    if name in taken:
+        raise SpecError(f'two members are named "{name}".')
+
+
+def _from_name(
+    name: str, parameters: Mapping[str, Any], roles: tuple[type[Recipe], ...], *place: str
+) -> Recipe:
+    with located(*place):
+        recipe_class = installed().find(conform(name, str), roles)
+    selects = issubclass(recipe_class, Learner) and "columns" not in recipe_class.signature()
+    if selects and "columns" in parameters:
+        inner = build(recipe_class, {k: v for k, v in parameters.items() if k != "columns"})
+        return _from_name(
+            "select", {"learner": inner, "columns": parameters["columns"]}, (Learner,)
+        )
+    return build(recipe_class, parameters)
+
+
+def _conformed(recipe_class: type[Recipe], parameters: Mapping[str, Any]) -> dict[str, Any]:
+    recipe_class.check_keys(parameters)
+    signature, conformed = recipe_class.signature(), {}
+    for name, value in parameters.items():
+        with located(name):
+            conformed[name] = conform(value, signature[name].annotation, _resolve_nested)
+    return conformed
+
+
+def _resolve_nested(value: Any, options: tuple[Any, ...]) -> Any:
+    roles = tuple(role for option in options for role in HOOKS if _is_role(option, role))
+    if value is None and type(None) in options:
+        return NotImplemented
+    for option in options:
+        is_literal = typing.get_origin(option) is Literal
+        if is_literal and isinstance(value, str) and value in typing.get_args(option):
+            return NotImplemented
+    if Mapping[str, Learner] in options:
+        return resolve_learners(value) if Learner in roles else resolve_members(value)
+    return resolve(value, *roles) if roles else NotImplemented
+
+
+def _is_role(option: Any, role: type[Recipe]) -> bool:
+    return (
+        typing.get_origin(option) is None and isinstance(option, type) and issubclass(option, role)
+    )
+
+
+def _grid(
+    prefix: str, kind: str, fixed: dict[str, Any], lists: Mapping[str, Any]
+) -> dict[str, Learner]:
+    with located("kind"):
+        recipe_class = installed().find(kind, (Learner,))
+
+    def built(key: str, value: Any) -> Any:
+        # Nested recipes are built here, once, so that grids within grids do not multiply the work.
+        return value if key == "columns" else _conformed(recipe_class, {key: value})[key]
+
+    fixed = {key: built(key, value) for key, value in fixed.items()}
+    axes = []
+    with located("grid"):
+        if not lists:
+            raise SpecError("a grid needs a list of values for at least one parameter.")
+        for key, values in lists.items():
+            with located(key):
+                values = conform(values, list[Any])
+                if not values or key in fixed:
+                    raise SpecError("list one or more values, and set the parameter nowhere else.")
+            axes.append([(key, _label(value), built(key, value)) for value in values])
+        if (size := math.prod(map(len, axes))) > MOST_IN_GRID:
+            raise SpecError(f"the grid has {size:,} members; the limit is {MOST_IN_GRID:,}.")
+        members = {}
+        for point in itertools.product(*axes):
+            name = f"{prefix}({', '.join(f'{key}={label}' for key, label, _ in point)})"
+            if name in members:
+                raise SpecError(f"the grid holds {name} twice.")
+            members[name] = learner(kind, **fixed, **{key: value for key, _, value in point})
+    return members
+
+
+def _label(value: Any) -> str:
+    return f"{value:.12g}" if isinstance(value, float) else str(value).replace("__", "_")

@@ -1,0 +1,140 @@
+"""Training LightGBM through its native interface, on float64 arrays without names."""
+
+import functools
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+import numpy as np
+
+import combinator as cb
+from combinator_lightgbm import parameters as known
+
+
+@attrs.frozen(eq=False)
+class LightGBMModel(cb.BoostingModel):
+    @functools.cached_property
+    def native(self) -> Any:
+        """The `lightgbm.Booster`."""
+        import lightgbm
+
+        return lightgbm.Booster(model_str=self.stored.tobytes().decode())
+
+    def predict_native(self, x: cb.Features) -> cb.Array:
+        return np.asarray(self.native.predict(x.values, num_threads=1))
+
+
+class LightGBM(cb.BoostingLearner):
+    """The parameters of `LGBMRegressor` and `LGBMClassifier`, their native names, and `patience`.
+
+    On fewer than 80 rows, the default `min_child_samples` of 20 falls to a quarter of the rows.
+    """
+
+    kind = library = "lightgbm"
+    requirement = "combinator-ml[lightgbm]"
+    aliases = known.ALIASES
+    objectives = known.OBJECTIVES
+    refused = known.REFUSED
+
+    @classmethod
+    @functools.cache
+    def signature(cls) -> Mapping[str, cb.Parameter]:
+        return cls.signature_of(known.ANNOTATIONS, known.DEFAULTS)
+
+    def __init__(self, /, **parameters: Any) -> None:
+        super().__init__(**parameters)
+        if self.patience and self.boosting_type == "dart":
+            raise cb.SpecError("dart revises earlier trees, so it cannot stop early.", "patience")
+
+    def check(self, data: cb.Data) -> None:
+        super().check(data)
+        self.row_weights(data)
+        if "subsample" in self.given() and not self.subsample_freq:
+            warnings.warn(
+                "LightGBM ignores subsample while subsample_freq is 0. Set subsample_freq=1.",
+                cb.CombinatorWarning,
+                stacklevel=2,
+            )
+
+    def freedom(self) -> cb.Objective:
+        # A metric that is named after such an objective ranks the rounds alike in any units.
+        metrics = self.metric.split(",") if isinstance(self.metric, str) else self.metric or ()
+        unit_free = all(self.objectives.get(m, cb.Objective()).powers is not None for m in metrics)
+        if self.reg_sqrt or (self.patience and not unit_free):
+            return cb.Objective()
+        freedom = super().freedom()
+        if self.boost_from_average is False or self.boosting_type == "dart":
+            freedom = attrs.evolve(freedom, shifts=False)  # both shrink towards the target's zero
+        if known.UNSCALABLE & self.given().keys():
+            freedom = attrs.evolve(freedom, powers=None)
+        return freedom
+
+    def row_weights(self, data: cb.Data) -> cb.Floats | None:
+        weight = super().row_weights(data)
+        if self.class_weight is None:
+            return weight
+        if not data.n_classes:
+            raise cb.SpecError("the target has no classes to weight.", "class_weight")
+        by_class = np.ones(data.n_classes)
+        if self.class_weight == "balanced":
+            classes, counts = np.unique(data.y, return_counts=True)
+            by_class[classes] = counts.mean() / counts
+        else:
+            for label, factor in self.class_weight.items():
+                by_class[self.class_code(label, data, "class_weight")] = factor
+        return np.asarray(by_class[data.y] * (1.0 if weight is None else weight))
+
+    def fit(self, data: cb.Data, context: cb.Context) -> LightGBMModel:
+        return LightGBMModel(**self.fit_state(data, context))
+
+    def train(
+        self,
+        parameters: dict[str, Any],
+        data: cb.Data,
+        watched: cb.Data | None,
+        context: cb.Context,
+    ) -> bytes:
+        import lightgbm
+
+        native = self._native_parameters(parameters, data, context)
+        rounds = native.pop("n_estimators", known.DEFAULTS["n_estimators"])
+        categorical = [p for p, levels in enumerate(data.x.categories) if levels is not None]
+        rows = lightgbm.Dataset(
+            data.x.values, data.y, weight=data.weight, categorical_feature=categorical
+        )
+        watched_rows = []
+        if watched:
+            native["early_stopping_round"] = self.patience
+            watched_rows = [rows.create_valid(watched.x.values, watched.y, watched.weight)]
+        booster = lightgbm.train(
+            native,
+            rows,
+            rounds,
+            valid_sets=watched_rows,
+            callbacks=[lambda state: context.report((state.iteration + 1) / rounds)],
+            keep_training_booster=True,
+        )
+        return str(booster.model_to_string(num_iteration=booster.best_iteration)).encode()
+
+    def _native_parameters(
+        self, parameters: dict[str, Any], data: cb.Data, context: cb.Context
+    ) -> dict[str, Any]:
+        native: dict[str, Any] = {
+            "random_state": context.seed,
+            "num_threads": context.threads,
+            "verbosity": -1,
+            "deterministic": True,
+            "force_row_wise": not self.force_col_wise,  # or else it chooses by timing both ways
+            "min_child_samples": min(known.DEFAULTS["min_child_samples"], max(1, len(data) // 4)),
+        }
+        for name, value in parameters.items():
+            if value is not None and name != "class_weight" and name not in known.WITHOUT_EFFECT:
+                native[name] = list(value) if isinstance(value, tuple) else value
+        if self.objective in known.MULTICLASS:
+            native["num_class"] = data.n_classes
+        elif data.n_classes > 2:
+            native |= {"objective": "multiclass", "num_class": data.n_classes}
+        elif data.n_classes:
+            native["objective"] = "binary"
+        return native

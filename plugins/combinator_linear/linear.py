@@ -1,0 +1,60 @@
+"""The learner `linear`."""
+
+from typing import Any
+
+import attrs
+
+import combinator as cb
+from combinator_linear.fitting import Penalty, can_hold_out, solve, solve_holding_out
+from combinator_linear.models import LinearModel, LogisticModel, probabilities
+from combinator_linear.scaling import Standardised, standardised
+from combinator_linear.solution import Solution
+
+
+@attrs.frozen
+class Linear(cb.Learner):
+    """Least squares for values, logistic regression for classes.
+
+    penalty : a ridge penalty on standardised columns, with weights at mean 1; the intercept is
+        free. It is scikit-learn's `alpha` for values and 1 / `C` for classes, and 0 is no penalty.
+        "auto" chooses it by leave-one-out error, or on folds when there are groups or times.
+    """
+
+    penalty: Penalty = "auto"
+
+    traits = cb.Traits(weights=True, counts=True)
+
+    def fit(self, data: cb.Data, context: cb.Context) -> LinearModel:
+        design = standardised(data.x)
+        return _model(solve(design.values, data, self.penalty, context), design, data)
+
+    def hold_out(
+        self, data: cb.Data, request: cb.Request, context: cb.Context
+    ) -> cb.HeldOutFit | None:
+        if not can_hold_out(data, request):
+            return None
+        design = standardised(data.x)
+        solution, scores = solve_holding_out(design.values, data, self.penalty, request, context)
+        model = _model(solution, design, data)
+        if data.n_classes:
+            return cb.HeldOutFit(probabilities(scores), model, scores)
+        return cb.HeldOutFit(scores, model)
+
+    def restore(self, state: cb.State) -> LinearModel:
+        return LogisticModel(**state) if "labels" in state else LinearModel(**state)
+
+
+def _model(solution: Solution, design: Standardised, data: cb.Data) -> LinearModel:
+    solution = solution.unscaled(design.centre, design.factor)
+    n_drawn = len(data) if data.counts is None else int(data.counts.sum())
+    fields: dict[str, Any] = {
+        "names": data.x.names,
+        "intercept": solution.intercept if data.n_classes > 2 else float(solution.intercept),
+        "coefficients": solution.coefficients,
+        "penalty": float(solution.penalty),
+        "log_likelihood": n_drawn * solution.mean_log_likelihood,
+        "n_parameters": solution.n_parameters,
+    }
+    if not data.n_classes:
+        return LinearModel(**fields)
+    return LogisticModel(**fields, labels=tuple(map(str, data.labels or range(data.n_classes))))

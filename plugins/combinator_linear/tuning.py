@@ -1,0 +1,99 @@
+"""Choosing a penalty by its held-out error, in a way that respects groups and time."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+import combinator as cb
+from combinator_linear.logistic import Logistic
+from combinator_linear.ridge import Ridge
+
+FOLDS = 5
+# Multiples of the design's largest squared singular value, heaviest first.
+RIDGE_PENALTIES = np.r_[np.logspace(4, -12, 65), 0.0]
+LOGISTIC_PENALTIES = np.logspace(2, -11, 14)
+# Errors this close count as equal, so that rounding never decides.
+TIE = 1e-9
+# The path ends after this many penalties in a row did worse than the best.
+PATIENCE = 2
+# A penalty is a prior's precision, which more rows than this hardly change.
+MOST_LOGISTIC_ROWS = 50_000
+# For classes whose rows cannot be held out at all.
+UNTUNED_PENALTY = 1.0
+
+
+def row_weight(data: cb.Data) -> cb.Floats:
+    """The copies of a drawn row act as one heavier row, and so are left out together."""
+    return data.unit_weight if data.counts is None else data.unit_weight * data.counts
+
+
+def ridge_penalty(ridge: Ridge, data: cb.Data, context: cb.Context) -> float:
+    """The heaviest of the penalties with the least squared error."""
+    penalties = ridge.axes.largest_square * RIDGE_PENALTIES
+    design, y, weight = ridge.axes.design, ridge.centred, ridge.weight
+    splits = [] if data.is_independent else cb.inner_splits(data, FOLDS, context)
+    errors = np.zeros(len(penalties))
+    for train, test in splits:
+        context.report()
+        fold = Ridge(design[train], y[train], weight[train])
+        errors += fold.test_errors(penalties, design[test], y[test], weight[test])
+    if not splits and len(data) > 1:
+        errors = ridge.left_out_errors(penalties)
+    return float(penalties[_first_least(errors)])
+
+
+def logistic_penalty(logistic: Logistic, data: cb.Data, context: cb.Context) -> float:
+    """The penalty with the least log loss. It may leave `logistic` near that fit."""
+    design, weight = logistic.axes.design, logistic.weight
+    penalties = logistic.axes.largest_square * LOGISTIC_PENALTIES
+    kept = _tuning_rows(data, context)
+    sample = data.take(kept)
+
+    def on(rows: cb.Ints) -> Logistic:
+        return Logistic(design[rows], data.y[rows], weight[rows], data.n_classes, context)
+
+    whole = logistic if len(kept) == len(data) else on(kept)
+    folds = []
+    if not (data.is_independent and whole.has_left_out_error):
+        splits = cb.inner_splits(sample, FOLDS, context)
+        folds = [(on(kept[train]), kept[test]) for train, test in splits if np.ptp(sample.y[train])]
+
+    def fold_error(penalty: float) -> float:
+        return sum(
+            fold.test_error(penalty, design[test], data.y[test], weight[test])
+            for fold, test in folds
+        )
+
+    if folds:
+        return _search(fold_error, penalties)
+    return _search(whole.left_out_error, penalties) if whole.has_left_out_error else UNTUNED_PENALTY
+
+
+def _tuning_rows(data: cb.Data, context: cb.Context) -> cb.Ints:
+    """All rows, or a sample with every class in proportion and none lost."""
+    if len(data) <= MOST_LOGISTIC_ROWS:
+        return np.arange(len(data))
+    rng, share = context.child("sample").rng(), MOST_LOGISTIC_ROWS / len(data)
+    by_class = (np.flatnonzero(data.y == code) for code in range(data.n_classes))
+    drawn = [rng.permutation(rows)[: int(np.ceil(share * len(rows)))] for rows in by_class]
+    return np.sort(np.concatenate(drawn))
+
+
+def _search(error: Callable[[float], float], penalties: cb.Floats) -> float:
+    """Walk down a geometric path, then take the low point of a parabola around its best."""
+    errors: list[float] = []
+    for penalty in penalties:
+        errors.append(error(penalty))
+        best = _first_least(np.array(errors))
+        # Under heavy penalties the error is nearly flat, and a rise there settles nothing.
+        if len(errors) - best > PATIENCE and errors[-1] > errors[best] * 1.001:
+            break
+    if not 0 < best < len(errors) - 1:
+        return float(penalties[best])
+    heavier, lighter = (max(errors[best + side] - errors[best], 0.0) for side in (-1, 1))
+    shift = (heavier - lighter) / (2 * (heavier + lighter))
+    return float(penalties[best] * (penalties[1] / penalties[0]) ** shift)
+
+
+def _first_least(errors: cb.Floats) -> int:
+    return int(np.argmax(errors <= errors.min() * (1 + TIE)))

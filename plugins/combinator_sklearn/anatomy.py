@@ -1,0 +1,200 @@
+"""Reading an unfitted estimator: what it is made of, and what it can take."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from sklearn import compose, ensemble, preprocessing
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import FeatureUnion, Pipeline
+from sklearn.utils import get_tags
+from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.utils.validation import has_fit_parameter
+
+import combinator as cb
+
+_TASKS = {"regressor": ("regression",), "classifier": ("classification",)}
+_READ_FRAMES = (
+    compose.ColumnTransformer,
+    preprocessing.OneHotEncoder,
+    preprocessing.OrdinalEncoder,
+    preprocessing.TargetEncoder,
+)
+_KEEP_ROWS = (
+    Pipeline,
+    FeatureUnion,
+    compose.ColumnTransformer,
+    compose.TransformedTargetRegressor,
+    ensemble.VotingClassifier,
+    ensemble.VotingRegressor,
+)
+
+
+def settings(part: Any) -> dict[str, Any]:
+    """An object's own parameters; its attributes, if it does not list them."""
+    if hasattr(part, "get_params"):
+        return dict(part.get_params(deep=False))
+    return dict(getattr(part, "__dict__", {}))
+
+
+def is_stock(part: object) -> bool:
+    return type(part).__module__.startswith("sklearn.")
+
+
+def children(part: Any) -> Iterator[Any]:
+    """The estimators and splitters among an object's parameters."""
+
+    def find(value: Any) -> Iterator[Any]:
+        if isinstance(value, list | tuple | dict):
+            for item in value.values() if isinstance(value, dict) else value:
+                yield from find(item)
+        elif hasattr(type(value), "fit") or hasattr(type(value), "get_n_splits"):
+            if not isinstance(value, cb.Learner | cb.Combiner):
+                yield value
+
+    return find(settings(part))
+
+
+def parts(estimator: Any) -> Iterator[Any]:
+    """The estimator and all that it holds, to any depth."""
+    yield estimator
+    for child in children(estimator):
+        yield from parts(child)
+
+
+def parts_on_same_rows(estimator: Any) -> Iterator[Any]:
+    """Those parts that are fitted on the very rows that the estimator is given."""
+    yield estimator
+    if isinstance(estimator, _KEEP_ROWS):
+        for child in children(estimator):
+            yield from parts_on_same_rows(child)
+
+
+def grids(part: Any) -> list[dict[str, Any]]:
+    """The candidates of a search; nothing for another estimator."""
+    grid = getattr(part, "param_grid", None) or getattr(part, "param_distributions", None) or []
+    return [grid] if isinstance(grid, dict) else list(grid)
+
+
+def check(estimator: Any) -> None:
+    """Raise a SpecError for what could not be fitted afresh and then predict."""
+    if any(isinstance(part, FrozenEstimator) for part in parts(estimator)):
+        raise cb.SpecError(
+            "a FrozenEstimator cannot be refitted, so no rows can be held out from it. "
+            "Predict fresh rows with it, and give those predictions to cb.combine."
+        )
+    nested = estimator.get_params(deep=True) if hasattr(estimator, "get_params") else {}
+    for key, part in {"": estimator, **nested}.items():
+        if hasattr(type(part), "_parameter_constraints"):
+            try:
+                part._validate_params()
+            except ValueError as error:
+                named = re.findall(r"^The '(\w+)' parameter", str(error))
+                path = "__".join(filter(None, [key, *named]))
+                raise cb.SpecError(str(error), *filter(None, [path])) from None
+
+
+def tasks(estimator: Any) -> tuple[Any, ...]:
+    """The tasks that it serves: none for a transformer or a clusterer, both if it does not say."""
+    final = _predictor(estimator)
+    tags = _tags(final)
+    role = (tags and tags.estimator_type) or getattr(final, "_estimator_type", None)
+    if role:
+        return _TASKS.get(role, ())
+    if not hasattr(final, "predict"):
+        return ()
+    if hasattr(final, "predict_proba") or hasattr(final, "decision_function"):
+        return _TASKS["classifier"]
+    return _TASKS["regressor"] + _TASKS["classifier"]
+
+
+def has_probabilities(estimator: Any) -> bool:
+    final = _predictor(estimator)
+    if isinstance(final, ensemble.StackingClassifier) and final.final_estimator is None:
+        return True  # its default, a logistic regression, appears only at fit
+    return hasattr(estimator, "predict_proba")
+
+
+def weight_keywords(estimator: Any) -> list[str]:
+    """The keywords of `fit` that carry row weights while metadata routing is off."""
+    plain = ["sample_weight"]
+    if isinstance(estimator, Pipeline):
+        *earlier, (last_name, last) = estimator.steps
+        keywords = [f"{last_name}__{keyword}" for keyword in weight_keywords(last)]
+        asking = [name for name, step in earlier if _asked_for_weights(step)]
+        return keywords and keywords + [f"{name}__sample_weight" for name in asking]
+    if (inner := _wrapped(estimator)) is not None:
+        return weight_keywords(inner)
+    if is_stock(estimator) and (
+        hasattr(estimator, "estimators") or isinstance(estimator, CalibratedClassifierCV)
+    ):
+        members = [child for child in children(estimator) if hasattr(child, "fit")]
+        return plain if all(weight_keywords(member) == plain for member in members) else []
+    return plain if has_fit_parameter(estimator, "sample_weight") else []
+
+
+def takes_missing(estimator: Any) -> bool:
+    if isinstance(estimator, Pipeline):
+        # A pipeline's own tag overlooks its imputers.
+        for _, step in estimator.steps:
+            if type(step).__module__.startswith("sklearn.impute"):
+                return True
+            if hasattr(step, "fit") and not takes_missing(step):
+                return False
+        return True
+    if (inner := _wrapped(estimator)) is not None:
+        return takes_missing(inner)
+    tags = _tags(estimator)
+    return bool(tags and tags.input_tags.allow_nan)
+
+
+def takes_codes(estimator: Any) -> bool:
+    """Whether it would find the categories of a frame itself, and can be told of codes instead."""
+    chosen = getattr(estimator, "categorical_features", None)
+    return hasattr(estimator, "max_bins") and isinstance(chosen, str) and chosen == "from_dtype"
+
+
+def reads_frames(estimator: Any) -> bool:
+    """Whether some part picks or encodes columns itself, and so needs them as they were given."""
+    return any(map(_reads_frame, parts(estimator)))
+
+
+def _reads_frame(part: Any) -> bool:
+    if isinstance(part, preprocessing.FunctionTransformer):
+        return part.func is not None and not isinstance(part.func, np.ufunc)
+    if not is_stock(part):
+        return hasattr(part, "transform") and not hasattr(part, "predict")
+    return (
+        isinstance(part, _READ_FRAMES)
+        or isinstance(getattr(part, "monotonic_cst", None), Mapping)
+        or not isinstance(getattr(part, "categorical_features", None), str | None)
+    )
+
+
+def _asked_for_weights(step: Any) -> bool:
+    """Whether the user called `set_fit_request(sample_weight=True)` on it."""
+    if not hasattr(step, "_metadata_request"):
+        return False
+    return bool(get_routing_for_object(step).consumes("fit", ["sample_weight"]))
+
+
+def _wrapped(estimator: Any) -> Any:
+    """The one estimator to which this one passes its table and its `fit` keywords, if any."""
+    if isinstance(estimator, compose.TransformedTargetRegressor):
+        return LinearRegression() if estimator.regressor is None else estimator.regressor
+    return getattr(estimator, "estimator", None) if grids(estimator) else None
+
+
+def _predictor(estimator: Any) -> Any:
+    inner = estimator.steps[-1][1] if isinstance(estimator, Pipeline) else _wrapped(estimator)
+    return estimator if inner is None else _predictor(inner)
+
+
+def _tags(estimator: Any) -> Any:
+    try:
+        return get_tags(estimator)
+    except AttributeError:  # it, or one of its parts, does not derive from BaseEstimator
+        return None

@@ -1,0 +1,182 @@
+"""Estimators as learners: scikit-learn's own by name, and any other as a snapshot."""
+
+import functools
+import inspect
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils import all_estimators
+
+import combinator as cb
+from combinator_sklearn import PREFIX, anatomy, fitting
+from combinator_sklearn.models import EstimatorModel, model_of, table_of
+
+
+class EstimatorLearner(cb.LibraryLearner):
+    library = "sklearn"
+    requirement = "scikit-learn"
+
+    def __init__(self, /, **parameters: Any) -> None:
+        super().__init__(**parameters)
+        anatomy.check(self._template)
+
+    @property
+    @abstractmethod
+    def _template(self) -> Any:
+        """The estimator, which is only ever read or cloned."""
+
+    @functools.cached_property
+    def _reads_frames(self) -> bool:
+        return anatomy.reads_frames(self._template)
+
+    @functools.cached_property
+    def traits(self) -> cb.Traits:
+        estimator = self._template
+        tasks = anatomy.tasks(estimator)
+        return cb.Traits(
+            tasks=tasks,
+            weights=bool(anatomy.weight_keywords(estimator)),
+            missing=self._reads_frames or anatomy.takes_missing(estimator),
+            categories=self._reads_frames or anatomy.takes_codes(estimator),
+            probabilities="classification" not in tasks or anatomy.has_probabilities(estimator),
+        )
+
+    def check(self, data: cb.Data) -> None:
+        if data.n_classes:
+            fitting.translate_labels(_fresh(self._template), data, np.arange(data.n_classes))
+
+    def fit(self, data: cb.Data, context: cb.Context) -> EstimatorModel:
+        estimator, y = _fresh(self._template), data.y.copy()
+        as_frame = self._reads_frames and not _was_plain_array(data.x)
+        fields: dict[str, Any] = {}
+        if data.n_classes:
+            classes, y = np.unique(data.y, return_inverse=True)
+            fitting.translate_labels(estimator, data, classes)
+            fields = {"classes": classes, "n_classes": data.n_classes}
+        fitting.fit(estimator, table_of(data.x, as_frame), y, data, context)
+        return model_of(estimator, as_frame=as_frame, **fields)
+
+    def restore(self, state: cb.State) -> EstimatorModel:
+        return model_of(**state)
+
+
+class StockLearner(EstimatorLearner):
+    """One of scikit-learn's own regressors or classifiers. Each has its subclass, made on demand."""
+
+    estimator_class: ClassVar[Any]
+
+    @classmethod
+    @functools.cache
+    def signature(cls) -> Mapping[str, cb.Parameter]:
+        parameters = inspect.signature(cls.estimator_class).parameters
+        return {name: cb.Parameter(Any, p.default) for name, p in parameters.items()}
+
+    @functools.cached_property
+    def _template(self) -> Any:
+        return self.estimator_class(**self.given())
+
+    def replace(self, **changes: Any) -> Self:
+        if not any("__" in key for key in changes):
+            return super().replace(**changes)
+        return type(self)(**anatomy.settings(_changed(self._template, changes)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuild, (self.kind, self.given())
+
+
+class Estimator(EstimatorLearner):
+    """A pipeline, a search, or any other object that has no name in the registry."""
+
+    @classmethod
+    def signature(cls) -> Mapping[str, cb.Parameter]:
+        return {"snapshot": cb.Parameter()}
+
+    @property
+    def _template(self) -> Any:
+        return self.snapshot
+
+    def parameters(self) -> dict[str, Any]:
+        """The estimator's own, to any depth, which `replace` takes."""
+        return _nested_parameters(self.snapshot)
+
+    def replace(self, **changes: Any) -> Self:
+        return type(self)(snapshot=_changed(self.snapshot, changes))
+
+    def __repr__(self) -> str:
+        return repr(self.snapshot)
+
+
+@functools.cache
+def stock_estimators() -> dict[str, Any]:
+    return {PREFIX + name: found for name, found in all_estimators(["regressor", "classifier"])}
+
+
+def stock_learner(kind: str) -> type[StockLearner]:
+    estimator_class = stock_estimators()[kind]
+    namespace = {"kind": kind, "estimator_class": estimator_class, "__module__": __name__}
+    if kind not in _STOCK_LEARNERS:
+        # setdefault keeps one class for a name, even if two threads make it at once.
+        _STOCK_LEARNERS.setdefault(kind, type(estimator_class.__name__, (StockLearner,), namespace))
+    return _STOCK_LEARNERS[kind]
+
+
+_STOCK_LEARNERS: dict[str, type[StockLearner]] = {}
+
+
+def adapt(obj: Any) -> cb.Learner | None:
+    if isinstance(obj, type):
+        raise cb.SpecError(f"got the class {obj.__name__}. Pass an instance: {obj.__name__}().")
+    if isinstance(obj, cb.Combiner):
+        return None
+    anatomy.check(obj)
+    if not anatomy.tasks(obj):
+        raise cb.SpecError(
+            f"this {type(obj).__name__} is neither a regressor nor a classifier. "
+            "A transformer belongs in a pipeline that ends in one."
+        )
+    kind, snapshot = PREFIX + type(obj).__name__, _fresh(obj)
+    if anatomy.is_stock(obj) and stock_estimators().get(kind) is type(obj):
+        return stock_learner(kind)(**_plain_settings(snapshot))
+    return Estimator(snapshot=snapshot)
+
+
+def _rebuild(kind: str, parameters: dict[str, Any]) -> StockLearner:
+    return stock_learner(kind)(**parameters)
+
+
+def _fresh(estimator: Any) -> Any:
+    return clone(estimator, safe=False)
+
+
+def _plain_settings(estimator: Any) -> dict[str, Any]:
+    """With lists for arrays wherever a list will do, so that they can be written as TOML."""
+    constraints = getattr(estimator, "_parameter_constraints", {})
+    return {
+        name: value.tolist()
+        if isinstance(value, np.ndarray) and "array-like" in constraints.get(name, ())
+        else value
+        for name, value in anatomy.settings(estimator).items()
+    }
+
+
+def _nested_parameters(estimator: Any) -> dict[str, Any]:
+    return dict(estimator.get_params(deep=True)) if hasattr(estimator, "get_params") else {}
+
+
+def _changed(estimator: Any, changes: dict[str, Any]) -> Any:
+    changed = _fresh(estimator)
+    # Outer keys go first, since a new step brings its own parameters.
+    for key in sorted(changes, key=lambda key: key.count("__")):
+        if key not in (known := _nested_parameters(changed)):
+            raise cb.SpecError(f'unknown parameter "{key}". {cb.suggest(key, known)}', key)
+        changed.set_params(**{key: _fresh(changes[key])})
+    return changed
+
+
+def _was_plain_array(x: cb.Features) -> bool:
+    """Whether the user gave bare numbers, which their own code may then index as an array."""
+    unnamed = all(name == f"x{position}" for position, name in enumerate(x.names))
+    return unnamed and x.table.frame is None and not any(x.categories)

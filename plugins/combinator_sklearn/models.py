@@ -1,0 +1,91 @@
+"""Fitted estimators as models, each with just the abilities that its estimator has."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+from sklearn.tree import DecisionTreeRegressor
+
+import combinator as cb
+
+
+def table_of(x: cb.Features, as_frame: bool) -> Any:
+    # A copy, since an estimator may write to its input, or keep it.
+    return x.frame() if as_frame else x.values.copy()
+
+
+@attrs.frozen(eq=False)
+class EstimatorModel(cb.Model):
+    """native : the fitted estimator."""
+
+    native: Any
+    as_frame: bool
+
+    def ask(self, method: str, x: cb.Features) -> cb.Array:
+        return np.asarray(getattr(self.native, method)(table_of(x, self.as_frame)))
+
+    def predict(self, x: cb.Features) -> cb.Floats:
+        return self.ask("predict", x).astype(np.float64).reshape(len(x))
+
+
+@attrs.frozen(eq=False)
+class TreeModel(EstimatorModel):
+    """values : (nodes,) what each leaf predicts, which a booster may have changed."""
+
+    values: cb.Floats
+
+    def leaves(self, x: cb.Features) -> cb.Ints:
+        return self.ask("apply", x)
+
+    def leaf_values(self) -> cb.Floats:
+        return self.values
+
+    def with_leaf_values(self, values: cb.Floats) -> "TreeModel":
+        return attrs.evolve(self, values=values)
+
+    def predict(self, x: cb.Features) -> cb.Floats:
+        return self.values[self.leaves(x)]
+
+
+@attrs.frozen(eq=False)
+class ClassifierModel(EstimatorModel):
+    """classes : the codes of the classes that it saw. `native` knows them by their places here."""
+
+    classes: cb.Ints
+    n_classes: int
+
+    def predict(self, x: cb.Features) -> cb.Floats:
+        probabilities = np.zeros((len(x), self.n_classes))
+        if hasattr(self.native, "predict_proba"):
+            probabilities[:, self._columns] = self.ask("predict_proba", x)
+        else:
+            places = self.ask("predict", x).astype(int).reshape(len(x))
+            probabilities[np.arange(len(x)), self.classes[places]] = 1.0
+        return probabilities
+
+    @property
+    def _columns(self) -> cb.Ints:
+        places = getattr(self.native, "classes_", range(len(self.classes)))
+        return self.classes[np.asarray(places, dtype=int)]
+
+
+@attrs.frozen(eq=False)
+class VotingModel(ClassifierModel):
+    def votes(self, x: cb.Features) -> cb.Floats:
+        if not hasattr(self.native, "decision_function"):
+            return self.predict(x)
+        seen = self.ask("decision_function", x).astype(np.float64).reshape(len(x), -1)
+        if seen.shape[1] == 1:
+            seen = np.hstack([-seen, seen])
+        votes = np.repeat(seen.min(axis=1, keepdims=True) - 1, self.n_classes, axis=1)
+        votes[:, self._columns] = seen
+        return votes
+
+
+def model_of(native: Any, **fields: Any) -> EstimatorModel:
+    if "classes" in fields:
+        votes = hasattr(native, "decision_function") or not hasattr(native, "predict_proba")
+        return (VotingModel if votes else ClassifierModel)(native, **fields)
+    if isinstance(native, DecisionTreeRegressor) and type(native).__module__.startswith("sklearn."):
+        return TreeModel(native, **({"values": native.tree_.value[:, 0, 0].copy()} | fields))
+    return EstimatorModel(native, **fields)

@@ -1,0 +1,149 @@
+"""Training XGBoost through its native interface, on arrays without names."""
+
+import functools
+import json
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+import numpy as np
+
+import combinator as cb
+from combinator_xgboost import parameters as known
+
+DEFAULT_ROUNDS = 100
+# XGBoost works in float32, and doubles the largest cell to make its last bin edge.
+LARGEST_CELL = 1e38
+
+
+@attrs.frozen(eq=False)
+class XGBoostModel(cb.BoostingModel):
+    """missing : a number that marks missing cells besides NaN, if there is one."""
+
+    missing: float | None = None
+
+    @functools.cached_property
+    def native(self) -> Any:
+        """The `xgboost.Booster`."""
+        import xgboost
+
+        return xgboost.Booster({"nthread": 1}, model_file=bytearray(self.stored))
+
+    def predict_native(self, x: cb.Features) -> cb.Array:
+        return np.asarray(self.native.inplace_predict(_cells(x, self.missing)))
+
+
+class XGBoost(cb.BoostingLearner):
+    """The parameters of `XGBRegressor` and `XGBClassifier`, their native names, and `patience`."""
+
+    kind = library = "xgboost"
+    requirement = "combinator-ml[xgboost]"
+    aliases = known.ALIASES
+    objectives = known.OBJECTIVES
+    refused = known.REFUSED
+
+    @classmethod
+    @functools.cache
+    def signature(cls) -> Mapping[str, cb.Parameter]:
+        return cls.signature_of(known.ANNOTATIONS, known.DEFAULTS)
+
+    def __init__(self, /, **parameters: Any) -> None:
+        super().__init__(**parameters)
+        if self.objective == "reg:quantileerror" and self.quantile_alpha is None:
+            raise cb.SpecError("this objective needs the quantile's level.", "quantile_alpha")
+
+    @property
+    def traits(self) -> cb.Traits:
+        return attrs.evolve(super().traits, categories=self.tree_method != "exact")
+
+    @property
+    def _marker(self) -> float | None:
+        return None if self.missing is None or math.isnan(self.missing) else float(self.missing)
+
+    @property
+    def _metrics(self) -> list[str]:
+        metrics = self.eval_metric or ()
+        return [metrics] if isinstance(metrics, str) else list(metrics)
+
+    def freedom(self) -> cb.Objective:
+        metric_has_units = self.patience and not known.UNIT_FREE_METRICS.issuperset(self._metrics)
+        # `scale_pos_weight` singles out the rows whose target is 1, for values too.
+        if metric_has_units or self.base_score is not None or self.scale_pos_weight is not None:
+            return cb.Objective()
+        return super().freedom()
+
+    def fit(self, data: cb.Data, context: cb.Context) -> XGBoostModel:
+        return XGBoostModel(**self.fit_state(data, context), missing=self._marker)
+
+    def train(
+        self,
+        parameters: dict[str, Any],
+        data: cb.Data,
+        watched: cb.Data | None,
+        context: cb.Context,
+    ) -> bytes:
+        import xgboost
+
+        rounds = self.n_estimators or DEFAULT_ROUNDS
+
+        class Report(xgboost.callback.TrainingCallback):  # type: ignore[misc]
+            def after_iteration(self, model: object, epoch: int, evals_log: object) -> bool:
+                context.report((epoch + 1) / rounds)
+                return False
+
+        with xgboost.config_context(verbosity=0):
+            matrix = self._matrix(data, context)
+            booster = xgboost.train(
+                self._native_parameters(parameters, data, context),
+                matrix,
+                rounds,
+                evals=[(self._matrix(watched, context, matrix), "watched")] if watched else None,
+                early_stopping_rounds=self.patience if watched else None,
+                verbose_eval=False,
+                callbacks=[Report()],
+            )
+            if watched:
+                booster = booster[: booster.best_iteration + 1]
+            return bytes(booster.save_raw())
+
+    def _native_parameters(
+        self, parameters: dict[str, Any], data: cb.Data, context: cb.Context
+    ) -> dict[str, Any]:
+        used_elsewhere = {"n_estimators", "missing", "feature_weights", "num_class"}
+        native = {"random_state": context.seed, "nthread": context.threads} | {
+            name: json.dumps(value) if isinstance(value, list | tuple) else value
+            for name, value in parameters.items()
+            if name not in used_elsewhere and name not in known.WITHOUT_EFFECT
+        }
+        if self._metrics:
+            native["eval_metric"] = self._metrics
+        if data.n_classes > 2 or str(self.objective).startswith("multi:"):
+            native |= {"objective": "multi:softprob", "num_class": data.n_classes}
+        elif data.n_classes:
+            native["objective"] = "binary:logistic"
+        return native
+
+    def _matrix(self, data: cb.Data, context: cb.Context, binned_as: Any = None) -> Any:
+        import xgboost
+
+        make = xgboost.DMatrix
+        if self.tree_method not in ("exact", "approx"):
+            make = functools.partial(xgboost.QuantileDMatrix, max_bin=self.max_bin, ref=binned_as)
+        return make(
+            _cells(data.x, self._marker),
+            data.y,
+            weight=data.weight,
+            feature_types=["q" if levels is None else "c" for levels in data.x.categories],
+            feature_weights=self.feature_weights,
+            enable_categorical=True,
+            nthread=context.threads,
+        )
+
+
+def _cells(x: cb.Features, marker: float | None) -> cb.Array:
+    cells: cb.Array = np.clip(x.values, -LARGEST_CELL, LARGEST_CELL).astype(np.float32)
+    if marker is not None:
+        holds_numbers = np.array([levels is None for levels in x.categories])
+        cells[(x.values == marker) & holds_numbers] = np.nan
+    return cells

@@ -1,0 +1,38 @@
+"""The example plugin, installed as a stranger's would be and used from its README's spec."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "combinator-catboost"
+
+USE = """
+import pickle, sys
+import numpy as np, pandas as pd
+import combinator as cb
+
+rng = np.random.default_rng(0)
+X = pd.DataFrame({"size": rng.normal(size=200), "town": rng.choice(["a", "b", None], size=200)})
+y = X["size"] + 2 * (X["town"] == "a") + rng.normal(scale=0.1, size=200)
+model = cb.from_toml(sys.argv[1]).fit(X, y)
+assert model.weights_ == {"cat": 0.5, "boosted": 0.5, "mean": 0.0}, model.weights_
+assert model.score(X, y) > 0.95
+assert (pickle.loads(pickle.dumps(model)).predict(X) == model.predict(X)).all()
+
+learner = cb.learner("catboost", iterations=30)
+x = cb.Features.of(X[["size"]].to_numpy())
+codes = np.where(X["size"] > 0, 2, 0)
+restored = learner.restore(learner.fit(cb.Data(x, codes, n_classes=3), cb.Context()).state())
+assert np.mean(restored.predict(x).argmax(axis=1) == codes) > 0.95
+"""
+
+
+def test_its_learner_combiner_and_booster_work_from_toml(tmp_path):
+    target, spec = tmp_path / "site", tmp_path / "spec.toml"
+    options = ["--quiet", "--no-index", "--no-deps", "--no-build-isolation", "--target", target]
+    subprocess.run([sys.executable, "-m", "pip", "install", *options, EXAMPLE], check=True)
+    spec.write_text(re.search(r"```toml\n(.*?)```", (EXAMPLE / "README.md").read_text(), re.S)[1])
+    environment = os.environ | {"PYTHONPATH": str(target)}
+    subprocess.run([sys.executable, "-c", USE, spec], env=environment, cwd=tmp_path, check=True)

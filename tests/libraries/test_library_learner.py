@@ -1,0 +1,114 @@
+"""A learner with another library's parameters is a value like any other recipe."""
+
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from lightgbm import LGBMClassifier, LGBMRegressor
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.linear_model import Ridge, RidgeCV
+from xgboost import XGBRegressor
+
+import combinator as cb
+
+
+def adapted(estimator):
+    return cb.Stack({"only": estimator}).members["only"]
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters"),
+    [
+        ("sklearn.MLPRegressor", {"hidden_layer_sizes": (3, 2)}),
+        ("sklearn.BaggingRegressor", {"estimator": Ridge(alpha=3)}),
+        ("xgboost", {"max_depth": 2, "monotone_constraints": {"a": 1}}),
+        ("lightgbm", {"class_weight": {1: 2.0}}),
+    ],
+)
+def test_equal_after_pickling_and_frozen(name, parameters):
+    learner = cb.learner(name, **parameters)
+    assert len({learner, pickle.loads(pickle.dumps(learner)), cb.learner(name, **parameters)}) == 1
+    assert learner != cb.learner(name)
+    assert learner == cb.learner(name, **learner.parameters())
+    assert repr(learner).startswith(f"{name}({min(parameters)}=")
+    with pytest.raises(AttributeError):
+        setattr(learner, min(parameters), None)
+
+
+def test_lists_equal_tuples_but_a_count_is_not_a_share():
+    mlp, forest = "sklearn.MLPRegressor", "sklearn.RandomForestRegressor"
+    assert cb.learner(mlp, hidden_layer_sizes=[3]) == cb.learner(mlp, hidden_layer_sizes=(3,))
+    assert cb.learner(forest, max_features=1) != cb.learner(forest, max_features=1.0)
+
+
+def test_an_alias_is_the_same_parameter():
+    learner = cb.learner("lightgbm", min_data_in_leaf=5)
+    assert learner == cb.learner("lightgbm", min_child_samples=5)
+    assert learner.replace(min_data=7).min_child_samples == 7
+    with pytest.raises(cb.SpecError, match="set twice"):
+        cb.learner("xgboost", eta=0.1, learning_rate=0.2)
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "value", "words"),
+    [
+        ("lightgbm", "num_leavs", 7, '"num_leaves"'),
+        ("lightgbm", "num_leaves", "7", "whole number"),
+        ("lightgbm", "categorical_feature", [0], "read from the table"),
+        ("xgboost", "max_dept", 2, '"max_depth"'),
+        ("xgboost", "max_depth", 2.5, "whole number"),
+        ("xgboost", "subsample", 2, "at most 1"),
+        ("xgboost", "objective", "reg:squarederor", "reg:squarederror"),
+        ("sklearn.Ridge", "alpah", 1, '"alpha"'),
+        ("sklearn.Ridge", "alpha", "big", "must be a float"),
+        ("sklearn.SVC", "C", -1, "range"),
+    ],
+)
+def test_a_bad_parameter_is_refused_by_name(name, key, value, words):
+    with pytest.raises(cb.SpecError, match=words) as caught:
+        cb.learner(name, **{key: value})
+    assert caught.value.path[-1] == key
+
+
+@pytest.mark.parametrize("name", ["xgboost", "lightgbm"])
+def test_a_missing_library_gives_the_install_command(name, monkeypatch):
+    monkeypatch.setitem(sys.modules, name, None)
+    with pytest.raises(cb.SpecError, match=rf'pip install "combinator-ml\[{name}\]"'):
+        cb.learner(name)
+
+
+def test_other_names_import_no_library():
+    code = (
+        "import sys, combinator as cb; cb.learner('constant');"
+        "assert not {'sklearn', 'xgboost', 'lightgbm'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        Ridge(alpha=2.0),
+        RidgeCV(alphas=np.logspace(-1, 1, 3)),
+        RandomForestRegressor(max_features=1),
+        XGBRegressor(max_depth=2, early_stopping_rounds=5, monotone_constraints={"a": -1}),
+        LGBMRegressor(min_data_in_leaf=3, verbose=-1),
+        LGBMClassifier(class_weight={1: 3}),
+    ],
+    ids=lambda estimator: type(estimator).__name__,
+)
+def test_an_adapted_estimator_round_trips_through_toml(estimator, tmp_path):
+    path = tmp_path / "spec.toml"
+    wrapper = cb.Classifier if isinstance(estimator, LGBMClassifier) else cb.Regressor
+    path.write_text(cb.to_toml(wrapper(cb.Stack({"only": estimator}))))
+    assert cb.from_toml(path).learner.members["only"] == adapted(estimator)
+
+
+def test_adapting_takes_a_snapshot_equal_to_the_named_recipe():
+    ridge = Ridge(alpha=2.0)
+    learner = adapted(ridge)
+    ridge.set_params(alpha=9.0)
+    assert learner == cb.learner("sklearn.Ridge", alpha=2.0)
+    assert adapted(XGBRegressor(early_stopping_rounds=7)).patience == 7
