@@ -60,10 +60,6 @@ from .files.spec_file import from_toml as from_toml
 from .files.spec_file import to_toml as to_toml
 from .forests.forest import Forest as Forest
 from .forests.forest import HasForest as HasForest
-from .library import LibraryLearner as LibraryLearner
-from .library_boosting import BoostingLearner as BoostingLearner
-from .library_boosting import BoostingModel as BoostingModel
-from .library_boosting import Objective as Objective
 from .presets import preset as preset
 from .registry.hooks import hookimpl as hookimpl
 from .resampling.cv import folds as folds
@@ -73,3 +69,7 @@ from .specs.building import booster as booster
 from .specs.building import combiner as combiner
 from .specs.building import learner as learner
 from .specs.building import loss as loss
+from .wrapping.boosting import BoostingLearner as BoostingLearner
+from .wrapping.boosting import BoostingModel as BoostingModel
+from .wrapping.boosting import Objective as Objective
+from .wrapping.library import LibraryLearner as LibraryLearner

@@ -15,8 +15,8 @@ from combinator.contracts.recipe import Parameter
 from combinator.data.dataset import TASKS, Data, Task
 from combinator.data.features import Features
 from combinator.errors import SpecError, located
-from combinator.library import LibraryLearner
 from combinator.resampling.splits import hold_out_split
+from combinator.wrapping.library import LibraryLearner
 
 WATCHED_SHARE = 0.2
 _SIGN = Literal[-1, 0, 1]

@@ -1,0 +1,1 @@
+"""Bases for learners that wrap another library."""
