@@ -30,7 +30,9 @@ class Bounds(NamedTuple):
             value < self.high if below else value <= self.high
         )
         if not inside or abs(value) == math.inf:
-            limits = [f"{'above' if above else 'at least'} {self.low:,}"]
+            limits = [] if math.isfinite(value) else ["finite"]
+            if self.low > -math.inf:
+                limits.append(f"{'above' if above else 'at least'} {self.low:,}")
             if self.high < math.inf:
                 limits.append(f"{'below' if below else 'at most'} {self.high:,}")
             raise SpecError(f"must be {' and '.join(limits)}, but is {value}.")
@@ -80,7 +82,7 @@ _WORDS: dict[Any, str] = {
 
 def conform(value: Any, annotation: Any, resolve: Resolver | None = None) -> Any:
     """The value in the annotation's own form, or a SpecError. Nothing is rounded or parsed."""
-    options = _options(annotation)
+    options = options_of(annotation)
     if resolve and (resolved := resolve(value, options)) is not NotImplemented:
         return resolved
     if isinstance(value, np.generic):
@@ -91,13 +93,15 @@ def conform(value: Any, annotation: Any, resolve: Resolver | None = None) -> Any
             return converted
     spellings = [a for o in options if typing.get_origin(o) is Literal for a in typing.get_args(o)]
     hint = f" {suggest(value, spellings)}" if spellings and isinstance(value, str) else ""
+    if types.NoneType in options and isinstance(value, str) and value.lower() in ("none", "null"):
+        hint = " Write None in Python, and { none = true } in a spec."
     raise SpecError(f"expected {describe(annotation)}, but got {reprlib.repr(value)}.{hint}")
 
 
 def describe(annotation: Any) -> str:
     """The values that an annotation allows, in words."""
     words: list[str] = []
-    for option in _options(annotation):
+    for option in options_of(annotation):
         base = _base(option)
         if base is Literal:
             words += [f'"{choice}"' for choice in typing.get_args(option)]
@@ -108,9 +112,17 @@ def describe(annotation: Any) -> str:
     return " or ".join(dict.fromkeys(words))
 
 
-def _options(annotation: Any) -> tuple[Any, ...]:
-    is_union = typing.get_origin(annotation) in (typing.Union, types.UnionType)
-    return typing.get_args(annotation) if is_union else (annotation,)
+def options_of(annotation: Any) -> tuple[Any, ...]:
+    """Each type that an annotation allows."""
+    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin in (typing.Union, types.UnionType):
+        return tuple(option for argument in arguments for option in options_of(argument))
+    if origin is Annotated:  # bounds on a union hold for each of its numbers
+        return tuple(
+            Annotated[option, *arguments[1:]] if _base(option) in (int, float) else option
+            for option in options_of(arguments[0])
+        )
+    return (annotation,)
 
 
 def _base(option: Any) -> Any:

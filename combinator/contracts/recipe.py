@@ -1,7 +1,9 @@
-"""The two halves of everything here: a recipe says what to fit, a fitted object holds the result."""
+"""A recipe says what to fit, and a fitted object holds the result."""
 
 import functools
 import inspect
+import sys
+import types
 import typing
 from collections.abc import Mapping
 from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
@@ -86,12 +88,21 @@ class Stateful:
 
 @functools.cache
 def _signature(recipe_class: type) -> dict[str, Parameter]:
-    try:
-        hints = typing.get_type_hints(recipe_class, include_extras=True)
-    except NameError:  # annotations that name something local to a function stay unchecked
-        hints = {}
     return {
-        name: Parameter(hints.get(name, Any), parameter.default)
+        name: Parameter(_annotation(recipe_class, name), parameter.default)
         for name, parameter in inspect.signature(recipe_class).parameters.items()
         if parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
     }
+
+
+def _annotation(recipe_class: type, name: str) -> Any:
+    """Read alone, so that one which names a type-checking import leaves the others checked."""
+    for owner in recipe_class.__mro__:
+        if name in (written := inspect.get_annotations(owner)):
+            alone = types.SimpleNamespace(__annotations__={name: written[name]})
+            scope = getattr(sys.modules.get(owner.__module__), "__dict__", {})
+            try:
+                return typing.get_type_hints(alone, scope, include_extras=True)[name]
+            except NameError:
+                break
+    return Any

@@ -1,5 +1,6 @@
 """TOML files that describe an estimator."""
 
+import math
 import os
 import re
 import tomllib
@@ -15,10 +16,11 @@ from combinator.errors import CombinatorError, SpecError, located, suggest
 from combinator.estimators.base import Estimator, Seed
 from combinator.estimators.classifier import Classifier
 from combinator.estimators.regressor import Regressor
-from combinator.specs.building import resolve
-from combinator.specs.plain import DEEPEST_VALUE, MOST_LEVELS, from_plain, to_plain
+from combinator.specs.building import MOST_IN_GRID, resolve
+from combinator.specs.plain import DEEPEST_VALUE, TOO_DEEP, from_plain, to_plain
 
 LARGEST_SPEC = 1_000_000
+MOST_RECIPES = 100_000
 ESTIMATORS: dict[Task, type[Regressor] | type[Classifier]] = {
     "regression": Regressor,
     "classification": Classifier,
@@ -29,7 +31,6 @@ _SETTINGS: dict[str, Any] = {
     "cache": str | None,
     "verbose": bool,
 }
-_TOO_DEEP = f"the spec nests too deeply; the limit is {MOST_LEVELS} levels."
 # The parser's time grows with the square of a dotted key's length.
 _LONG_KEY = re.compile(
     rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{DEEPEST_VALUE}}}"""
@@ -39,7 +40,7 @@ _LONG_KEY = re.compile(
 def from_toml(path: str | os.PathLike[str]) -> Regressor | Classifier:
     """The unfitted estimator that a spec file describes."""
     try:
-        return estimator_from(from_plain(_read(Path(path))))
+        return estimator_from(_read(Path(path)))
     except CombinatorError as error:
         error.file = os.fspath(path)
         raise
@@ -54,7 +55,10 @@ def to_toml(estimator: Estimator) -> str:
         with located("ensemble"):
             document["ensemble"] = to_plain(estimator.recipe())
     from_plain(document)  # refuses what from_toml would
-    return tomli_w.dumps(document)
+    text = tomli_w.dumps(document)
+    if len(text.encode()) > LARGEST_SPEC:
+        raise SpecError("the spec would be larger than the limit of 1 MB.")
+    return text
 
 
 def settings_of(estimator: Estimator) -> dict[str, Any]:
@@ -76,6 +80,9 @@ def estimator_from(document: dict[str, Any]) -> Regressor | Classifier:
             raise SpecError(f'unknown key "{key}". {suggest(key, keys)}', key)
     if "task" not in document:
         raise SpecError('add task = "regression" or task = "classification" at the top.', "task")
+    document = from_plain(document)
+    if _count_recipes(document) > MOST_RECIPES:
+        raise SpecError(f"its grids make more than the limit of {MOST_RECIPES:,} recipes.")
     settings = {}
     for key, annotation in {"task": Task, **_SETTINGS}.items():
         if key in document:
@@ -87,6 +94,21 @@ def estimator_from(document: dict[str, Any]) -> Regressor | Classifier:
     return ESTIMATORS[settings.pop("task")](**settings)
 
 
+def _count_recipes(value: Any) -> int:
+    """An upper bound on how many the tables stand for, found without writing their grids out."""
+    if isinstance(value, list):
+        return sum(map(_count_recipes, value))
+    if not isinstance(value, dict):
+        return 0
+    inside = sum(map(_count_recipes, value.values()))
+    if not isinstance(value.get("kind"), str):
+        return inside
+    axes = value["grid"].values() if isinstance(value.get("grid"), dict) else ()
+    points = math.prod(len(axis) for axis in axes if isinstance(axis, list) and axis)
+    # A grid past its own limit is refused where it is built, with its place.
+    return 1 + inside if points > MOST_IN_GRID else points * (1 + inside)
+
+
 def _read(path: Path) -> dict[str, Any]:
     try:
         with path.open("rb") as file:
@@ -95,7 +117,7 @@ def _read(path: Path) -> dict[str, Any]:
             raise SpecError("the file is larger than the limit of 1 MB.")
         text = content.decode("utf-8-sig")
         if _LONG_KEY.search(text):
-            raise SpecError(_TOO_DEEP)
+            raise SpecError(TOO_DEEP)
         return tomllib.loads(text)
     except SpecError:
         raise
@@ -104,6 +126,6 @@ def _read(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError as error:
         raise SpecError(f"byte {error.start} is not UTF-8. Save the file as UTF-8.") from error
     except RecursionError as error:
-        raise SpecError(_TOO_DEEP) from error
+        raise SpecError(TOO_DEEP) from error
     except ValueError as error:
         raise SpecError(f"this is not valid TOML: {error}") from error

@@ -1,7 +1,8 @@
 """Loading the installed plugins, each apart from the others, and looking names up in them."""
 
+import contextlib
 import functools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from importlib import metadata
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ import pluggy
 
 from combinator.contracts.booster import Booster
 from combinator.contracts.combiner import Combiner
+from combinator.contracts.fields import conform
 from combinator.contracts.learner import Learner
 from combinator.contracts.loss import Loss
 from combinator.contracts.recipe import Recipe
@@ -38,19 +40,36 @@ class Registry:
         self.plugins: list[Plugin] = []
         self.failures: dict[str, str] = {}
         self._manager = _new_manager()
+        self._hookless: list[tuple[Plugin, object]] = []
         for entry in sorted(entry_points, key=lambda entry: (entry.name, entry.value)):
             package, version = (entry.dist.name, entry.dist.version) if entry.dist else ("?", "?")
             plugin = Plugin(entry.name, package, version, {})
-            try:
+            with self._apart(plugin):
                 self._add(plugin, entry.load())
-            except (Exception, SystemExit) as error:
-                self.failures[str(plugin)] = f"{type(error).__name__}: {error}"
-                warn(f"The plugin {plugin} failed to load: {self.failures[str(plugin)]}")
+
+    @contextlib.contextmanager
+    def _apart(self, plugin: Plugin) -> Iterator[None]:
+        """Report a plugin's failure once, and go on."""
+        try:
+            yield
+        except (Exception, SystemExit) as error:
+            why = f"{type(error).__name__}: {error}"
+            if self.failures.get(str(plugin)) != why:
+                self.failures[str(plugin)] = why
+                warn(f"The plugin {plugin} failed to load: {why}")
 
     def _add(self, plugin: Plugin, module: object) -> None:
         alone = _new_manager()
         alone.register(module)
-        alone.check_pending()
+        callers = alone.get_hookcallers(module)
+        if not callers:
+            self._hookless.append((plugin, module))
+            self.failures[str(plugin)] = "it has no function marked with @cb.hookimpl."
+            return
+        for caller in callers:
+            if not caller.has_spec() and not caller.get_hookimpls()[0].optionalhook:
+                hint = suggest(caller.name, [*HOOKS.values(), "combinator_adapt"])
+                raise ValueError(f'unknown hook "{caller.name}". {hint}')
         recipes = {}
         for role, hook in HOOKS.items():
             for offered in getattr(alone.hook, hook)():
@@ -59,23 +78,26 @@ class Registry:
                 recipes[role] = offered
         self._manager.register(module, name=str(plugin))
         self.plugins.append(plugin._replace(recipes=recipes))
+        self.failures.pop(str(plugin), None)
+
+    def _catch_up(self) -> None:
+        """A plugin that builds a recipe while it is imported is first seen without its hooks."""
+        waiting, self._hookless = self._hookless, []
+        for plugin, module in waiting:
+            with self._apart(plugin):
+                self._add(plugin, module)
 
     def find(self, name: str, roles: tuple[type[Recipe], ...]) -> type[Recipe]:
         """The class with this name, in the first role that has one."""
+        self._catch_up()
         for role in roles:
-            owners = [plugin for plugin in self.plugins if name in plugin.recipes.get(role, ())]
-            if len(owners) > 1:
-                raise SpecError(
-                    f'the name "{name}" is claimed by the plugins '
-                    f"{' and '.join(map(str, owners))}. Uninstall one of them."
-                )
-            if owners:
-                found = owners[0].recipes[role][name]
-                if not (isinstance(found, type) and issubclass(found, role)):
-                    raise SpecError(
-                        f'"{name}" of the plugin {owners[0]} is no {role.__name__} class.'
-                    )
-                return found
+            claims = {}
+            for plugin in self.plugins:
+                with self._apart(plugin):
+                    if name in plugin.recipes.get(role, ()):
+                        claims[str(plugin)] = plugin.recipes[role][name]
+            if claims:
+                return _only_claim(name, role, claims)
         known = [known for role in roles for known in self.names(role)]
         broken = "".join(
             f" The plugin {p} failed to load: {why}" for p, why in self.failures.items()
@@ -85,32 +107,56 @@ class Registry:
 
     def names(self, role: type[Recipe]) -> list[str]:
         """Plain names first, then families such as `sklearn.*`."""
-        found = {name for plugin in self.plugins for name in plugin.recipes.get(role, ())}
+        self._catch_up()
+        found: set[str] = set()
+        for plugin in self.plugins:
+            with self._apart(plugin):
+                found.update(conform(name, str) for name in plugin.recipes.get(role, ()))
         return sorted(found, key=lambda name: ("." in name, name))
 
     def name_of(self, recipe: Recipe) -> str | None:
         if recipe.kind:
             return recipe.kind
-        offers = [offered for plugin in self.plugins for offered in plugin.recipes.values()]
+        self._catch_up()
+        offers = [(p, offered) for p in self.plugins for offered in p.recipes.values()]
         # A mapping that makes its classes on demand is costly to walk, and they state their kind.
-        for offered in sorted(offers, key=lambda offered: not isinstance(offered, dict)):
-            for name, recipe_class in offered.items():
-                if recipe_class is type(recipe):
-                    return name
+        for plugin, offered in sorted(offers, key=lambda offer: not isinstance(offer[1], dict)):
+            with self._apart(plugin):
+                for name, recipe_class in offered.items():
+                    if recipe_class is type(recipe):
+                        return name
         return None
 
     def adapt(self, obj: object) -> Learner | None:
+        self._catch_up()
         for adapter in reversed(self._manager.hook.combinator_adapt.get_hookimpls()):
             try:
-                adapted: Any = adapter.function(*[obj for _ in adapter.argnames])
+                adapted = adapter.function(*[obj for _ in adapter.argnames])
+                if not isinstance(adapted, Learner | None):
+                    raise TypeError("combinator_adapt must return a learner or None")
             except CombinatorError:
                 raise
             except Exception as error:
                 warn(f"The plugin {adapter.plugin_name} failed to adapt an object: {error!r}")
                 continue
-            if isinstance(adapted, Learner):
+            if adapted is not None:
                 return adapted
         return None
+
+
+def _only_claim(name: str, role: type[Recipe], claims: Mapping[str, Any]) -> type[Recipe]:
+    owners = " and ".join(claims)
+    if len(claims) > 1:
+        raise SpecError(f'the name "{name}" is claimed by the plugins {owners}. Keep only one.')
+    [found] = claims.values()
+    if not (isinstance(found, type) and issubclass(found, role)):
+        raise SpecError(f'"{name}" of the plugin {owners} is no {role.__name__} class.')
+    if reserved := sorted({"kind", "grid"} & set(found.signature())):
+        raise SpecError(
+            f'"{name}" of the plugin {owners} has a parameter "{reserved[0]}", a word that specs '
+            "reserve. The plugin must rename it."
+        )
+    return found
 
 
 def _new_manager() -> pluggy.PluginManager:

@@ -5,12 +5,12 @@ import math
 import reprlib
 import typing
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, Literal, TypeVar, cast
 
 from combinator.contracts.booster import Booster
 from combinator.contracts.combiner import Combiner
-from combinator.contracts.fields import FrozenMap, conform
+from combinator.contracts.fields import FrozenMap, conform, options_of
 from combinator.contracts.learner import Learner
 from combinator.contracts.loss import Loss
 from combinator.contracts.recipe import Recipe
@@ -48,8 +48,14 @@ def grid(name: str, /, **lists: Any) -> dict[str, Learner]:
 
 def build(recipe_class: type[Built], parameters: Mapping[str, Any]) -> Built:
     """An instance, with names and tables among the parameters turned into recipes."""
-    conformed = _conformed(recipe_class, parameters)
-    for name, parameter in recipe_class.signature().items():
+    signature = recipe_class.signature()
+    named_defaults = {
+        name: parameter.default
+        for name, parameter in signature.items()
+        if isinstance(parameter.default, str) and _takes_recipes(parameter.annotation)
+    }
+    conformed = _conformed(recipe_class, {**named_defaults, **parameters})
+    for name, parameter in signature.items():
         if parameter.required and name not in parameters:
             raise SpecError(f'the parameter "{name}" is required.', name)
     try:
@@ -80,9 +86,7 @@ def split_table(table: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
     """A table's `kind`, and its other keys."""
     parameters = dict(table)
     if "kind" not in parameters:
-        for key in parameters:
-            if suggest(key, ["kind"]).startswith("Did"):
-                raise SpecError(f'unknown key "{key}". Did you mean "kind"?', str(key))
+        _check_reserved(parameters, ["kind"], ())
         raise SpecError('the table needs a "kind", such as kind = "tree".', "kind")
     with located("kind"):
         return conform(parameters.pop("kind"), str), parameters
@@ -95,9 +99,10 @@ def resolve_members(value: Any) -> FrozenMap[Learner]:
     if not isinstance(value, Mapping | list | tuple) or not value:
         raise SpecError(f"expected a mapping or list of learners, but got {reprlib.repr(value)}.")
     is_named = isinstance(value, Mapping)
+    entries = value.items() if isinstance(value, Mapping) else enumerate(value)
     members: dict[str, Learner] = {}
     seen: Counter[str] = Counter()
-    for key, entry in value.items() if is_named else enumerate(value):
+    for key, entry in entries:
         name = key if is_named else None
         if isinstance(entry, tuple) and len(entry) == 2 and not is_named:
             name, entry = entry
@@ -113,9 +118,12 @@ def resolve_members(value: Any) -> FrozenMap[Learner]:
 
 def resolve_learners(value: Any) -> Learner | FrozenMap[Learner]:
     """One learner, or several by name."""
-    is_one = (
-        "grid" not in value if _is_recipe_table(value) else not isinstance(value, Mapping | list)
-    )
+    if _is_recipe_table(value):
+        is_one = "grid" not in value
+    elif isinstance(value, Mapping):  # a number is no member, so this table has lost its kind
+        is_one = any(isinstance(item, int | float) for item in value.values())
+    else:
+        is_one = not isinstance(value, list | tuple)
     return cast(Learner, resolve(value, Learner)) if is_one else resolve_members(value)
 
 
@@ -123,6 +131,15 @@ def kind_of(recipe: Recipe) -> str:
     """A short name: the registry's if it has one, and the inner learner's for a selection."""
     name = installed().name_of(recipe) or type(recipe).__name__.lower().strip("_")
     return kind_of(recipe.parameters()["learner"]) if name == "select" else name
+
+
+def _check_reserved(keys: Iterable[str], reserved: list[str], known: Collection[str]) -> None:
+    """Refuse a key whose nearest spelling is a reserved word."""
+    for key in keys:
+        if key not in known and key not in reserved:
+            hint = suggest(key, [*reserved, *known])
+            if any(f'"{word}"' in hint for word in reserved):
+                raise SpecError(f'unknown key "{key}". {hint}', str(key))
 
 
 def _is_recipe_table(value: Any) -> bool:
@@ -156,6 +173,8 @@ def _from_name(
     with located(*place):
         recipe_class = installed().find(conform(name, str), roles)
     selects = issubclass(recipe_class, Learner) and "columns" not in recipe_class.signature()
+    if selects:
+        _check_reserved(parameters, ["columns", "grid"], recipe_class.signature())
     if selects and "columns" in parameters:
         inner = build(recipe_class, {k: v for k, v in parameters.items() if k != "columns"})
         return _from_name(
@@ -183,7 +202,14 @@ def _resolve_nested(value: Any, options: tuple[Any, ...]) -> Any:
             return NotImplemented
     if Mapping[str, Learner] in options:
         return resolve_learners(value) if Learner in roles else resolve_members(value)
+    takes_more = any(option is not type(None) and not _takes_recipes(option) for option in options)
+    if takes_more and isinstance(value, int | float | list | tuple):
+        return NotImplemented
     return resolve(value, *roles) if roles else NotImplemented
+
+
+def _takes_recipes(annotation: Any) -> bool:
+    return any(_is_role(option, Recipe) for option in options_of(annotation))
 
 
 def _is_role(option: Any, role: type[Recipe]) -> bool:

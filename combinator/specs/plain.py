@@ -16,6 +16,7 @@ from combinator.registry.plugins import installed
 
 MOST_LEVELS = 16
 DEEPEST_VALUE = 4 * MOST_LEVELS
+TOO_DEEP = f"the spec nests too deeply; the limit is {MOST_LEVELS} levels."
 
 
 def _refuse(value: Any) -> Any:
@@ -46,10 +47,10 @@ def to_plain(value: Any, foreign: Callable[[Any], Any] = _refuse) -> Any:
 
 def from_plain(value: Any, levels: int = 0, depth: int = 0) -> Any:
     """Undo the two special spellings. Tables stay tables, for `resolve` to build."""
-    if isinstance(value, dict) and "kind" in value:
+    if isinstance(value, dict) and isinstance(value.get("kind"), str):
         levels += 1
     if levels > MOST_LEVELS or depth > DEEPEST_VALUE:
-        raise SpecError(f"the spec nests too deeply; the limit is {MOST_LEVELS} levels.")
+        raise SpecError(TOO_DEEP)
     if isinstance(value, list):
         return [from_plain(item, levels, depth + 1) for item in value]
     if not isinstance(value, dict):
@@ -62,10 +63,26 @@ def from_plain(value: Any, levels: int = 0, depth: int = 0) -> Any:
         return table
     if "none" in value:
         return None
-    try:
-        return dict(from_plain(value["items"], levels, depth + 1))
-    except (TypeError, ValueError) as error:
-        raise SpecError("expected a list of [key, value] pairs.", "items") from error
+    with located("items"):
+        return _from_pairs(from_plain(value["items"], levels, depth + 1))
+
+
+def _from_pairs(pairs: list[Any]) -> dict[Any, Any]:
+    mapping = {}
+    for pair in pairs:
+        if not isinstance(pair, list) or len(pair) != 2:
+            raise SpecError(f"expected a [key, value] pair, but got {reprlib.repr(pair)}.")
+        key = _as_key(pair[0])
+        if key in mapping:
+            raise SpecError(f"the key {reprlib.repr(key)} is given twice.")
+        mapping[key] = pair[1]
+    return mapping
+
+
+def _as_key(value: Any) -> Any:
+    if isinstance(value, dict):
+        raise SpecError("a table cannot be a key.")
+    return tuple(map(_as_key, value)) if isinstance(value, list) else value
 
 
 def _is_spelling(table: Mapping[Any, Any]) -> bool:
@@ -98,6 +115,6 @@ def _recipe_table(recipe: Recipe, foreign: Callable[[Any], Any]) -> dict[str, An
     if kind == "select":
         inner: Any = table["learner"]
         inner = {"kind": inner} if isinstance(inner, str) else inner
-        if "columns" not in inner:
+        if "columns" not in recipe.parameters()["learner"].signature():
             return {**inner, "columns": table["columns"]}
     return table
