@@ -149,6 +149,7 @@ class BoostingLearner(LibraryLearner):
         """The fields of a `BoostingModel` that is fitted on these rows."""
         parameters = self.given() | self.by_column(data.x)
         centre, scale, classes = 0.0, 1.0, np.arange(0)
+        y: Array
         if data.n_classes:
             classes, y = np.unique(data.y, return_inverse=True)
         else:

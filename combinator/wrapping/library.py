@@ -126,7 +126,7 @@ def _comparable(value: Any) -> Hashable:
     if isinstance(value, Mapping):
         return frozenset((_comparable(key), _comparable(item)) for key, item in value.items())
     if hasattr(type(value), "get_params"):
-        return type(value), _comparable(value.get_params(deep=False))
+        return value.__class__, _comparable(value.get_params(deep=False))
     try:
         return pickle.dumps(value)
     except (pickle.PicklingError, AttributeError, TypeError):  # a lambda, or something local

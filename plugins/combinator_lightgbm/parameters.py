@@ -9,8 +9,8 @@ _WHOLE = Annotated[int, cb.Bounds(0)]
 _CHANCE = Annotated[float, cb.Bounds(0, 1)]
 
 
-def _all(annotation: Any, names: str) -> dict[str, Any]:
-    return dict.fromkeys(names.split(), annotation)
+def _all(value: Any, names: str) -> dict[Any, Any]:
+    return dict.fromkeys(names.split(), value)
 
 
 # Threads come from the fit's budget, output is silenced, and the classes are counted.

@@ -9,7 +9,7 @@ PREFIX = "sklearn."
 
 
 class _ByName(Mapping[str, type[cb.Learner]]):
-    """Imports scikit-learn only for a name with the prefix, or to list the names."""
+    """Imports all of scikit-learn only for a name with the prefix, or to list the names."""
 
     def __getitem__(self, name: str) -> type[cb.Learner]:
         if not name.startswith(PREFIX):

@@ -51,9 +51,10 @@ def children(part: Any) -> Iterator[Any]:
         if isinstance(value, list | tuple | dict):
             for item in value.values() if isinstance(value, dict) else value:
                 yield from find(item)
+        elif isinstance(value, cb.Learner | cb.Combiner):
+            return
         elif hasattr(type(value), "fit") or hasattr(type(value), "get_n_splits"):
-            if not isinstance(value, cb.Learner | cb.Combiner):
-                yield value
+            yield value
 
     return find(settings(part))
 

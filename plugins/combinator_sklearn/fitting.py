@@ -49,7 +49,7 @@ def fit(estimator: Any, table: Any, y: cb.Array, data: cb.Data, context: cb.Cont
 
 
 def translate_labels(estimator: Any, data: cb.Data, classes: cb.Ints) -> None:
-    """Rewrite the parameters that mention the user's labels, for a target of places in `classes`."""
+    """Rewrite parameters that mention the user's labels, for a target of places in `classes`."""
     places = {int(code): place for place, code in enumerate(classes)}
 
     def translate(key: str, value: Any) -> Any:

@@ -64,7 +64,7 @@ class EstimatorLearner(cb.LibraryLearner):
 
 
 class StockLearner(EstimatorLearner):
-    """One of scikit-learn's own regressors or classifiers. Each has its subclass, made on demand."""
+    """One of scikit-learn's own regressors or classifiers. Each gets a subclass on demand."""
 
     estimator_class: ClassVar[Any]
 

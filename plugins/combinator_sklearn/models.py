@@ -66,7 +66,7 @@ class ClassifierModel(EstimatorModel):
     @property
     def _columns(self) -> cb.Ints:
         places = getattr(self.native, "classes_", range(len(self.classes)))
-        return self.classes[np.asarray(places, dtype=int)]
+        return np.take(self.classes, np.asarray(places, dtype=np.intp))
 
 
 @attrs.frozen(eq=False)

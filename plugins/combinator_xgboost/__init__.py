@@ -19,5 +19,7 @@ def combinator_adapt(obj: Any) -> cb.Learner | None:
     parameters = obj.get_params(deep=False)
     del parameters["enable_categorical"]  # it has no effect here, and its default varies
     if type(obj).__name__.startswith("XGBRF"):
-        parameters |= {"num_parallel_tree": obj.get_num_boosting_rounds(), "n_estimators": 1}
+        # A forest is one round of many trees.
+        trees = obj.get_xgb_params()["num_parallel_tree"]
+        parameters |= {"num_parallel_tree": trees, "n_estimators": 1}
     return XGBoost(**parameters)

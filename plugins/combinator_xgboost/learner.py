@@ -116,6 +116,8 @@ class XGBoost(cb.BoostingLearner):
             for name, value in parameters.items()
             if name not in used_elsewhere and name not in known.WITHOUT_EFFECT
         }
+        if isinstance(signs := parameters.get("monotone_constraints"), list):
+            native["monotone_constraints"] = tuple(signs)  # the one list that is not read as JSON
         if self._metrics:
             native["eval_metric"] = self._metrics
         if data.n_classes > 2 or str(self.objective).startswith("multi:"):

@@ -3,6 +3,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_limits
+
+
+@pytest.fixture(autouse=True, scope="module")
+def one_thread():
+    """The libraries' own wrappers take every core, and then crawl on a busy machine."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from xgboost import XGBClassifier, XGBRegressor, XGBRFRegressor
 import combinator as cb
 
 both = pytest.mark.parametrize("name", ["xgboost", "lightgbm"])
-FEW = {"n_estimators": 15, "max_depth": 3, "random_state": 0}
+FEW = {"n_estimators": 15, "max_depth": 3, "random_state": 0, "n_jobs": 1}
 QUIET = FEW | {"verbose": -1}
 
 
@@ -132,6 +132,13 @@ def test_constraints_find_their_columns_by_name(name, mixed):
     assert (model.predict(frame.assign(**{"size [m]": 9})) <= model.predict(frame) + 1e-9).all()
     with pytest.raises(cb.SpecError, match="monotone_constraints"):
         cb.Regressor(learner.replace(monotone_constraints=[1])).fit(frame, y)
+
+
+@both
+def test_a_constraint_holds_on_a_single_column(name, numbers):
+    X, y = np.sort(numbers[0][:, :1], axis=0), numbers[1]
+    model = cb.Regressor(cb.learner(name, **FEW, monotone_constraints=[1])).fit(X, y)
+    assert (np.diff(model.predict(X)) >= 0).all()
 
 
 @both

@@ -7,9 +7,11 @@ import sys
 import numpy as np
 import pytest
 from lightgbm import LGBMClassifier, LGBMRegressor
-from sklearn.ensemble import RandomForestRegressor
-from sklearn.linear_model import Ridge, RidgeCV
-from xgboost import XGBRegressor
+from sklearn.base import is_classifier
+from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
+from sklearn.neural_network import MLPRegressor
+from xgboost import XGBClassifier, XGBRegressor, XGBRFRegressor
 
 import combinator as cb
 
@@ -72,19 +74,41 @@ def test_a_bad_parameter_is_refused_by_name(name, key, value, words):
     assert caught.value.path[-1] == key
 
 
+@pytest.mark.parametrize("make", [XGBRegressor, LGBMRegressor])
+def test_a_misspelling_that_the_wrapper_accepts_is_refused(make):
+    with pytest.raises(cb.SpecError, match='"max_depth"'):
+        adapted(make(max_dept=2))
+
+
 @pytest.mark.parametrize("name", ["xgboost", "lightgbm"])
-def test_a_missing_library_gives_the_install_command(name, monkeypatch):
+def test_a_missing_library_gives_the_install_command(name, monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, name, None)
-    with pytest.raises(cb.SpecError, match=rf'pip install "combinator-ml\[{name}\]"'):
+    command, path = rf'pip install "combinator-ml\[{name}\]"', tmp_path / "spec.toml"
+    with pytest.raises(cb.SpecError, match=command):
         cb.learner(name)
+    path.write_text(f'task = "regression"\nensemble = {{ kind = "bag", learner = "{name}" }}')
+    with pytest.raises(cb.SpecError, match=command):
+        cb.from_toml(path)
 
 
-def test_other_names_import_no_library():
-    code = (
-        "import sys, combinator as cb; cb.learner('constant');"
-        "assert not {'sklearn', 'xgboost', 'lightgbm'} & set(sys.modules)"
-    )
-    subprocess.run([sys.executable, "-c", code], check=True)
+LOADING = """
+import sys
+import combinator as cb
+from sklearn.linear_model import Ridge
+
+def loaded():
+    return {"xgboost", "lightgbm"} & set(sys.modules)
+
+stack = cb.Stack(["constant", "sklearn.Lasso", Ridge()], cv=2)
+cb.to_toml(cb.Regressor(stack).fit([[row] for row in range(20)], list(range(20))))
+assert not loaded()
+cb.learner("xgboost")
+assert loaded() == {"xgboost"}
+"""
+
+
+def test_a_boosting_library_loads_only_when_its_learner_is_built():
+    subprocess.run([sys.executable, "-c", LOADING], check=True)
 
 
 @pytest.mark.parametrize(
@@ -96,12 +120,17 @@ def test_other_names_import_no_library():
         XGBRegressor(max_depth=2, early_stopping_rounds=5, monotone_constraints={"a": -1}),
         LGBMRegressor(min_data_in_leaf=3, verbose=-1),
         LGBMClassifier(class_weight={1: 3}),
+        XGBClassifier(interaction_constraints=[["a"], ["b", "c"]], missing=-999),
+        XGBRFRegressor(n_estimators=7),
+        LogisticRegression(class_weight={1: 10, 2: 1}, C=np.inf),
+        HistGradientBoostingRegressor(max_leaf_nodes=None, monotonic_cst={"a": 1}),
+        MLPRegressor(hidden_layer_sizes=(3, 2)),
     ],
     ids=lambda estimator: type(estimator).__name__,
 )
 def test_an_adapted_estimator_round_trips_through_toml(estimator, tmp_path):
     path = tmp_path / "spec.toml"
-    wrapper = cb.Classifier if isinstance(estimator, LGBMClassifier) else cb.Regressor
+    wrapper = cb.Classifier if is_classifier(estimator) else cb.Regressor
     path.write_text(cb.to_toml(wrapper(cb.Stack({"only": estimator}))))
     assert cb.from_toml(path).learner.members["only"] == adapted(estimator)
 
