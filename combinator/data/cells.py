@@ -2,13 +2,14 @@
 
 import numbers
 import reprlib
+from datetime import date, timedelta
 from decimal import Decimal
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from combinator.arrays import Floats, Ints
+from combinator.arrays import Array, Floats, Ints
 from combinator.data.column import Column, Level
 from combinator.errors import DataError, warn
 
@@ -18,10 +19,20 @@ MANY_LEVELS = 255
 MOST_LEVELS = 1000
 RARE_BELOW = 10
 
+_SHORT = reprlib.Repr()
+_SHORT.maxother = 60  # room for a timestamp
+
 _KINDS: dict[str, Any] = {
     **dict.fromkeys(("floating", "integer", "mixed-integer-float", "decimal", "boolean"), "number"),
     **dict.fromkeys(("datetime64", "datetime", "date", "period"), "date"),
     **dict.fromkeys(("timedelta64", "timedelta"), "duration"),
+}
+# Durations come before numbers, because NumPy counts its own among the integers.
+_CELL_KINDS: dict[str, Any] = {
+    "text": str,
+    "duration": timedelta | np.timedelta64,
+    "number": numbers.Real | Decimal | np.bool_,
+    "date": date | np.datetime64 | pd.Period,
 }
 
 
@@ -49,16 +60,18 @@ def describe_column(name: str, cells: Cells) -> Column:
     codes, values = _factorize(cells)
     counts = np.bincount(codes[codes >= 0])
     if found.startswith("mixed"):
-        is_number = np.array([is_a_number(value) for value in values])
-        if is_number.all():
-            return Column(name)
-        if counts[is_number].sum() > counts[~is_number].sum():
-            row = int(np.argmax(codes == np.argmin(is_number)))
-            raise CellError(
-                f"{reprlib.repr(cells.iloc[row])} stands among numbers. Make it a number or a "
-                "missing cell, or convert the whole column to text.",
-                row,
-            )
+        kinds, present = cell_kinds(cells), codes >= 0
+        for kind in set(_KINDS.values()):
+            strays = present & (kinds != kind)
+            if not strays.any():
+                return Column(name, kind)
+            if strays.sum() < present.sum() / 2:
+                row = int(strays.argmax())
+                raise CellError(
+                    f"{shown(cells, row)} stands among {kind}s. Make it a {kind} or a missing "
+                    "cell, or convert the whole column to text.",
+                    row,
+                )
     return Column(name, "category", _levels(name, values, counts))
 
 
@@ -70,28 +83,45 @@ def read_cells(column: Column, cells: Cells) -> Floats:
         return _codes(column, cells)
     if isinstance(cells.dtype, pd.CategoricalDtype):
         cells = cells.astype(object)
-    if column.kind == "number":
-        temporal = cells.dtype.kind in "mMc"
-        read = cells.where(cells.isna(), np.nan) if temporal else pd.to_numeric(cells, "coerce")
-    elif cells.dtype.kind in "fiub":
-        read = cells * np.nan
-    elif column.kind == "duration":
-        read = pd.to_timedelta(cells, errors="coerce") / pd.Timedelta(days=1)
-    else:
-        if isinstance(cells.dtype, pd.PeriodDtype):
-            cells = cells.dt.to_timestamp()
-        moments = pd.to_datetime(cells, errors="coerce", utc=True, format="ISO8601")
-        read = pd.Series(_days(moments.dt.tz_localize(None).to_numpy()))
-    unread = read.isna().to_numpy() & cells.notna().to_numpy()
-    if unread.any():
+    usable = cells
+    if _KINDS.get(pd.api.types.infer_dtype(cells)) != column.kind:
+        # Text may spell a value of any kind, but pandas would also take a number for a duration.
+        usable = cells.astype(object).where(np.isin(cell_kinds(cells), [column.kind, "text"]), None)
+    read = _as_floats(column.kind, usable)
+    if (unread := np.isnan(read) & cells.notna().to_numpy()).any():
         row = int(unread.argmax())
-        shown = reprlib.repr(cells.iloc[row])
-        raise CellError(f"{shown} is not a {column.kind}, as this column was at fit.", row)
-    return read.to_numpy(dtype=np.float64, na_value=np.nan)
+        raise CellError(
+            f"{shown(cells, row)} is not a {column.kind}, as this column was at fit.", row
+        )
+    return read
 
 
-def is_a_number(value: object) -> bool:
-    return isinstance(value, numbers.Real | Decimal | np.bool_)
+def cell_kinds(cells: Cells) -> Array:
+    """For each cell "text", "number", "date", "duration", or else the name of its type."""
+    types = [type(cell) for cell in cells.tolist()]
+    kinds = {
+        held: next((k for k, base in _CELL_KINDS.items() if issubclass(held, base)), held.__name__)
+        for held in set(types)
+    }
+    return np.array([kinds[held] for held in types])
+
+
+def shown(cells: Cells, position: int) -> str:
+    """A cell as the user would write it, cut short."""
+    return _SHORT.repr(cells.iloc[position : position + 1].tolist()[0])
+
+
+def _as_floats(kind: str, cells: Cells) -> Floats:
+    """NaN for a cell that cannot be read."""
+    if kind == "number":
+        return pd.to_numeric(cells, "coerce").to_numpy(dtype=np.float64, na_value=np.nan)
+    if kind == "duration":
+        days = pd.to_timedelta(cells, errors="coerce") / pd.Timedelta(days=1)
+        return np.asarray(days, dtype=np.float64)
+    if pd.api.types.infer_dtype(cells) == "period":
+        cells = pd.Series(pd.PeriodIndex(cells).to_timestamp())
+    moments = pd.to_datetime(cells, errors="coerce", utc=True, format="ISO8601")
+    return _days(moments.dt.tz_localize(None).to_numpy())
 
 
 def _days(moments: Any) -> Floats:
@@ -146,10 +176,12 @@ def _codes(column: Column, cells: Cells) -> Floats:
     known = np.array([*(code_of.get(value, np.nan) for value in values), np.nan])
     if column.levels and np.isnan(known).all():
         was_text = {isinstance(level, str) for level in column.levels}
-        if was_text.isdisjoint(isinstance(value, str) for value in values):
+        is_temporal = _KINDS.get(pd.api.types.infer_dtype(cells)) in ("date", "duration")
+        if is_temporal or was_text.isdisjoint(isinstance(value, str) for value in values):
+            row = int(np.argmax(codes == 0))
             raise CellError(
-                f"{values[0]!r} is of another type than this column's levels at fit, such as "
-                f"{column.levels[0]!r}. Convert the column.",
-                int(np.argmax(codes == 0)),
+                f"{shown(cells, row)} is of another type than this column's levels at fit, such "
+                f"as {column.levels[0]!r}. Convert the column.",
+                row,
             )
     return known[codes]

@@ -69,7 +69,7 @@ class Data:
 
     @property
     def unit_weight(self) -> Floats:
-        """Weights with mean 1 over the whole table, so that a penalty means the same in any fold."""
+        """Weights with mean 1 over the whole table, so a penalty means the same in any fold."""
         return np.ones(len(self)) if self.weight is None else self.weight / self.weight_unit
 
     @property

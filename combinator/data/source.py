@@ -70,6 +70,8 @@ def as_series(cells: Any) -> "pd.Series[Any]":
     """One column from any library as a pandas series."""
     if isinstance(cells, pd.Series):
         return cells
+    if isinstance(cells, pd.MultiIndex):
+        cells = cells.to_flat_index()
     if nw.dependencies.is_polars_series(cells):
         series = nw.from_native(cells, series_only=True)
         if series.dtype == nw.Enum:
@@ -78,6 +80,18 @@ def as_series(cells: Any) -> "pd.Series[Any]":
         exact = series.dtype.is_numeric() or series.dtype in (nw.Datetime, nw.Date, nw.Duration)
         cells = series.to_numpy() if exact else series.to_list()
     return pd.Series(cells, copy=False)
+
+
+def unmasked(values: Any) -> Array:
+    """A plain array, in which masked cells are missing."""
+    array = np.asarray(values)
+    if not np.ma.is_masked(values):
+        return array
+    if array.dtype.kind in "mM":
+        return np.where(values.mask, np.array("NaT", dtype=array.dtype), array)
+    return np.where(
+        values.mask, np.nan, array if array.dtype.kind in "fiub" else array.astype(object)
+    )
 
 
 def _as_array(table: Any) -> Array:
@@ -102,6 +116,4 @@ def _checked_array(array: Array) -> Array:
             f"X must be a table of rows and columns, but has shape {array.shape}. Reshape your "
             "data with X.reshape(-1, 1) for one column, or X.reshape(1, -1) for one row."
         )
-    if isinstance(array, np.ma.MaskedArray):
-        return np.where(np.ma.getmaskarray(array), np.nan, array.data)
-    return np.asarray(array)
+    return unmasked(array)

@@ -11,8 +11,8 @@ import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
 from combinator.arrays import Array, Floats, Ints, Mask
-from combinator.data.cells import Cells, is_a_number
-from combinator.data.source import as_series
+from combinator.data.cells import Cells, cell_kinds, shown
+from combinator.data.source import as_series, unmasked
 from combinator.errors import DataError, warn
 
 LARGEST_TARGET = 1e100  # squared errors must not overflow
@@ -31,13 +31,12 @@ def read_vector(name: str, values: Any, n_rows: int) -> Cells:
 def read_numbers(name: str, cells: Cells) -> Floats:
     _refuse_missing(name, cells)
     if cells.dtype.kind not in "fiub":
-        is_number = np.array([is_a_number(cell) for cell in cells], dtype=bool)
+        is_number = cell_kinds(cells) == "number"
         if not is_number.all():
             advice = " For classes, use Classifier." if name == "y" else ""
             _refuse(name, cells, ~is_number, f"is not a number.{advice}")
     values = cells.to_numpy(dtype=np.float64)
-    if np.isinf(values).any():
-        _refuse(name, cells, np.isinf(values), "is infinite. Drop or correct the row.")
+    _refuse_infinite(name, cells, values)
     if (too_large := np.abs(values) > LARGEST_TARGET).any():
         _refuse(name, cells, too_large, f"is beyond {LARGEST_TARGET}. Use larger units.")
     return values
@@ -54,25 +53,21 @@ def read_weights(cells: Cells) -> Floats:
 
 def read_labels(cells: Cells) -> tuple[Array, Ints]:
     """The sorted classes, in the labels' own type, and each row's code."""
-    _refuse_missing("y", cells)
-    labels = np.asarray(cells.tolist() if cells.dtype.kind in "iub" else cells)
-    if labels.dtype.kind == "O":
-        is_text = np.array([isinstance(label, str) for label in labels])
-        if is_text.any() and not is_text.all():
-            _refuse("y", cells, is_text != is_text[0], "mixes text and other labels. Use one type.")
-        if not is_text.any():
-            labels = pd.Series(labels).infer_objects().to_numpy()
-    elif isinstance(cells.dtype, np.dtype):
-        labels = cells.to_numpy()
+    _refuse_unsortable("y", cells)
+    labels = cells.to_numpy()
+    if labels.dtype.kind == "O" and not isinstance(labels[0], str):
+        labels = pd.Series(labels).infer_objects().to_numpy()
     if labels.dtype.kind == "f":
-        if np.isinf(labels).any():
-            _refuse("y", cells, np.isinf(labels), "is infinite. Drop or correct the row.")
+        _refuse_infinite("y", cells, labels)
         if (fractional := labels % 1 != 0).any():
             problem = "is no class (Unknown label type: continuous). For values, use Regressor."
             _refuse("y", cells, fractional, problem)
     codes, classes = pd.factorize(labels, sort=True)
     if len(classes) < 2:
-        raise DataError(f"y has only one class, {cells.iloc[0]!r}. A classifier needs two or more.")
+        raise DataError(
+            f"y has only one class, {shown(cells, 0)}. A classifier needs two or more, in rows "
+            "whose sample_weight is not zero."
+        )
     if lone := classes[np.bincount(codes) == 1].tolist():
         warn(f"A class with a single row cannot be both learnt and tested: {reprlib.repr(lone)}.")
     return classes, codes
@@ -81,30 +76,33 @@ def read_labels(cells: Cells) -> tuple[Array, Ints]:
 def read_groups(cells: Cells) -> Ints:
     """Codes in order of first appearance, so that the names of groups are of no account."""
     _refuse_missing("groups", cells)
+    _refuse_containers("groups", cells)
     return pd.factorize(cells)[0]
 
 
 def read_periods(cells: Cells) -> Ints:
     """The distinct times, numbered in order."""
-    _refuse_missing("time", cells)
     if isinstance(cells.dtype, pd.CategoricalDtype) and not cells.dtype.ordered:
-        cells = cells.astype(object)
+        cells = cells.astype(object).infer_objects()
+    _refuse_unsortable("time", cells)
+    if cells.dtype.kind == "f":
+        _refuse_infinite("time", cells, cells.to_numpy())
     codes, periods = pd.factorize(cells, sort=True)
-    if not isinstance(cells.dtype, pd.CategoricalDtype):
-        texts = [period for period in periods.tolist() if isinstance(period, str)]
-        layouts = {re.sub(r"\d", "0", text) for text in texts}
-        year_first = len(layouts) == 1 and layouts.pop().startswith("0000")
-        if texts and not (year_first and len(texts) == len(periods)):
-            raise DataError(
-                f"time holds text, such as {reprlib.repr(texts[0])}, whose order is not certain. "
-                "Give dates, numbers, an ordered category, or text like 2024-03 or 2024Q1."
+    if isinstance(periods[0], str) and not isinstance(cells.dtype, pd.CategoricalDtype):
+        # Text sorts by time only if it starts with the year and has one layout throughout.
+        layouts = np.array([re.sub(r"\d", "0", text) for text in periods])[codes]
+        if (unsure := (layouts != layouts[0]) | (not layouts[0].startswith("0000"))).any():
+            problem = (
+                "is text whose order is not certain. Give dates, numbers, an ordered category, "
+                "or text like 2024-03 or 2024Q1."
             )
+            _refuse("time", cells, unsure, problem)
     return codes
 
 
 def _flat(name: str, values: Any) -> Array:
     try:
-        array = np.asarray(values)
+        array = unmasked(values)
     except ValueError as error:
         raise DataError(f"{name} must hold one value for each row.") from error
     if array.dtype.kind == "U" and not isinstance(values, np.ndarray):
@@ -127,7 +125,28 @@ def _refuse_missing(name: str, cells: Cells) -> None:
         raise DataError(f"{name}, row {row}: the value is missing (NaN). Drop or fill in the row.")
 
 
+def _refuse_infinite(name: str, cells: Cells, values: Array) -> None:
+    if (infinite := np.isinf(values)).any():
+        _refuse(name, cells, infinite, "is infinite. Drop or correct the row.")
+
+
+def _refuse_containers(name: str, cells: Cells) -> None:
+    if cells.dtype == object:
+        is_single = np.array([pd.api.types.is_hashable(cell) for cell in cells])
+        if not is_single.all():
+            _refuse(name, cells, ~is_single, "is not a single value. Use a number or text.")
+
+
+def _refuse_unsortable(name: str, cells: Cells) -> None:
+    _refuse_missing(name, cells)
+    _refuse_containers(name, cells)
+    if cells.dtype == object or isinstance(cells.dtype, pd.CategoricalDtype):
+        kinds = cell_kinds(cells)
+        if (strays := kinds != kinds[0]).any():
+            problem = f"mixes with values of another type, such as {shown(cells, 0)}. Use one type."
+            _refuse(name, cells, strays, problem)
+
+
 def _refuse(name: str, cells: Cells, bad: Mask, problem: str) -> NoReturn:
     first = int(bad.argmax())
-    value = cells.iloc[first : first + 1].tolist()[0]
-    raise DataError(f"{name}, row {cells.index[first]}: {reprlib.repr(value)} {problem}")
+    raise DataError(f"{name}, row {cells.index[first]}: {shown(cells, first)} {problem}")

@@ -18,7 +18,7 @@ from combinator.data.dataset import Task
 from combinator.data.features import Features
 from combinator.data.training import read_training
 from combinator.errors import CombinatorError, DataError, SpecError, located, suggest
-from combinator.estimators.frames import held_out_frame, members_frame
+from combinator.estimators.frames import held_out_frame, index_of, members_frame
 from combinator.estimators.result import Result
 from combinator.presets import preset
 from combinator.running.fitting import check, fit
@@ -30,6 +30,10 @@ from combinator.specs.paths import nested_parameters, with_parameters
 Seed = Annotated[int, Bounds(0, 2**63 - 1)]
 # On fewer rows, setting thread limits would cost more than the prediction.
 ROWS_WORTH_LIMITING = 100
+
+
+def _recipe_of(learner: Any) -> Learner:
+    return preset("default") if learner is None else resolve(learner, Learner)
 
 
 class Estimator(BaseEstimator):  # type: ignore[misc]
@@ -69,19 +73,18 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         check(learner, data)
         with running(seed, threads) as context:
             fitted = fit(learner, data, context)
-        return self._adopt(Result(fitted, schema, classes, n_rows))
+        return self._adopt(Result(fitted, schema, classes, n_rows, index_of(X)))
 
     def recipe(self) -> Learner:
         """What `learner` stands for."""
-        return preset("default") if self.learner is None else resolve(self.learner, Learner)
+        return _recipe_of(self.learner)
 
     def predict_members(self, X: Any) -> pd.DataFrame:
         """A column for each fitted member; for classes, for each member and class."""
         ensemble = self._need(HasMembers, "has no members. Use a Stack or a Bag.")
         x = self._read(X)
         with self._limits(x):
-            frame = members_frame(ensemble.predict_members(x), self._result.classes)
-        return frame.set_axis(X.index) if isinstance(X, pd.DataFrame) else frame
+            return members_frame(ensemble.predict_members(x), self._result.classes, index_of(X))
 
     def summary(self) -> pd.DataFrame:
         """For a stack, each member's weight and held-out loss. Other models have their own."""
@@ -126,12 +129,13 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             if path.startswith("learner__"):
                 nested[path.removeprefix("learner__")] = value
             elif path in own:
-                setattr(self, path, value)
+                own[path] = value
             else:
                 raise SpecError(f'unknown parameter "{path}". {suggest(path, own)}')
         if nested:
             with located("learner"):
-                self.learner = with_parameters(self.recipe(), nested)
+                own["learner"] = with_parameters(_recipe_of(own["learner"]), nested)
+        self.__dict__.update(own)  # last, so that a refused call changes nothing
         return self
 
     def __sklearn_tags__(self) -> Any:
@@ -145,7 +149,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _adopt(self, result: Result) -> Self:
         self.result_ = result
         self.n_features_in_ = len(result.schema.columns)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if result.schema.named:
             self.feature_names_in_ = np.array(result.schema.names, dtype=object)
         return self

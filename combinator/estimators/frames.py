@@ -1,6 +1,7 @@
 """Members' predictions as frames."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,16 +11,23 @@ from combinator.ensembles.record import Record
 from combinator.estimators.result import Result
 
 
-def members_frame(predictions: Mapping[str, Floats], classes: Array | None) -> pd.DataFrame:
+def index_of(table: Any) -> Any:
+    """The row labels that results must carry, since pandas aligns by label."""
+    return table.index if isinstance(table, pd.DataFrame) else None
+
+
+def members_frame(
+    predictions: Mapping[str, Floats], classes: Array | None, index: Any
+) -> pd.DataFrame:
     """For classes the columns have two levels, member and class."""
     if classes is None:
-        return pd.DataFrame(dict(predictions))
+        return pd.DataFrame(dict(predictions), index=index)
     columns = pd.MultiIndex.from_product([list(predictions), classes], names=["member", "class"])
-    return pd.DataFrame(np.hstack(list(predictions.values())), columns=columns)
+    return pd.DataFrame(np.hstack(list(predictions.values())), index=index, columns=columns)
 
 
 def held_out_frame(record: Record, result: Result) -> pd.DataFrame:
     every_row = np.full((result.n_rows, *record.predictions.shape[1:]), np.nan)
     every_row[record.origin] = record.predictions
     by_member = dict(zip(record.names, every_row.swapaxes(0, 1), strict=True))
-    return members_frame(by_member, result.classes)
+    return members_frame(by_member, result.classes, result.index)

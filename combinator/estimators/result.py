@@ -1,5 +1,7 @@
 """Everything that one call of `fit` produced."""
 
+from typing import Any
+
 import attrs
 
 from combinator.arrays import Array
@@ -9,9 +11,13 @@ from combinator.running.fitted import Fitted
 
 @attrs.frozen(eq=False)
 class Result:
-    """n_rows : how many rows were given, those of weight zero included."""
+    """
+    n_rows : how many rows were given, those of weight zero included.
+    index : their labels, if they came in a pandas frame.
+    """
 
     fitted: Fitted
     schema: Schema
     classes: Array | None
     n_rows: int
+    index: Any = None
