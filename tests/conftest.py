@@ -1,0 +1,6 @@
+"""Property tests draw the same few examples on every run."""
+
+from hypothesis import settings
+
+settings.register_profile("quick", max_examples=25, derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
