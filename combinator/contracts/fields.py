@@ -48,7 +48,7 @@ class FrozenMap(Mapping[Any, Value]):
     """A mapping that cannot change, so that the recipe which holds it is a hashable value."""
 
     def __init__(self, items: Mapping[Any, Value]) -> None:
-        self._items = dict(items)
+        self._items: dict[Any, Value] = dict(items)
 
     def __getitem__(self, key: Any) -> Value:
         return self._items[key]

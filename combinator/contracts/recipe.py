@@ -34,7 +34,8 @@ class Recipe:
     @classmethod
     def signature(cls) -> Mapping[str, Parameter]:
         """The keyword arguments of the class."""
-        return _signature(cls)
+        recipe_class: type = cls
+        return _signature(recipe_class)
 
     @classmethod
     def check_keys(cls, keys: typing.Iterable[str]) -> None:
@@ -65,7 +66,8 @@ class Recipe:
         return fitted_class(**state)
 
     def __attrs_post_init__(self) -> None:
-        for name, parameter in _signature(type(self)).items():
+        recipe_class: type = type(self)
+        for name, parameter in _signature(recipe_class).items():
             if hasattr(self, name):
                 with located(name):
                     value = conform(getattr(self, name), parameter.annotation)
