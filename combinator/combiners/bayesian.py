@@ -20,7 +20,10 @@ class Bma(Combiner):
 
 
 def held_out_log_density(held_out: HeldOut) -> Floats:
-    """(members,) up to a constant; for values, Gaussian with each member's own variance."""
+    """(members,) up to a constant; for values, Gaussian with each member's own variance.
+
+    Row weights are taken at mean 1, so the evidence is that of as many rows as there are.
+    """
     data = held_out.data
     if data.n_classes:
         return -len(data) * attrs.evolve(held_out, loss=Log()).mean_errors()

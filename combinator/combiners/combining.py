@@ -37,6 +37,11 @@ def empty_held_out(names: tuple[str, ...], data: Data, loss: Loss) -> HeldOut:
 def fit_combiner(combiner: Combiner, held_out: HeldOut, context: Context) -> Combination:
     with located("combiner"):
         combination = guarded("fitting", combiner.fit, held_out, context)
+        if not callable(getattr(combination, "predict", None)):
+            raise FitError(
+                "fit must return a combination, such as Weighted(weights), but returned a "
+                f"{type(combination).__name__}."
+            )
         weights = getattr(combination, "weights", None)
         if weights is not None and not (
             np.shape(weights) == (len(held_out.names),) and np.isfinite(weights).all()

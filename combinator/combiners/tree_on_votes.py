@@ -42,7 +42,7 @@ class TreeOnVotes(Combiner):
             for split in splits:
                 predictions, _ = fit_fold(tree, data, split, context.child("size"))
                 errors = held_out.loss.errors(data.y[split.test], predictions)
-                total += errors @ data.unit_weight[split.test]
+                total += float(errors @ data.unit_weight[split.test])
             return float(np.float32(total / unit))  # rounding must not break a tie
 
         unit = float(np.var(data.y)) or 1.0

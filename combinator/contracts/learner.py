@@ -46,7 +46,7 @@ class Learner(Recipe, ABC):
         return Traits()
 
     def check(self, data: Data) -> None:
-        """Raise a SpecError if this learner cannot suit the data. Runs before anything is fitted."""
+        """Raise a SpecError if this cannot suit the data. Runs before anything is fitted."""
 
     @abstractmethod
     def fit(self, data: Data, context: Context) -> Model:

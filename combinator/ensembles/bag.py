@@ -9,6 +9,7 @@ import numpy as np
 
 from combinator.combiners.by_learner import as_combiner
 from combinator.combiners.combining import check_combiner
+from combinator.combiners.fixed_rules import Mean
 from combinator.contracts.abilities import HeldOutFit, Request
 from combinator.contracts.combiner import Combiner
 from combinator.contracts.context import Context
@@ -49,7 +50,7 @@ class Bag(Learner):
 
     learner: Learner = attrs.field(converter=as_learner)
     size: Annotated[int, Bounds(1, 1_000_000)] = 100
-    combiner: Combiner = attrs.field(default="mean", converter=_as_bag_combiner)
+    combiner: Combiner = attrs.field(default=Mean(), converter=_as_bag_combiner)
     bootstrap: Literal["rows", "blocks"] = "rows"
     block: Count | None = None
     fraction: Annotated[float, Bounds(0, 10, "low")] = 1.0
@@ -66,6 +67,11 @@ class Bag(Learner):
     def check(self, data: Data) -> None:
         if self.bootstrap == "blocks" and data.time is None and data.groups is not None:
             raise SpecError("with groups, blocks need the periods. Pass time= to fit.", "bootstrap")
+        periods = len(data) if data.time is None else len(np.unique(data.time))
+        if self.block is not None and self.block >= periods:
+            raise SpecError(
+                f"must be below the {periods} periods, or every draw is the same.", "block"
+            )
         for size in (1, self.size):  # out-of-bag rows are combined over any number of members
             check_combiner(self.combiner, [str(number) for number in range(size)], data)
         with located("learner"):

@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 
 from combinator.arrays import Floats
+from combinator.boosters.gradient import Gradient
 from combinator.contracts.abilities import HeldOutFit, Request, Split
 from combinator.contracts.booster import Booster
 from combinator.contracts.context import Context
@@ -55,7 +56,7 @@ class Boost(Learner):
     """
 
     learner: Learner | Mapping[str, Learner] = attrs.field(converter=_as_candidates)
-    booster: Booster = attrs.field(default="gradient", converter=_as_booster)
+    booster: Booster = attrs.field(default=Gradient(), converter=_as_booster)
     loss: Loss | None = attrs.field(default=None, converter=as_loss)
     rounds: Annotated[int, Bounds(1, 10_000_000)] = 100
     learning_rate: Positive = 0.1

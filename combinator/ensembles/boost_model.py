@@ -126,7 +126,7 @@ class BoostModel(Model):
 
     def _start(self, x: Features) -> Floats:
         total = sum(start_scores(path.start, self.loss, x) for path in self.paths)
-        return np.asarray(total) / len(self.paths)
+        return np.asarray(total / len(self.paths))
 
     def _predictions(self, scores: Floats) -> Floats:
         predictions = self.loss.inverse_link(scores)
@@ -135,7 +135,8 @@ class BoostModel(Model):
     @cached_property
     def _compiled(self) -> tuple[Forest | None, list[Stage]]:
         """The stages that are trees as one forest, and the other stages."""
-        forests, weights, columns, others = [], [], [], []
+        forests, weights, others = [], [], []
+        columns: list[int] = []
         for stage in (stage for path in self.paths for stage in path.stages):
             own = [] if stage.voting else [f for m in stage.models if (f := plain_forest(m))]
             if len(own) < len(stage.models):

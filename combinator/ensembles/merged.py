@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, NoReturn
 
 from combinator.arrays import Floats, floored
 from combinator.combiners.combining import combined, outputs_of
@@ -17,6 +17,14 @@ from combinator.forests.forest import Forest
 from combinator.running.fitted import Fitted
 
 
+class _Members(dict[str, Any]):
+    def __missing__(self, name: str) -> NoReturn:
+        raise KeyError(
+            f"{name!r} is no fitted member. A stack does not refit a member of weight 0 unless "
+            "keep_all=True."
+        )
+
+
 class Merged(Model):
     combination: Combination
     held_out: Record | None
@@ -28,7 +36,7 @@ class Merged(Model):
     @property
     def members(self) -> dict[str, Any]:
         """The fitted models by name."""
-        return {name: fitted.model for name, fitted in self._named()[1].items()}
+        return _Members((name, fitted.model) for name, fitted in self._named()[1].items())
 
     @cached_property
     def weights(self) -> Mapping[str, float] | None:

@@ -53,10 +53,11 @@ def out_of_bag(
 
     loss, weight = loss_for(None, data), data.unit_weight
     error = sum(loss.errors(data.y[d.left_out], d.predictions) @ weight[d.left_out] for d in draws)
+    record = Record.of(data, ("ensemble",), ensemble[:, None], ensemble, loss)
     with np.errstate(invalid="ignore"):
         return attrs.evolve(
             model,
-            held_out=Record.of(data, ("ensemble",), ensemble[:, None], ensemble, loss),
+            held_out=attrs.evolve(record, looks_ahead=data.time is not None),
             member_loss=loss.reported(float(error / (weight @ counts))),
             variance=float(weight @ variance / (weight @ (counts > 1))),
         )

@@ -3,11 +3,11 @@
 import attrs
 import numpy as np
 
-from combinator.arrays import Floats, Ints, known_rows, weighted_quantile
+from combinator.arrays import Floats, Ints, Mask, known_rows, weighted_quantile
 from combinator.contracts.loss import Loss
 from combinator.contracts.recipe import Stateful
 from combinator.data.dataset import Data
-from combinator.errors import DataError, SpecError
+from combinator.errors import DataError, SpecError, warn
 
 
 @attrs.frozen(eq=False)
@@ -17,6 +17,7 @@ class Record(Stateful):
     origin : the rows' positions in the table given to `fit`.
     predictions : (rows, names) or (rows, names, classes).
     ensemble : the ensemble's own, from a combiner that did not see the row.
+    looks_ahead : the rows are in time order, but later ones helped to predict earlier ones.
     """
 
     names: tuple[str, ...]
@@ -26,6 +27,7 @@ class Record(Stateful):
     predictions: Floats
     ensemble: Floats
     loss: Loss
+    looks_ahead: bool = False
 
     @classmethod
     def of(
@@ -34,15 +36,24 @@ class Record(Stateful):
         y = data.y.copy()  # it may be a view of the user's own array
         return cls(names, data.origin, y, data.unit_weight, predictions, ensemble, loss)
 
-    def loss_of(self, predictions: Floats) -> float:
+    def warn_if_ahead(self) -> None:
+        if self.looks_ahead:
+            warn(
+                "Out-of-bag predictions use later periods too, so they flatter a forecast. For "
+                "figures that go forward in time, put the bag in a Stack."
+            )
+
+    def loss_of(self, predictions: Floats, among: Mask | bool = True) -> float:
         """Over the rows that have a prediction."""
-        rows = known_rows(predictions)
+        self.warn_if_ahead()
+        rows = known_rows(predictions) & among
         if not rows.any():
             return np.nan
         return self.loss.measure(self.y[rows], predictions[rows], self.weight[rows])
 
     def half_width(self, level: float) -> float:
         """The conformal quantile of the absolute residuals."""
+        self.warn_if_ahead()
         rows = known_rows(self.ensemble)
         weight = self.weight[rows]
         count = float(weight.sum() ** 2 / (weight @ weight)) if rows.any() else 0.0
@@ -61,4 +72,5 @@ def interval_around(predictions: Floats, record: Record | None, level: float) ->
             "intervals come from held-out predictions, and this fit made none because its "
             "combiner learns nothing. Set the stack's cv, such as cv=5."
         )
-    return predictions[:, None] + np.array([-1, 1]) * record.half_width(level)
+    half_width = record.half_width(level)
+    return np.column_stack([predictions - half_width, predictions + half_width])

@@ -130,10 +130,11 @@ class Rounds:
         counts = self._subsample()
         weight = self.weight
         if counts is not None:
-            weight = counts * (1.0 if weight is None else weight)
+            weight = np.asarray(counts * (1.0 if weight is None else weight))
         round = Round(self.data, self.plan.loss, self.scores, self.stages, weight)
         with located("booster"):
             problems = guarded("posing", self.plan.booster.pose, round)
+            _check_posed(problems, len(self.data))
         if counts is not None:
             problems = [attrs.evolve(problem, counts=counts) for problem in problems]
         tried = (
@@ -170,6 +171,8 @@ class Rounds:
             stage = guarded("sizing its step", self.plan.booster.step, round, models)
             if stage is None:
                 return None
+            if not isinstance(stage, Stage):
+                raise FitError(f"the booster's step must return a Stage or None, not {stage!r}.")
             scores = self.scores + self.plan.learning_rate * stage.predict(x)
             if scores.shape != self.scores.shape or not np.isfinite(scores).all():
                 raise FitError(f"round {len(self.stages)} gave NaN, infinite or misshapen scores.")
@@ -212,3 +215,14 @@ class Rounds:
         return float(
             self.watched_weight @ self.plan.loss.score_errors(watched.y, self.watched_scores)
         )
+
+
+def _check_posed(problems: object, n_rows: int) -> None:
+    if not (isinstance(problems, list | tuple) and all(isinstance(p, Problem) for p in problems)):
+        raise FitError("pose must return a list of Problem objects.")
+    for problem in problems:
+        if np.shape(problem.y) != (n_rows,):
+            raise FitError(f"a problem's y has shape {np.shape(problem.y)}, not {(n_rows,)}.")
+        weight = problem.weight
+        if weight is not None and not (np.shape(weight) == (n_rows,) and weight.min() >= 0):
+            raise FitError("a problem needs one weight for each row, and none negative or NaN.")

@@ -37,7 +37,7 @@ class Selected(Viewed):
 
 
 def _as_columns(value: Any) -> tuple[str | int, ...]:
-    return (value,) if isinstance(value, str | int) else value  # type: ignore[no-any-return]
+    return (value,) if isinstance(value, str | int) else value
 
 
 @attrs.frozen

@@ -16,6 +16,8 @@ from combinator.combiners.combining import (
     fill_gaps,
     fit_combiner,
 )
+from combinator.combiners.fixed_rules import Mean
+from combinator.combiners.least_loss import Simplex
 from combinator.contracts.abilities import Evidence, HasEvidence, Request, ability
 from combinator.contracts.combiner import Combiner, HeldOut, weights_of
 from combinator.contracts.context import Context
@@ -23,9 +25,10 @@ from combinator.contracts.learner import Learner, Traits
 from combinator.contracts.loss import Loss
 from combinator.data.dataset import Data
 from combinator.ensembles.holding_out import MemberResult, hold_out_member
+from combinator.ensembles.leaning import check_fold_sizes, refuse_leave_one_out
 from combinator.ensembles.record import Record
 from combinator.ensembles.stack_model import StackModel
-from combinator.errors import DataError, FitError, SpecError, located, warn
+from combinator.errors import DataError, FitError, located, warn
 from combinator.losses.choosing import as_loss, loss_for
 from combinator.resampling.cv import as_cv, folds_of
 from combinator.running.fitted import Fitted
@@ -53,7 +56,7 @@ class Stack(Learner):
     """
 
     members: Mapping[str, Learner] = attrs.field(converter=_as_members)
-    combiner: Combiner | Learner = attrs.field(default="simplex", converter=as_combiner)
+    combiner: Combiner | Learner = attrs.field(default=Simplex(), converter=as_combiner)
     cv: Any = attrs.field(default="auto", converter=as_cv)
     loss: Loss | None = attrs.field(default=None, converter=as_loss)
     passthrough: bool = False
@@ -72,12 +75,7 @@ class Stack(Learner):
     def check(self, data: Data) -> None:
         combiner = combiner_for(self.combiner, self.passthrough)
         if self.cv == "loo" and not combiner.traits.non_negative:
-            raise SpecError(
-                "leave-one-out predictions lean away from their own row's target, and "
-                f'"{kind_of(self.combiner)}" could read the answer off that. Use cv=10, or a '
-                'non-negative combiner such as "simplex".',
-                "cv",
-            )
+            refuse_leave_one_out(kind_of(self.combiner))
         data = folds_of(self.cv).ordered(data)
         loss_for(self.loss, data)
         check_combiner(combiner, list(self.members), data)
@@ -111,7 +109,19 @@ class _Stacking:
 
     def _hold_out(self) -> None:
         data, cv = self.data, self.stack.cv
-        splits = folds_of(cv).splits(data, self.context.child("folds"))
+        try:
+            splits = folds_of(cv).splits(data, self.context.child("folds"))
+        except DataError:
+            if self.context.is_outermost:
+                raise
+            warn(
+                "A nested stack got too few rows, groups or periods to hold any out. There it "
+                "takes the plain mean of its members."
+            )
+            self.combiner = Mean()
+            return
+        if not self.combiner.traits.non_negative:
+            check_fold_sizes(splits, data, kind_of(self.stack.combiner))
         request = None
         if cv == "auto":
             row_by_row = self.combiner.traits.non_negative and data.time is None

@@ -6,6 +6,7 @@ import attrs
 import numpy as np
 import pandas as pd
 
+from combinator.arrays import known_rows
 from combinator.contracts.combiner import Combination
 from combinator.ensembles.merged import Merged
 from combinator.ensembles.record import Record
@@ -30,7 +31,11 @@ class StackModel(Merged):
         return self.names, self.fitted
 
     def summary(self) -> pd.DataFrame:
-        """Each member's `weight` and held-out `loss`, then the ensemble's cross-fitted loss."""
+        """Each member's `weight` and held-out `loss`, then the ensemble's cross-fitted loss.
+
+        With time, the ensemble has no figure for the earliest held-out periods. Where rows differ
+        like that, `common_loss` compares all on the rows that all have.
+        """
         rows = pd.Index([*self.names, *self.dropped, "ensemble"], name="member")
         table = pd.DataFrame(np.nan, index=rows, columns=["weight", "loss"])
         if self.weights:
@@ -39,6 +44,10 @@ class StackModel(Merged):
             held_out = dict(zip(self.names, record.predictions.swapaxes(0, 1), strict=True))
             held_out["ensemble"] = record.ensemble
             table["loss"] = pd.Series({name: record.loss_of(p) for name, p in held_out.items()})
+            known = np.array([known_rows(predictions) for predictions in held_out.values()])
+            if (common := known.all(axis=0)).any() and (known != common).any():
+                losses = {name: record.loss_of(p, common) for name, p in held_out.items()}
+                table["common_loss"] = pd.Series(losses)
         if self.dropped:
             table["status"] = [
                 f"dropped: {self.dropped[name]}" if name in self.dropped else "" for name in rows

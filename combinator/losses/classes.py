@@ -98,11 +98,11 @@ def _signs(y: Array, scores: Floats) -> Floats:
     """The derivative of the margin by each score."""
     if scores.ndim == 1:
         return 2.0 * y - 1
-    return one_hot(y, scores.shape[1]) - 1 / scores.shape[1]
+    return np.asarray(one_hot(y, scores.shape[1]) - 1 / scores.shape[1])
 
 
 def _logistic(scores: Floats) -> Floats:
-    return 1 / (1 + np.exp(np.minimum(-scores, 700)))
+    return np.asarray(1 / (1 + np.exp(np.minimum(-scores, 700))))
 
 
 def _of_true_class(y: Array, by_class: Floats) -> Floats:

@@ -100,10 +100,10 @@ class _LeftOut(Sequence[Split]):
     def __init__(self, data: Data) -> None:
         clusters = data.clusters
         self.clusters = np.arange(len(data)) if clusters is None else clusters
-        self.count = int(self.clusters.max()) + 1
+        self.size = int(self.clusters.max()) + 1
 
     def __len__(self) -> int:
-        return self.count if self.count > 1 else 0
+        return self.size if self.size > 1 else 0
 
     def __getitem__(self, index: Any) -> Any:
         if index >= len(self):

@@ -61,7 +61,8 @@ def fit_fold(
     """Predictions for the held-out rows, and votes if the model has its own."""
     fitted = fit(learner, data.take(split.train), context)
     x = data.x.take(split.test)
-    return fitted.predict(x), fitted.votes(x) if data.n_classes and ability(fitted, Votes) else None
+    has_votes = data.n_classes > 0 and ability(fitted, Votes) is not None
+    return fitted.predict(x), fitted.votes(x) if has_votes else None
 
 
 def fit_holding_out(

@@ -44,7 +44,7 @@ def each(
     context: Context, function: Callable[[Item, Context], Result], items: Sequence[Item]
 ) -> list[Result]:
     """`function(item, context)` for every item, side by side and on one thread each."""
-    pool = context.runner.pool if context.runner else None
+    pool: Pool | None = context.runner.pool if context.runner else None
     if pool is None or len(items) == 1:
         return [function(item, context) for item in items]
     single = context.replace(threads=1)

@@ -679,7 +679,7 @@ def _set_keys(
     live, n_live, direction = at(work.live_lanes, 1), work.live_lanes[0], work.direction
     for position in range(n_live):
         direction[position] = np.sqrt(live[position] - work.count_lane)  # uneven, to break ties
-    for iterations_left in range(4 if n_live > 2 else 0, -1, -1):
+    for iterations_left in range(12 if n_live > 2 else 0, -1, -1):
         update = at(direction, work.lanes)
         _clear(update, n_live)
         for place in range(n_levels):

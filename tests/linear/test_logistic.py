@@ -15,8 +15,8 @@ def fit(data, penalty="auto"):
     return cb.learner("linear", penalty=penalty).fit(data, cb.Context())
 
 
-def sample(n_classes, rows=200, columns=5, signal=0.7, noise=1.0):
-    rng = np.random.default_rng(0)
+def sample(n_classes, rows=200, columns=5, signal=0.7, noise=1.0, seed=0):
+    rng = np.random.default_rng(seed)
     X = rng.normal(size=(rows, columns))
     scores = signal * X @ rng.normal(size=(columns, n_classes))
     y = np.argmax(scores + noise * rng.gumbel(size=scores.shape), axis=1)
@@ -81,9 +81,11 @@ def test_approximate_leave_one_out_is_near_refitting(n_classes, penalty):
     ("n_classes", "rows", "columns"), [(2, 200, 30), (2, 60, 90), (4, 300, 20), (15, 600, 10)]
 )
 def test_auto_is_near_the_best_penalty_for_new_rows(n_classes, rows, columns):
-    data = sample(n_classes, rows + 3000, columns, signal=0.4).replace(weight=None)
-    train, test = data.take(np.arange(rows)), data.take(np.arange(rows, len(data)))
-    losses = [log_loss(test.y, fit(train, p).predict(test.x)) for p in ("auto", 1, 3, 10, 30, 100)]
+    penalties, losses = ("auto", 1, 3, 10, 30, 100), np.zeros(6)
+    for seed in range(600 // rows):  # one small sample can mislead any way of choosing
+        data = sample(n_classes, rows + 3000, columns, 0.4, seed=seed).replace(weight=None)
+        train, test = data.take(np.arange(rows)), data.take(np.arange(rows, len(data)))
+        losses += [log_loss(test.y, fit(train, p).predict(test.x)) for p in penalties]
     assert losses[0] < 1.05 * min(losses[1:])
 
 

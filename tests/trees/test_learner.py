@@ -22,7 +22,8 @@ TREES = [
 ]
 
 
-@pytest.mark.parametrize("tree", TREES)
+# A random tree visits its leaves by their distinct rows, so copies would shift its stream.
+@pytest.mark.parametrize("tree", TREES[:2])
 @pytest.mark.parametrize("n_classes", [0, 2, 4])
 def test_counts_equal_copies(tree, n_classes):
     data = random_data(0, 600, n_classes=n_classes, weighted=True, **MIXED)

@@ -1,0 +1,40 @@
+"""Guards for combiners that may give a member a negative weight.
+
+A model fitted without a fold leans away from that fold's mean target. Such a combiner can read the
+mean off that, which explains about 1/m of pure noise when a fold holds m independent units.
+"""
+
+from collections.abc import Sequence
+from typing import NoReturn
+
+import numpy as np
+
+from combinator.contracts.abilities import Split
+from combinator.data.dataset import Data
+from combinator.errors import SpecError, warn
+
+FEWEST_UNITS_IN_FOLD = 3
+USUAL_FOLDS = 10
+
+
+def refuse_leave_one_out(combiner: str) -> NoReturn:
+    raise SpecError(
+        "leave-one-out predictions lean away from their own row's target, and "
+        f'"{combiner}" could read the answer off that. Use cv=10, or a non-negative combiner '
+        'such as "simplex".',
+        "cv",
+    )
+
+
+def check_fold_sizes(splits: Sequence[Split], data: Data, combiner: str) -> None:
+    if data.time is not None or len(splits) == 1:
+        return
+    if len(splits) > USUAL_FOLDS and all(np.ptp(data.origin[test]) == 0 for _, test in splits):
+        refuse_leave_one_out(combiner)
+    units, word = (data.origin, "rows") if data.groups is None else (data.groups, "groups")
+    if np.mean([len(np.unique(units[test])) for _, test in splits]) < FEWEST_UNITS_IN_FOLD:
+        warn(
+            f'The folds hold out fewer than {FEWEST_UNITS_IN_FOLD} {word} each, so "{combiner}" '
+            "can read their targets off the held-out predictions and will look better than it "
+            'is. Use fewer folds, or a non-negative combiner such as "simplex".'
+        )

@@ -1,0 +1,120 @@
+import attrs
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.optimize import nnls
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import KFold, LeaveOneOut, cross_val_predict
+from sklearn.neighbors import KNeighborsRegressor
+
+import combinator as cb
+from tests.samples import Spy, classes, classify, numbered, regress, tree, values
+
+X, Y = values()
+FOLDS = list(KFold(5, shuffle=True, random_state=0).split(X))
+PEERS = {"ridge": Ridge(), "near": KNeighborsRegressor(7)}
+
+
+@attrs.frozen
+class Failing(cb.Learner):
+    how: str
+
+    def fit(self, data, context):
+        if self.how == "raises":
+            raise RuntimeError("singular matrix")
+        return NanModel()
+
+
+class NanModel(cb.Model):
+    def predict(self, x):
+        return np.full(len(x), np.nan)
+
+
+def test_a_stack_equals_a_loop_of_cross_val_predict_and_nnls():
+    model = regress(cb.Stack(PEERS, "nnls", cv=FOLDS), X, Y)
+    held_out = np.column_stack([cross_val_predict(p, X, Y, cv=FOLDS) for p in PEERS.values()])
+    weights = nnls(held_out, Y)[0]
+    refitted = np.column_stack([peer.fit(X, Y).predict(X) for peer in PEERS.values()])
+    assert_allclose(model.held_out_, held_out)
+    assert_allclose(list(model.weights_.values()), weights)
+    assert_allclose(model.predict(X), refitted @ weights)
+    assert_allclose(model.summary()["loss"][:2], np.sqrt(((held_out.T - Y) ** 2).mean(axis=1)))
+
+
+def test_one_nearest_neighbour_gets_about_no_weight_on_noisy_data():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1000, 3))
+    y = X[:, 0] + 2 * rng.normal(size=1000)
+    model = regress(cb.Stack({"line": "linear", "one": KNeighborsRegressor(1)}), X, y)
+    assert model.weights_["one"] < 0.05
+
+
+@pytest.mark.parametrize("combiner", ["mean", "median", "nnls", "simplex", "bma", "tree_on_votes"])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_probabilities_are_positive_sum_to_one_and_beat_guessing(combiner, n_classes):
+    X, y = classes(600, n_classes)
+    stack = cb.Stack(["linear", tree(max_depth=3, min_leaf=20, l2=1.0), "constant"], combiner)
+    chances = classify(stack, X[:400], y[:400]).predict_proba(X[400:])
+    assert chances.min() > 0
+    assert_allclose(chances.sum(axis=1), 1)
+    assert -np.log(chances[np.arange(200), y[400:]]).mean() < 0.9 * np.log(n_classes)
+
+
+def test_a_combiner_that_learns_nothing_costs_no_folds():
+    spy = Spy()
+    regress(cb.Stack([spy], "mean"), *numbered())
+    assert [len(data) for data in spy.fits] == [120]
+
+
+def test_a_member_of_weight_zero_is_neither_refitted_nor_asked():
+    X, _ = numbered()
+    spy = Spy()
+    model = regress(cb.Stack({"line": "linear", "spy": spy}, cv=3), X, 2 * X[:, 1])
+    model.predict(X)
+    assert model.weights_["spy"] == 0
+    assert len(spy.fits) == len(spy.asked) == 3
+    with pytest.raises(KeyError, match="keep_all"):
+        model.model_.members["spy"]
+
+
+def test_a_list_is_named_by_kind():
+    assert list(cb.Stack(["tree", "tree", "linear"]).members) == ["tree", "tree_2", "linear"]
+
+
+@pytest.mark.parametrize("how", ["raises", "nan"])
+def test_a_failed_member_is_named_with_its_fold_or_dropped(how):
+    members = {"line": "linear", "bad": Failing(how)}
+    with pytest.raises(cb.FitError, match=r"members\.bad: in fold 0"):
+        regress(cb.Stack(members), X, Y)
+    with pytest.warns(cb.CombinatorWarning, match='"bad" was dropped'):
+        model = regress(cb.Stack(members, on_error="drop"), X, Y)
+    assert model.summary().loc["bad", "status"].startswith("dropped")
+    assert_allclose(model.predict(X), regress("linear", X, Y).predict(X))
+
+
+def test_select_equals_fitting_on_those_columns():
+    for learner in ("linear", cb.Bag("tree", 5), cb.Boost("stump", rounds=5)):
+        selected = regress(cb.Select(learner, [2, 0]), X, Y).predict(X)
+        assert_allclose(selected, regress(learner, X[:, [2, 0]], Y).predict(X[:, [2, 0]]))
+
+
+@pytest.mark.parametrize("cv", ["loo", LeaveOneOut(), 200])
+def test_leave_one_out_by_any_name_is_refused_a_free_combiner(cv):
+    with pytest.raises(cb.SpecError, match="read the answer off"):
+        regress(cb.Stack(["constant"], "linear", cv), X, Y)
+
+
+def test_a_free_combiner_on_one_group_a_fold_is_warned_of():
+    with pytest.warns(cb.CombinatorWarning, match="fewer than 3 groups"):
+        regress(cb.Stack(["constant"], "linear"), X, Y, groups=np.arange(200) // 40)
+
+
+def test_in_time_the_summary_also_compares_on_common_rows():
+    summary = regress(cb.Stack(["linear"]), X, Y, time=np.arange(200)).summary()
+    assert summary["common_loss"].tolist() == pytest.approx([summary["loss"]["ensemble"]] * 2)
+
+
+def test_a_nested_stack_survives_a_first_fold_of_one_period():
+    nested = cb.Stack([cb.Stack(["linear", "stump"]), "constant"])
+    with pytest.warns(cb.CombinatorWarning, match="plain mean"):
+        assert regress(nested, X, Y, time=np.arange(200) % 6).score(X, Y) > 0.5
