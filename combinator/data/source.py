@@ -1,6 +1,7 @@
 """Whatever the user passed as X, seen as columns of cells."""
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -106,6 +107,8 @@ def _as_array(table: Any) -> Array:
         array = np.asarray(table)
     except ValueError as error:
         raise DataError("The rows of X differ in length.") from error
+    if array.ndim < 2 and array.size and isinstance(array.flat[0], Mapping):
+        raise DataError("X is given as dictionaries. Pass pandas.DataFrame(X) instead.")
     # NumPy turns the numbers of a mixed list into text.
     return np.asarray(table, dtype=object) if array.dtype.kind == "U" else array
 

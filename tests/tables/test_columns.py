@@ -198,6 +198,8 @@ def test_reading_leaves_the_users_array_as_it_was():
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), '2 columns are named "a"'),
         (of_polars([1]).lazy(), "collect"),
         ([[1, 2], [3]], "differ in length"),
+        ({"a": [1, 2]}, "dictionaries"),
+        ([{"a": 1}, {"a": 2}], "dictionaries"),
         (np.arange(3), r"shape \(3,\)"),
         (np.empty((3, 0)), "0 feature"),
         (sparse.coo_array((100_000, 100_000)), "held dense"),
