@@ -100,7 +100,8 @@ def _recipe_table(recipe: Recipe, foreign: Callable[[Any], Any]) -> dict[str, An
     kind = installed().name_of(recipe)
     if kind is None:
         raise SpecError(
-            f"{type(recipe).__name__} has no registry name. Publish it in a plugin to give it one."
+            f"{type(recipe).__name__} has no registry name, so no spec can hold it. Pipelines "
+            "and your own classes need a plugin that names them."
         )
     table, signature = {"kind": kind}, recipe.signature()
     for name, value in recipe.parameters().items():

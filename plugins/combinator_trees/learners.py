@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from combinator_trees.refitter import TreeRefitter
 
 BinCount: TypeAlias = Annotated[int, cb.Bounds(2, 255)]
+# 1 is one column and 1.0 is all of them, so these are compared as they print.
+ColumnCount: TypeAlias = cb.Count | cb.Share | Literal["sqrt"] | None
 TRAITS = cb.Traits(weights=True, counts=True, missing=True, categories=True)
 
 
@@ -34,7 +36,7 @@ class Tree(cb.Learner):
     max_depth: cb.Count | None = None
     max_leaves: Annotated[int, cb.Bounds(2, 1_000_000_000)] | None = None
     min_leaf: cb.Count = 1
-    max_features: cb.Count | cb.Share | Literal["sqrt"] | None = None
+    max_features: ColumnCount = attrs.field(default=None, eq=repr)
     random_splits: bool = False
     l2: cb.NonNegative = 0.0
     max_bins: BinCount = 255
@@ -68,7 +70,7 @@ class Stump(cb.Learner):
     """A tree with one split. Its arguments are those of `Tree`."""
 
     min_leaf: cb.Count = 1
-    max_features: cb.Count | cb.Share | Literal["sqrt"] | None = None
+    max_features: ColumnCount = attrs.field(default=None, eq=repr)
     random_splits: bool = False
     l2: cb.NonNegative = 0.0
     max_bins: BinCount = 255

@@ -154,3 +154,7 @@ def test_a_model_takes_new_leaf_values_and_survives_pickle_and_its_state():
     assert_array_equal(model.with_leaf_values(np.arange(6)).predict(NEW), model.leaves(NEW))
     for copy in (model, pickle.loads(pickle.dumps(model)), Tree().restore(model.state())):
         assert_array_equal(copy.predict(NEW), model.leaf_values()[model.leaves(NEW)])
+
+
+def test_one_column_and_all_columns_are_different_recipes():
+    assert Tree(max_features=1) != Tree(max_features=1.0)
