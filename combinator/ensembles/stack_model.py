@@ -45,7 +45,8 @@ class StackModel(Merged):
             held_out["ensemble"] = record.ensemble
             table["loss"] = pd.Series({name: record.loss_of(p) for name, p in held_out.items()})
             known = np.array([known_rows(predictions) for predictions in held_out.values()])
-            if (common := known.all(axis=0)).any() and (known != common).any():
+            common = np.asarray(known.all(axis=0))
+            if common.any() and (known != common).any():
                 losses = {name: record.loss_of(p, common) for name, p in held_out.items()}
                 table["common_loss"] = pd.Series(losses)
         if self.dropped:
