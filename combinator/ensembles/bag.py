@@ -26,6 +26,8 @@ from combinator.running.runner import each
 
 # With fewer draws, out-of-bag predictions are much worse than the whole bag's.
 LEAST_FOR_OUT_OF_BAG = 25
+# With fewer groups or blocks, some rows are in nearly every draw.
+LEAST_UNITS = 5
 DRAWS_IN_BATCH = 5
 
 
@@ -82,8 +84,9 @@ class Bag(Learner):
 
     def hold_out(self, data: Data, request: Request, context: Context) -> HeldOutFit | None:
         expected_left_out = self.size * math.exp(1 - self.fraction)
-        too_few_clusters = data.groups is not None and len(np.unique(data.groups)) < 5
-        if not request.row_by_row or expected_left_out < LEAST_FOR_OUT_OF_BAG or too_few_clusters:
+        units = len(np.unique(data.origin if data.groups is None else data.groups))
+        too_few_units = units < LEAST_UNITS * (self.block or 1)
+        if not request.row_by_row or expected_left_out < LEAST_FOR_OUT_OF_BAG or too_few_units:
             return None
         model = self._fit(data, context, keep_record=True)
         assert model.held_out is not None

@@ -2,6 +2,7 @@
 
 A model fitted without a fold leans away from that fold's mean target. Such a combiner can read the
 mean off that, which explains about 1/m of pure noise when a fold holds m independent units.
+Averaging over r repeats thins out the other units' part, and raises that to r / (r + m − 1).
 """
 
 from collections.abc import Sequence
@@ -15,6 +16,7 @@ from combinator.errors import SpecError, warn
 
 FEWEST_UNITS_IN_FOLD = 3
 USUAL_FOLDS = 10
+MOST_EXPLAINED_BY_REPEATS = 0.1
 
 
 def refuse_leave_one_out(combiner: str) -> NoReturn:
@@ -32,9 +34,19 @@ def check_fold_sizes(splits: Sequence[Split], data: Data, combiner: str) -> None
     if len(splits) > USUAL_FOLDS and all(np.ptp(data.origin[test]) == 0 for _, test in splits):
         refuse_leave_one_out(combiner)
     units, word = (data.origin, "rows") if data.groups is None else (data.groups, "groups")
-    if np.mean([len(np.unique(units[test])) for _, test in splits]) < FEWEST_UNITS_IN_FOLD:
+    held = [np.unique(units[test]) for _, test in splits]
+    in_fold = np.mean([len(each) for each in held])
+    repeats = in_fold * len(held) / len(np.unique(np.concatenate(held)))
+    explained = repeats / (repeats + in_fold - 1)
+    if in_fold < FEWEST_UNITS_IN_FOLD:
         warn(
             f'The folds hold out fewer than {FEWEST_UNITS_IN_FOLD} {word} each, so "{combiner}" '
             "can read their targets off the held-out predictions and will look better than it "
             'is. Use fewer folds, or a non-negative combiner such as "simplex".'
+        )
+    elif repeats > 1 + 1e-9 and explained > MOST_EXPLAINED_BY_REPEATS:
+        warn(
+            f'The mean over repeated folds comes close to leave-one-out, so "{combiner}" '
+            f"can seem to explain about {explained:.0%} of pure noise. Use fewer repeats, or a "
+            'non-negative combiner such as "simplex".'
         )

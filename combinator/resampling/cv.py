@@ -16,7 +16,7 @@ from combinator.contracts.fields import Bounds, Count, conform
 from combinator.contracts.recipe import Recipe
 from combinator.data.dataset import Data
 from combinator.errors import DataError, SpecError, located, suggest
-from combinator.resampling.given import check_given, index_pairs, pairs_within
+from combinator.resampling.given import check_given, check_range, index_pairs, pairs_within
 from combinator.resampling.splits import forward_splits, hold_out_split, inner_splits
 from combinator.specs.building import build, split_table
 
@@ -130,7 +130,11 @@ class Pairs(Folds):
         return f"<{len(self.pairs)} index pairs>"
 
     def make(self, data: Data, context: Context) -> Sequence[Split]:
-        return check_given(pairs_within(self.pairs, data, context.is_outermost), data)
+        # Folds are one step below their stack. A nested stack sees only a part of the table, and
+        # with weights the table's last rows may have been removed for weighing nothing.
+        if len(context.path) <= 1 and data.weight is None:
+            check_range(self.pairs, len(data))
+        return check_given(pairs_within(self.pairs, data), data)
 
 
 @attrs.frozen
@@ -150,10 +154,10 @@ class Splitter(Folds):
             splitter.random_state = context.seed
         try:
             made = list(splitter.split(distinct.x.values, distinct.y, distinct.groups))
-        except (ValueError, TypeError, AttributeError) as error:
+            pairs = [Split(origins[train], origins[test]) for train, test in made]
+        except (ValueError, TypeError, AttributeError, IndexError) as error:
             raise SpecError(f"{self.splitter!r} cannot split these rows: {error}", "cv") from error
-        pairs = [Split(origins[train], origins[test]) for train, test in made]
-        return check_given(pairs_within(pairs, data, outermost=False), data)
+        return check_given(pairs_within(pairs, data), data)
 
 
 _KINDS: dict[str, type[Folds]] = {str(c.kind): c for c in (KFolds, TimeFolds, Pairs, Splitter)}
@@ -181,6 +185,8 @@ def as_cv(value: Any) -> str | int | float | Folds:
         if isinstance(value, Mapping):
             kind, parameters = split_table(value)
             return folds(kind, **parameters)
+        if hasattr(value, "test_fold"):  # a PredefinedSplit, which names rows of the whole table
+            return Pairs(value.split())
         if callable(getattr(value, "split", None)):
             return Splitter(value)
         if isinstance(value, Iterable):

@@ -30,15 +30,25 @@ def _positions(rows: Any) -> Ints:
     return positions.astype(np.intp)
 
 
-def pairs_within(pairs: Sequence[Split], data: Data, outermost: bool) -> list[Split]:
-    """The pairs as positions in `data`, which may be a part of the table or a draw from it."""
-    # With weights, the table's last rows may have been removed for weighing nothing.
-    if outermost and data.weight is None:
-        beyond = max(int(rows.max()) for pair in pairs for rows in pair)
-        if beyond >= len(data):
-            raise SpecError(f"a pair names row {beyond}, but there are {len(data)} rows.", "cv")
+def check_range(pairs: Sequence[Split], n_rows: int) -> None:
+    last = max(int(rows.max()) for pair in pairs for rows in pair)
+    if last >= n_rows:
+        raise SpecError(f"a pair names row {last}, but there are {n_rows} rows.", "cv")
+
+
+def pairs_within(pairs: Sequence[Split], data: Data) -> list[Split]:
+    """The pairs as positions in `data`, which may be a part of the table or a draw from it.
+
+    A training row that is named twice is fitted twice.
+    """
+    size = int(data.origin.max()) + 1
+
+    def times_named(rows: Ints) -> Ints:
+        return np.bincount(rows[rows < size], minlength=size)[data.origin]
+
     within = (
-        Split(*(np.flatnonzero(np.isin(data.origin, rows)) for rows in pair)) for pair in pairs
+        Split(np.arange(len(data)).repeat(times_named(train)), np.flatnonzero(times_named(test)))
+        for train, test in pairs
     )
     return [split for split in within if len(split.train) and len(split.test)]
 
