@@ -16,15 +16,19 @@ LEAVES = st.sampled_from(
         cb.Select("linear", [0]),
     ]
 )
-COMBINERS = ["mean", "median", "nnls", "simplex", "bma"]
+FIXED_RULES = ["mean", "median", "trimmed_mean"]
+LEARNT = ["nnls", "simplex", "bma", "best", "greedy", "inverse_mse", "online", "linear"]
 
 
 def recipes(classes=False):
+    rules = [*FIXED_RULES, "vote"] if classes else FIXED_RULES
+    combiners = [*rules, *LEARNT, "log_pool" if classes else "ols"]
+
     def around(inner, boosters):
         members = st.lists(inner, min_size=1, max_size=2)
         return st.one_of(
-            st.builds(cb.Bag, inner, st.just(3), st.sampled_from(["mean", "median"])),
-            st.builds(cb.Stack, members, st.sampled_from(COMBINERS), st.sampled_from([2, "auto"])),
+            st.builds(cb.Bag, inner, st.just(3), st.sampled_from(rules)),
+            st.builds(cb.Stack, members, st.sampled_from(combiners), st.sampled_from([2, "auto"])),
             st.builds(
                 cb.Boost,
                 inner,
