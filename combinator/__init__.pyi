@@ -2,6 +2,7 @@ from .arrays import Array as Array
 from .arrays import Floats as Floats
 from .arrays import Ints as Ints
 from .compiling import kernel as kernel
+from .contracts.abilities import Comparable as Comparable
 from .contracts.abilities import Evidence as Evidence
 from .contracts.abilities import HasEvidence as HasEvidence
 from .contracts.abilities import HasIntervals as HasIntervals
@@ -26,6 +27,7 @@ from .contracts.combiner import Combiner as Combiner
 from .contracts.combiner import CombinerTraits as CombinerTraits
 from .contracts.combiner import HeldOut as HeldOut
 from .contracts.combiner import Outputs as Outputs
+from .contracts.combiner import Replays as Replays
 from .contracts.combiner import Weighted as Weighted
 from .contracts.context import Context as Context
 from .contracts.fields import Bounds as Bounds
@@ -56,6 +58,8 @@ from .errors import SpecError as SpecError
 from .errors import suggest as suggest
 from .estimators.classifier import Classifier as Classifier
 from .estimators.regressor import Regressor as Regressor
+from .evaluation.combine import combine as combine
+from .evaluation.evaluate import evaluate as evaluate
 from .files.spec_file import from_toml as from_toml
 from .files.spec_file import to_toml as to_toml
 from .forests.forest import Forest as Forest
@@ -67,6 +71,7 @@ from .resampling.splits import hold_out_split as hold_out_split
 from .resampling.splits import inner_splits as inner_splits
 from .specs.building import booster as booster
 from .specs.building import combiner as combiner
+from .specs.building import grid as grid
 from .specs.building import learner as learner
 from .specs.building import loss as loss
 from .wrapping.boosting import BoostingLearner as BoostingLearner

@@ -1,5 +1,6 @@
 """Array types, and the few numerical helpers that every layer needs."""
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -50,3 +51,9 @@ def weighted_quantile(values: Floats, level: float, weight: Floats | None = None
     # The slack keeps an exact tie on one side, however the weights are scaled.
     position = np.searchsorted(below, level * below[-1] * (1 - 1e-12))
     return float(values[order[position]])
+
+
+def first_least(losses: Sequence[float] | Floats) -> int:
+    """The position of the least loss. Rounding, and so a change of units, cannot break a tie."""
+    least = np.min(losses)
+    return int(np.argmax(np.asarray(losses) <= least + 1e-10 * abs(least)))

@@ -3,8 +3,11 @@
 from combinator.boosters.adaboost import AdaBoost
 from combinator.boosters.gradient import Gradient
 from combinator.combiners.bayesian import Bma
-from combinator.combiners.fixed_rules import Mean, Median
-from combinator.combiners.least_loss import Nnls, Simplex
+from combinator.combiners.fixed_rules import Fixed, Mean, Median, TrimmedMean, Vote
+from combinator.combiners.least_loss import Nnls, Ols, Simplex
+from combinator.combiners.log_pool import LogPool
+from combinator.combiners.online import Online
+from combinator.combiners.ranking import Best, Greedy, InverseMse
 from combinator.combiners.tree_on_votes import TreeOnVotes
 from combinator.contracts.booster import Booster
 from combinator.contracts.combiner import Combiner
@@ -18,6 +21,7 @@ from combinator.losses.classes import Exponential, Log
 from combinator.losses.values import Squared
 from combinator.registry.hooks import hookimpl
 from combinator.running.constant import Constant
+from combinator.running.outside import Outside
 
 
 @hookimpl
@@ -25,6 +29,7 @@ def combinator_learners() -> dict[str, type[Learner]]:
     return {
         "bag": Bag,
         "boost": Boost,
+        "column": Outside,
         "constant": Constant,
         "select": Select,
         "stack": Stack,
@@ -34,12 +39,21 @@ def combinator_learners() -> dict[str, type[Learner]]:
 @hookimpl
 def combinator_combiners() -> dict[str, type[Combiner]]:
     return {
+        "best": Best,
         "bma": Bma,
+        "fixed": Fixed,
+        "greedy": Greedy,
+        "inverse_mse": InverseMse,
+        "log_pool": LogPool,
         "mean": Mean,
         "median": Median,
         "nnls": Nnls,
+        "ols": Ols,
+        "online": Online,
         "simplex": Simplex,
         "tree_on_votes": TreeOnVotes,
+        "trimmed_mean": TrimmedMean,
+        "vote": Vote,
     }
 
 

@@ -5,7 +5,8 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 import numpy as np
 
 from combinator.arrays import Floats, floored, known_rows
-from combinator.contracts.combiner import Combination, Combiner, HeldOut, Outputs
+from combinator.contracts.abilities import ability
+from combinator.contracts.combiner import Combination, Combiner, HeldOut, Outputs, Replays
 from combinator.contracts.context import Context
 from combinator.contracts.loss import Loss
 from combinator.data.dataset import Data
@@ -80,6 +81,8 @@ def cross_fit(combiner: Combiner, held_out: HeldOut, context: Context) -> Floats
     """Each row combined by a fit that did not see it; NaN where there is no such fit."""
     if not combiner.traits.needs_held_out:
         return combined(fit_combiner(combiner, held_out, context), held_out)
+    if replayer := ability(combiner, Replays):
+        return guarded("replaying", replayer.replay, held_out)
     result = np.full((len(held_out.data), *held_out.data.prediction_shape), np.nan)
     for number, (train, test) in enumerate(inner_splits(held_out.data, CROSS_FITS, context)):
         try:

@@ -1,5 +1,8 @@
 """Combiners that learn nothing, and so need no held-out predictions."""
 
+from collections.abc import Mapping, Sequence
+from typing import Annotated
+
 import attrs
 import numpy as np
 
@@ -13,8 +16,12 @@ from combinator.contracts.combiner import (
     Weighted,
 )
 from combinator.contracts.context import Context
+from combinator.contracts.fields import Bounds
+from combinator.data.dataset import Data
+from combinator.errors import FitError, SpecError, suggest
 
 LEARNS_NOTHING = CombinerTraits(needs_held_out=False, non_negative=True)
+Weight = Annotated[float, Bounds()]
 
 
 @attrs.frozen
@@ -46,3 +53,71 @@ class Median(Combiner):
 
     def fit(self, held_out: HeldOut, context: Context) -> Middle:
         return Middle((len(held_out.names) - 1) // 2)
+
+
+@attrs.frozen
+class TrimmedMean(Combiner):
+    """The mean of each row without its floor(`trim` × members) lowest and highest predictions."""
+
+    trim: Annotated[float, Bounds(0, 0.5, "high")] = 0.2
+
+    traits = LEARNS_NOTHING
+
+    def fit(self, held_out: HeldOut, context: Context) -> Middle:
+        size = len(held_out.names)
+        return Middle(min(int(self.trim * size + 1e-9), (size - 1) // 2))
+
+
+@attrs.frozen
+class Fixed(Combiner):
+    """Your own `weights`, used as given: by member name, or in the members' order."""
+
+    weights: Mapping[str, Weight] | tuple[Weight, ...]
+
+    @property
+    def traits(self) -> CombinerTraits:
+        return attrs.evolve(LEARNS_NOTHING, non_negative=min(self._given, default=0) >= 0)
+
+    def check(self, names: Sequence[str], data: Data) -> None:
+        for name in self.weights if isinstance(self.weights, Mapping) else ():
+            if name not in names:
+                raise SpecError(f'no member is named "{name}". {suggest(name, names)}', "weights")
+        if len(self.weights) != len(names):
+            raise SpecError(
+                f"{len(self.weights)} weights cannot serve {len(names)} members. Give each member "
+                "a weight, even if it is 0.",
+                "weights",
+            )
+        if data.n_classes and not (self.traits.non_negative and any(self._given)):
+            raise SpecError("for classes, weights must be 0 or more, and not all 0.", "weights")
+
+    def fit(self, held_out: HeldOut, context: Context) -> Weighted:
+        if len(held_out.names) < len(self.weights):
+            raise FitError("a member was dropped, so the fixed weights no longer apply.")
+        if isinstance(self.weights, Mapping):
+            return Weighted([self.weights[name] for name in held_out.names])
+        return Weighted(self.weights)
+
+    @property
+    def _given(self) -> tuple[float, ...]:
+        return tuple(self.weights.values()) if isinstance(self.weights, Mapping) else self.weights
+
+
+@attrs.frozen
+class Majority(Combination):
+    """Each class's share of the members' picks. The mean probability settles a tie."""
+
+    def predict(self, outputs: Outputs) -> Floats:
+        picked = outputs.votes == outputs.votes.max(axis=2, keepdims=True)
+        shares = picked / np.maximum(picked.sum(axis=2, keepdims=True), 1)
+        return np.asarray((shares + 1e-10 * outputs.predictions).mean(axis=1))
+
+
+@attrs.frozen
+class Vote(Combiner):
+    """The plain majority. It can be worse than every voter."""
+
+    traits = attrs.evolve(LEARNS_NOTHING, tasks=("classification",))
+
+    def fit(self, held_out: HeldOut, context: Context) -> Majority:
+        return Majority()

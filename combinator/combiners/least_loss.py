@@ -52,6 +52,31 @@ class Nnls(Combiner):
         return Weighted(weights)
 
 
+@attrs.frozen
+class Ols(Combiner):
+    """Least squares with free weights; for classes, on the probabilities.
+
+    Members that are collinear share their weight.
+    """
+
+    intercept: bool = False
+
+    def fit(self, held_out: HeldOut, context: Context) -> Weighted:
+        system, target = regression_system(held_out)
+        if not self.intercept:
+            return Weighted(_least_squares(system, target))
+        ones = np.repeat(np.sqrt(held_out.data.unit_weight), held_out.data.n_classes or 1)
+        means, target_mean = ones @ system / (ones @ ones), ones @ target / (ones @ ones)
+        centred = system - np.outer(ones, means)
+        centred[:, np.abs(centred).max(axis=0) <= 1e-12 * np.abs(system).max(axis=0)] = 0
+        weights = _least_squares(centred, target - ones * target_mean)
+        return Weighted(weights, float(target_mean - means @ weights))
+
+
+def _least_squares(system: Floats, target: Floats) -> Floats:
+    return np.asarray(np.linalg.lstsq(system, target, rcond=1e-11)[0])
+
+
 def regression_system(held_out: HeldOut) -> tuple[Floats, Floats]:
     """The weighted least-squares problem of predicting the target from the members."""
     data, predictions = held_out.data, held_out.predictions

@@ -3,7 +3,7 @@
 import attrs
 import numpy as np
 
-from combinator.arrays import Floats
+from combinator.arrays import Floats, first_least
 from combinator.contracts.combiner import Combination, Combiner, HeldOut, Outputs
 from combinator.contracts.context import Context
 from combinator.contracts.learner import Learner
@@ -43,13 +43,13 @@ class TreeOnVotes(Combiner):
                 predictions, _ = fit_fold(tree, data, split, context.child("size"))
                 errors = held_out.loss.errors(data.y[split.test], predictions)
                 total += float(errors @ data.unit_weight[split.test])
-            return float(np.float32(total / unit))  # rounding must not break a tie
+            return total
 
-        unit = float(np.var(data.y)) or 1.0
         # For classes, a small penalty keeps a pure leaf from claiming certainty.
         l2 = 1.0 if data.n_classes else 0.0
         trees = [learner("tree", max_leaves=size, min_leaf=5, l2=l2) for size in LEAF_COUNTS]
-        return VoteTree(seen, fit(min(trees, key=held_out_error), data, context.child("tree")))
+        best = trees[first_least([held_out_error(tree) for tree in trees])]
+        return VoteTree(seen, fit(best, data, context.child("tree")))
 
 
 def _vote_columns(outputs: Outputs) -> Floats:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from combinator.arrays import Floats, Ints
 from combinator.contracts.context import Context
-from combinator.contracts.learner import Model
+from combinator.contracts.learner import Learner, Model
 from combinator.data.dataset import Data, Problem
 from combinator.data.features import Features
 
@@ -76,6 +76,13 @@ class HoldsOut(Protocol):
 
     def hold_out(self, data: Data, request: Request, context: Context) -> HeldOutFit | None:
         """None declines. One number, such as a penalty, may be tuned over all the rows."""
+
+
+class Comparable(Protocol):
+    """An ensemble that `cb.evaluate` can set beside its own members."""
+
+    def comparable(self) -> Learner:
+        """A recipe that predicts the same, but fits every member and records held-out rows."""
 
 
 class Refitter(Protocol):

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import attrs
 import numpy as np
@@ -121,3 +121,10 @@ class Combiner(Recipe, ABC):
 
     @abstractmethod
     def fit(self, held_out: HeldOut, context: Context) -> Combination: ...
+
+
+class Replays(Protocol):
+    """A combiner that learns period by period, and so needs no cross-fitting to be judged."""
+
+    def replay(self, held_out: HeldOut) -> Floats:
+        """Each row combined by what the periods before it had taught."""

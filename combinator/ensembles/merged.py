@@ -46,8 +46,8 @@ class Merged(Model):
     def _sum(self) -> Sum | None:
         members, weights = self._named()[1], self.weights or {}
         used = {name: members[name] for name, weight in weights.items() if weight}
-        is_plain = type(self.combination) is Weighted and not any(m.abstains for m in used.values())
-        if not (is_plain and used):
+        is_sum = type(self.combination).predict is Weighted.predict
+        if not (is_sum and used) or any(member.abstains for member in used.values()):
             return None
         terms = ((("members", name), member, weights[name]) for name, member in used.items())
         return Sum(terms, getattr(self.combination, "intercept", 0.0))

@@ -36,6 +36,12 @@ class Record(Stateful):
         y = data.y.copy()  # it may be a view of the user's own array
         return cls(names, data.origin, y, data.unit_weight, predictions, ensemble, loss)
 
+    def on_all_rows(self, predictions: Floats, n_rows: int) -> Floats:
+        """In the order of the table given to `fit`, with NaN on its rows of weight zero."""
+        every_row = np.full((n_rows, *predictions.shape[1:]), np.nan)
+        every_row[self.origin] = predictions
+        return every_row
+
     def warn_if_ahead(self) -> None:
         if self.looks_ahead:
             warn(

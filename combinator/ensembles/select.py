@@ -1,11 +1,11 @@
 """A learner on some of the columns."""
 
-from typing import Any
+from typing import Any, cast
 
 import attrs
 
 from combinator.arrays import Ints
-from combinator.contracts.abilities import Forwarding, HeldOutFit, Request
+from combinator.contracts.abilities import Comparable, Forwarding, HeldOutFit, Request
 from combinator.contracts.context import Context
 from combinator.contracts.learner import Learner, Traits
 from combinator.data.dataset import Data, Problem
@@ -75,6 +75,9 @@ class Select(Learner, Forwarding):
             return None
         predictions, votes, fitted = own
         return HeldOutFit(predictions, Selected(fitted, self._positions(data.x)), votes)
+
+    def comparable(self) -> "Select":
+        return self.replace(learner=cast(Comparable, self.learner).comparable())
 
     def prepare(self, x: Features, context: Context) -> "_SelectedFits":
         positions = self._positions(x)

@@ -86,6 +86,10 @@ class Stack(Learner):
     def fit(self, data: Data, context: Context) -> StackModel:
         return _Stacking(self, folds_of(self.cv).ordered(data), context).run()
 
+    def comparable(self) -> "Stack":
+        learns = combiner_for(self.combiner, self.passthrough).traits.needs_held_out
+        return self.replace(keep_all=True, cv=5 if self.cv == "auto" and not learns else self.cv)
+
 
 class _Stacking:
     """One fit of a stack. `names` shrinks when a failed member is dropped."""

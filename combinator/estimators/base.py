@@ -12,6 +12,7 @@ from sklearn.exceptions import NotFittedError
 
 from combinator.arrays import Floats, known_rows
 from combinator.contracts.abilities import HasMembers, HasStages, HasSummary, ability
+from combinator.contracts.context import Context
 from combinator.contracts.fields import Bounds, conform
 from combinator.contracts.learner import Learner
 from combinator.data.dataset import Task
@@ -68,16 +69,20 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         groups : rows of one group are never on both sides of a split.
         time : each row's period. Every split then goes forward in time.
         """
-        learner, seed, threads = self.recipe(), self._seed(), self._threads()
+        learner = self.recipe()
         data, schema, classes, n_rows = read_training(X, y, self.task, sample_weight, groups, time)
         check(learner, data)
-        with running(seed, threads) as context:
+        with self.running() as context:
             fitted = fit(learner, data, context)
-        return self._adopt(Result(fitted, schema, classes, n_rows, index_of(X)))
+        return self.adopt(Result(fitted, schema, classes, n_rows, index_of(X)))
 
     def recipe(self) -> Learner:
         """What `learner` stands for."""
         return _recipe_of(self.learner)
+
+    def running(self) -> AbstractContextManager[Context]:
+        """The context of one whole fit under these settings."""
+        return running(self._seed(), self._threads())
 
     def predict_members(self, X: Any) -> pd.DataFrame:
         """A column for each fitted member; for classes, for each member and class."""
@@ -146,7 +151,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def __sklearn_is_fitted__(self) -> bool:
         return "result_" in vars(self)
 
-    def _adopt(self, result: Result) -> Self:
+    def adopt(self, result: Result) -> Self:
+        """Become fitted, with a result that was made or stored elsewhere."""
         self.result_ = result
         self.n_features_in_ = len(result.schema.columns)
         self.__dict__.pop("feature_names_in_", None)

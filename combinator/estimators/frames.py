@@ -27,7 +27,6 @@ def members_frame(
 
 
 def held_out_frame(record: Record, result: Result) -> pd.DataFrame:
-    every_row = np.full((result.n_rows, *record.predictions.shape[1:]), np.nan)
-    every_row[record.origin] = record.predictions
+    every_row = record.on_all_rows(record.predictions, result.n_rows)
     by_member = dict(zip(record.names, every_row.swapaxes(0, 1), strict=True))
     return members_frame(by_member, result.classes, result.index)

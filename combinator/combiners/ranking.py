@@ -1,0 +1,71 @@
+"""Combiners that rank or pick members, and so estimate less than a full set of weights."""
+
+from typing import Annotated
+
+import attrs
+import numpy as np
+
+from combinator.arrays import Floats, first_least
+from combinator.combiners.least_loss import regression_system
+from combinator.contracts.combiner import Combiner, CombinerTraits, HeldOut, Weighted
+from combinator.contracts.context import Context
+from combinator.contracts.fields import Bounds
+
+
+@attrs.frozen
+class Best(Combiner):
+    """All the weight on the member with the least held-out loss."""
+
+    traits = CombinerTraits(non_negative=True)
+
+    def fit(self, held_out: HeldOut, context: Context) -> Weighted:
+        return Weighted(np.arange(len(held_out.names)) == first_least(held_out.mean_errors()))
+
+
+@attrs.frozen
+class Greedy(Combiner):
+    """Forward selection with replacement (Caruana et al. 2004), cut back to its best round."""
+
+    rounds: Annotated[int, Bounds(1, 10_000)] = 50
+
+    traits = CombinerTraits(non_negative=True)
+
+    def fit(self, held_out: HeldOut, context: Context) -> Weighted:
+        members = np.ascontiguousarray(held_out.predictions.swapaxes(0, 1))
+        y, weight = held_out.data.y, held_out.data.unit_weight
+        total = np.zeros_like(members[0])
+        picks, losses = [], []
+        for size in range(1, self.rounds + 1):
+            context.report()
+            mixes = ((total + member) / size for member in members)
+            trials = [float(weight @ held_out.loss.errors(y, mix)) for mix in mixes]
+            picks.append(first_least(trials))
+            losses.append(trials[picks[-1]])
+            total += members[picks[-1]]
+        kept = picks[: first_least(losses) + 1]
+        return Weighted(np.bincount(kept, minlength=len(members)) / len(kept))
+
+
+@attrs.frozen
+class InverseMse(Combiner):
+    """Weights in proportion to 1 / mean squared error (Bates and Granger 1969).
+
+    correlation : divide each by the sum of its errors' positive correlations with all members,
+        itself included. Two copies of a member then share about one member's weight.
+    """
+
+    correlation: bool = False
+
+    traits = CombinerTraits(non_negative=True)
+
+    def fit(self, held_out: HeldOut, context: Context) -> Weighted:
+        system, target = regression_system(held_out)
+        errors = system - target[:, None]
+        sizes = np.linalg.norm(errors, axis=0)
+        if not sizes.all():
+            return Weighted((sizes == 0) / (sizes == 0).sum())
+        weights: Floats = np.square(sizes.min() / sizes)
+        if self.correlation:
+            directions = errors / sizes
+            weights /= np.maximum(directions.T @ directions, 0).sum(axis=1)
+        return Weighted(weights / weights.sum())

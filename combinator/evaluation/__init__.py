@@ -1,0 +1,1 @@
+"""Judging ensembles, and combining forecasts that were made elsewhere."""

@@ -1,0 +1,166 @@
+"""`cb.evaluate`: outer cross-validation of a whole recipe."""
+
+import reprlib
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from combinator.arrays import Floats, Mask, first_least, known_rows
+from combinator.combiners.combining import fill_gaps
+from combinator.contracts.abilities import Comparable, Split, ability
+from combinator.contracts.context import Context
+from combinator.contracts.fields import Count, conform
+from combinator.contracts.learner import Learner
+from combinator.contracts.loss import Loss
+from combinator.data.dataset import Data
+from combinator.data.training import read_training
+from combinator.ensembles.record import Record
+from combinator.errors import FitError, SpecError, located
+from combinator.estimators.base import Estimator
+from combinator.evaluation.inference import Estimate, clustered_mean, diebold_mariano, period_means
+from combinator.losses.choosing import as_loss, loss_for
+from combinator.resampling.cv import Folds, as_cv, folds_of
+from combinator.running.fitting import check, fit
+from combinator.running.runner import each
+from combinator.specs.paths import nested_parameters
+
+COLUMNS = ["loss", "se", "difference", "difference_se", "p_value", "rows"]
+
+
+def evaluate(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    cv: Any = 5,
+    loss: Any = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+    time: Any = None,
+    *,
+    horizon: int | None = None,
+) -> pd.DataFrame:
+    """The loss of the ensemble on rows that no part of its fit saw, and of its rivals.
+
+    A stack's rivals are each member, their `(mean)`, and the `(best)` member by the held-out loss
+    within each training fold. `difference` is the rival's loss minus the ensemble's.
+
+    horizon : with time, losses may be correlated over `horizon` − 1 periods. By default it is one
+        more than the gap.
+    """
+    if not isinstance(estimator, Estimator):
+        raise SpecError(
+            f"expected a cb.Regressor or cb.Classifier, but got {reprlib.repr(estimator)}. Wrap "
+            "it, as in cb.Regressor(learner).",
+            "estimator",
+        )
+    with located("horizon"):
+        horizon = conform(horizon, Count | None)
+    learner, folds = estimator.recipe(), folds_of(as_cv(cv))
+    data = read_training(X, y, estimator.task, sample_weight, groups, time).data
+    data = folds.ordered(_ordered_by(learner, data))
+    measure = loss_for(as_loss(loss), data)
+    check(learner, data)
+    with estimator.running() as context:
+        errors = _cross_validate(learner, data, folds.splits(data, context), measure, context)
+    judge = _Judge(data, measure, horizon or data.gap + 1, errors["ensemble"])
+    rows = {name: judge.row(errors[name]) for name in errors}
+    table = pd.DataFrame.from_dict(rows, orient="index", columns=COLUMNS).rename_axis("member")
+    table.loc["ensemble", "p_value"] = np.nan
+    return table
+
+
+def _ordered_by(learner: Learner, data: Data) -> Data:
+    """A time order or a gap that the recipe asks for binds the outer folds too."""
+    for path, value in nested_parameters(learner):
+        if isinstance(value, Folds) or (path.rpartition("__")[2] == "cv" and value == "time"):
+            data = folds_of(value).ordered(data)
+    return data
+
+
+def _cross_validate(
+    learner: Learner, data: Data, splits: Sequence[Split], loss: Loss, context: Context
+) -> dict[str, Floats]:
+    """Each row's error, averaged over the folds that held it out; NaN if none did."""
+
+    def run_fold(number: int, context: Context) -> dict[str, Floats]:
+        own = context.child(f"outer fold {number}", 1 / len(splits))
+        try:
+            return _predictions(learner, data, splits[number], loss, own)
+        except FitError as error:
+            error.message = f"in outer fold {number}, {error.message}"
+            raise
+
+    totals: dict[str, Floats] = defaultdict(lambda: np.zeros((2, len(data))))
+    for split, made in zip(splits, each(context, run_fold, range(len(splits))), strict=True):
+        for name, predictions in made.items():
+            known = known_rows(predictions)
+            rows = split.test[known]
+            totals[name][0, rows] += loss.errors(data.y[rows], predictions[known])
+            totals[name][1, rows] += 1
+    names = sorted(totals, key=lambda name: name in ("(mean)", "(best)"))
+    with np.errstate(invalid="ignore"):
+        return {name: totals[name][0] / totals[name][1] for name in names}
+
+
+def _predictions(
+    learner: Learner, data: Data, split: Split, loss: Loss, context: Context
+) -> dict[str, Floats]:
+    ensemble = ability(learner, Comparable)
+    fitted = fit(ensemble.comparable() if ensemble else learner, data.take(split.train), context)
+    x = data.x.take(split.test)
+    predictions = {"ensemble": fitted.predict(x)}
+    if ensemble:
+        members = fitted.predict_members(x)
+        filled = fill_gaps(np.stack(list(members.values()), axis=1))
+        predictions |= {**members, "(mean)": filled.mean(axis=1)}
+        if record := fitted.model.held_out:
+            predictions["(best)"] = filled[:, _winner(record, loss)]
+    return predictions
+
+
+def _winner(record: Record, loss: Loss) -> int:
+    record = attrs.evolve(record, loss=loss)
+    return first_least([record.loss_of(p) for p in fill_gaps(record.predictions).swapaxes(0, 1)])
+
+
+@attrs.frozen(eq=False)
+class _Judge:
+    data: Data
+    loss: Loss
+    horizon: int
+    ensemble: Floats
+
+    def row(self, errors: Floats) -> list[float]:
+        rows = ~np.isnan(errors + self.ensemble)
+        if not rows.any():
+            return [*[np.nan] * 5, 0]
+        weight, reported = self.data.unit_weight[rows], self.loss.reported
+        own, base = (float(np.average(e[rows], weights=weight)) for e in (errors, self.ensemble))
+        paired = self._estimate(errors - self.ensemble, rows)
+        return [
+            reported(own),
+            self._estimate(errors, rows).se * self._slope(own, own),
+            reported(own) - reported(base),
+            paired.se * self._slope(own, base),
+            paired.p_value,
+            int(rows.sum()),
+        ]
+
+    def _estimate(self, errors: Floats, rows: Mask) -> Estimate:
+        data, values, weight = self.data, errors[rows], self.data.unit_weight[rows]
+        if data.time is not None:
+            return diebold_mariano(period_means(values, weight, data.time[rows]), self.horizon)
+        clusters = data.origin if data.groups is None else data.groups
+        return clustered_mean(values, weight, clusters[rows])
+
+    def _slope(self, first: float, second: float) -> float:
+        """Carries a standard error from mean errors to the reported scale, such as RMSE."""
+        low, high = sorted((first, second))
+        low, high = low - 1e-6 * abs(low), high + 1e-6 * abs(high)
+        if low == high:
+            return 1.0
+        return (self.loss.reported(high) - self.loss.reported(low)) / (high - low)

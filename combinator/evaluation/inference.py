@@ -1,0 +1,56 @@
+"""Standard errors and tests for a mean of losses."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import stats
+
+from combinator.arrays import Floats, Ints
+
+
+class Estimate(NamedTuple):
+    mean: float
+    se: float
+    freedom: int
+
+    @property
+    def statistic(self) -> float:
+        with np.errstate(divide="ignore"):
+            return float(np.divide(self.mean, self.se)) if self.mean else 0.0
+
+    @property
+    def p_value(self) -> float:
+        """Two-sided, against a mean of 0."""
+        return float(2 * stats.t.sf(abs(self.statistic), self.freedom))
+
+
+def clustered_mean(values: Floats, weight: Floats, clusters: Ints) -> Estimate:
+    """A weighted mean with its sandwich error, as if clusters were drawn independently."""
+    mean = float(np.average(values, weights=weight))
+    codes = np.unique(clusters, return_inverse=True)[1]
+    pulls = np.bincount(codes, weight * (values - mean)) / weight.sum()
+    count = len(pulls)
+    se = np.sqrt(count / (count - 1) * (pulls @ pulls)) if count > 1 else np.nan
+    return Estimate(mean, float(se), count - 1)
+
+
+def period_means(values: Floats, weight: Floats, time: Ints) -> Floats:
+    codes = np.unique(time, return_inverse=True)[1]
+    return np.asarray(np.bincount(codes, weight * values) / np.bincount(codes, weight))
+
+
+def diebold_mariano(series: Floats, horizon: int = 1, bartlett: bool = False) -> Estimate:
+    """The mean of a series that is correlated over `horizon` − 1 lags.
+
+    The error has the small-sample correction of Harvey, Leybourne and Newbold (1997).
+    """
+    count, mean = len(series), float(series.mean())
+    if count <= horizon:
+        return Estimate(mean, np.nan, count - 1)
+    centred, lags = series - mean, np.arange(1, horizon)
+    covariances = np.array([centred[lag:] @ centred[:-lag] for lag in lags])
+    total = centred @ centred + 2 * np.sum(covariances * (1 - bartlett * lags / horizon))
+    if total <= 0 and not bartlett:  # Bartlett's weights cannot give a negative variance
+        return diebold_mariano(series, horizon, bartlett=True)
+    correction = (count + 1 - 2 * horizon + horizon * (horizon - 1) / count) / count
+    return Estimate(mean, float(np.sqrt(max(total, 0) / correction) / count), count - 1)
