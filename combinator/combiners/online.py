@@ -8,7 +8,7 @@ from combinator.contracts.combiner import Combiner, CombinerTraits, HeldOut, Wei
 from combinator.contracts.context import Context
 from combinator.contracts.fields import NonNegative
 
-# Rates to try, in units of 1 / (the members' spread in one period's loss).
+# Rates to try, in units of 1 / (the members' mean spread in one period's loss so far).
 RATES = 2.0 ** np.arange(-12, 7)
 NUDGE = 1e-5
 
@@ -49,17 +49,18 @@ class Online(Combiner):
     def _follow(self, history: "_History") -> tuple[Floats, float]:
         """The weights before each period and after the last, and the last rate."""
         if self.eta is not None:
-            return history.path(self.eta), self.eta
-        spread = float(history.member_losses.std(axis=1).mean()) or 1.0
+            return history.path(np.full(len(history.known), self.eta)), self.eta
+        spread = history.before(history.member_losses.std(axis=1))
+        unit = np.divide(history.known, spread, out=np.zeros_like(spread), where=spread > 0)
         least = np.full(len(history.known), np.inf)
         chosen = np.empty((len(least), history.member_losses.shape[1]))
         last_rate = 0.0
-        for rate in RATES / spread:
-            path = history.path(rate)
+        for rate in RATES:
+            path = history.path(rate * unit)
             so_far = history.before(history.losses(path))
             better = so_far < least - 1e-10 * np.abs(so_far)
             least[better], chosen[better] = so_far[better], path[better]
-            last_rate = float(rate) if better[-1] else last_rate
+            last_rate = float(rate * unit[-1]) if better[-1] else last_rate
         return chosen, last_rate
 
 
@@ -75,10 +76,11 @@ class _History:
         self.known = np.r_[np.searchsorted(periods, periods - data.gap), len(periods)]
         self.member_losses = np.column_stack([self._by_period(e) for e in held_out.errors().T])
 
-    def path(self, eta: float) -> Floats:
+    def path(self, eta: Floats) -> Floats:
+        """The weights under a rate for each period."""
         if self.linearised:
             return self._linearised_path(eta)
-        return softmax(-eta * self.before(self.member_losses))
+        return softmax(-eta[:, None] * self.before(self.member_losses))
 
     def forecasts(self, path: Floats) -> Floats:
         return np.asarray(np.einsum("rm...,rm->r...", self.held_out.predictions, path[self.period]))
@@ -94,17 +96,18 @@ class _History:
     def _by_period(self, errors: Floats) -> Floats:
         return np.asarray(np.bincount(self.period, errors * self.weight), dtype=np.float64)
 
-    def _linearised_path(self, eta: float) -> Floats:
+    def _linearised_path(self, eta: Floats) -> Floats:
         held_out, size = self.held_out, len(self.held_out.names)
         order = np.argsort(self.period, kind="stable")
         totals = np.zeros((len(self.known), size))
         for period, rows in enumerate(np.split(order, np.cumsum(np.bincount(self.period))[:-1])):
             members, y = held_out.predictions[rows], np.repeat(held_out.data.y[rows], size)
-            mix = np.einsum("rm...,m->r...", members, softmax(-eta * totals[self.known[period]]))
+            weights = softmax(-eta[period] * totals[self.known[period]])
+            mix = np.einsum("rm...,m->r...", members, weights)
             towards, away = (
                 held_out.loss.errors(y, np.concatenate(mix[:, None] * (1 - step) + members * step))
                 for step in (NUDGE, -NUDGE)
             )
             slopes = (towards - away).reshape(-1, size) / (2 * NUDGE)
             totals[period + 1] = totals[period] + self.weight[rows] @ slopes
-        return softmax(-eta * totals[self.known])
+        return softmax(-eta[:, None] * totals[self.known])

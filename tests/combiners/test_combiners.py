@@ -110,6 +110,13 @@ def test_online_learns_only_from_periods_that_are_in(gap):
     assert_allclose(list(combined.weights.values()), special.softmax(-0.02 * losses.sum()))
 
 
+@pytest.mark.parametrize("linearised", [False, True])
+def test_tuning_eta_does_not_look_ahead(linearised):
+    online, shocked = cb.combiner("online", linearised=linearised), Y + 9 * (np.arange(150) >= 60)
+    before, after = (cb.combine(FORECASTS, y, online).held_out[:61] for y in (Y, shocked))
+    assert_array_equal(before, after)
+
+
 def test_a_tuned_eta_is_as_good_as_the_best_of_a_few():
     def loss(eta):
         return cb.combine(FORECASTS, Y, cb.combiner("online", eta=eta)).summary()["loss"].iloc[-1]
