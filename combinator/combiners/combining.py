@@ -81,7 +81,8 @@ def cross_fit(combiner: Combiner, held_out: HeldOut, context: Context) -> Floats
     """Each row combined by a fit that did not see it; NaN where there is no such fit."""
     if not combiner.traits.needs_held_out:
         return combined(fit_combiner(combiner, held_out, context), held_out)
-    if replayer := ability(combiner, Replays):
+    has_order = held_out.data.time is not None or held_out.data.clusters is None
+    if has_order and (replayer := ability(combiner, Replays)):
         return guarded("replaying", replayer.replay, held_out)
     result = np.full((len(held_out.data), *held_out.data.prediction_shape), np.nan)
     for number, (train, test) in enumerate(inner_splits(held_out.data, CROSS_FITS, context)):

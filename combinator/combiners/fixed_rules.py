@@ -85,7 +85,7 @@ class Fixed(Combiner):
         if len(self.weights) != len(names):
             raise SpecError(
                 f"{len(self.weights)} weights cannot serve {len(names)} members. Give each member "
-                "a weight, even if it is 0.",
+                "a weight, even if it is 0. A bag cannot take fixed weights.",
                 "weights",
             )
         if data.n_classes and not (self.traits.non_negative and any(self._given)):

@@ -31,6 +31,8 @@ def read_training(
     n_rows = source.n_rows
     if n_rows == 0:
         raise DataError("X has zero rows, so there is nothing to fit.")
+    for name, values in {"y": y, "sample_weight": weight, "groups": groups, "time": time}.items():
+        vectors.warn_if_reordered(name, values, table)
     kept = np.arange(n_rows)
     if weight is not None:
         weight = vectors.read_weights(vectors.read_vector("sample_weight", weight, n_rows))

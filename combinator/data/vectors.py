@@ -28,6 +28,16 @@ def read_vector(name: str, values: Any, n_rows: int) -> Cells:
     return cells
 
 
+def warn_if_reordered(name: str, values: Any, table: Any) -> None:
+    if isinstance(values, pd.Series) and isinstance(table, pd.DataFrame):
+        own, rows = values.index, table.index
+        if len(own) == len(rows) and not own.equals(rows) and set(own) == set(rows):
+            warn(
+                f"{name} has the row labels of X in another order. Rows are paired by position, "
+                f"not by label. To pair them by label, pass {name}.loc[X.index]."
+            )
+
+
 def read_numbers(name: str, cells: Cells) -> Floats:
     _refuse_missing(name, cells)
     if cells.dtype.kind not in "fiub":

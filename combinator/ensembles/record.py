@@ -61,8 +61,13 @@ class Record(Stateful):
         """The conformal quantile of the absolute residuals."""
         self.warn_if_ahead()
         rows = known_rows(self.ensemble)
+        if not rows.any():
+            raise DataError(
+                "there were too few rows, groups or periods to hold any out from the combiner, "
+                "and intervals come from those."
+            )
         weight = self.weight[rows]
-        count = float(weight.sum() ** 2 / (weight @ weight)) if rows.any() else 0.0
+        count = float(weight.sum() ** 2 / (weight @ weight))
         if level * (count + 1) > count * (1 + 1e-9):
             raise DataError(
                 f"{count:.0f} held-out rows support a level of at most {count / (count + 1):.3f}, "

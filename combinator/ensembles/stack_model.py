@@ -10,6 +10,7 @@ from combinator.arrays import known_rows
 from combinator.contracts.combiner import Combination
 from combinator.ensembles.merged import Merged
 from combinator.ensembles.record import Record
+from combinator.errors import warn
 from combinator.running.fitted import Fitted
 
 
@@ -44,6 +45,11 @@ class StackModel(Merged):
             held_out = dict(zip(self.names, record.predictions.swapaxes(0, 1), strict=True))
             held_out["ensemble"] = record.ensemble
             table["loss"] = pd.Series({name: record.loss_of(p) for name, p in held_out.items()})
+            if np.isnan(record.ensemble).all():
+                warn(
+                    "The ensemble has no held-out loss. It is nested, or there were too few rows, "
+                    "groups or periods to hold any out from its combiner."
+                )
             known = np.array([known_rows(predictions) for predictions in held_out.values()])
             common = np.asarray(known.all(axis=0))
             if common.any() and (known != common).any():

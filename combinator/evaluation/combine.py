@@ -16,6 +16,7 @@ from combinator.contracts.fields import conform
 from combinator.contracts.loss import Loss
 from combinator.data.dataset import Data, Task
 from combinator.data.training import read_training
+from combinator.ensembles.holding_out import hold_out_member
 from combinator.ensembles.record import Record
 from combinator.ensembles.stack import Stack
 from combinator.ensembles.stack_model import StackModel
@@ -26,6 +27,8 @@ from combinator.estimators.regressor import Regressor
 from combinator.estimators.result import Result
 from combinator.losses.choosing import as_loss, loss_for
 from combinator.resampling.cv import folds
+from combinator.resampling.splits import inner_splits
+from combinator.running.fitted import Fitted
 from combinator.running.fitting import check, fit, wrap
 from combinator.running.outside import Outside
 
@@ -103,13 +106,15 @@ def combine(
 
 
 def _as_table(predictions: Any) -> Any:
-    if isinstance(predictions, Mapping):
-        if all(np.ndim(forecast) == 1 for forecast in predictions.values()):
-            if len({len(forecast) for forecast in predictions.values()}) > 1:
-                raise DataError("The forecasts differ in length.")
-            return pd.DataFrame({name: np.asarray(cells) for name, cells in predictions.items()})
-        raise DataError("Each forecast in a mapping must be one column.")
-    return predictions
+    if not isinstance(predictions, Mapping):
+        return predictions
+    forecasts = predictions.values()
+    if any(np.ndim(cells) != 1 for cells in forecasts) or len(set(map(len, forecasts))) > 1:
+        raise DataError("The forecasts in a mapping must be single columns of one length.")
+    indexes = [cells.index for cells in forecasts if isinstance(cells, pd.Series)]
+    if not all(index.equals(indexes[0]) for index in indexes):
+        raise DataError("The forecasts have different indexes. Align them in one DataFrame.")
+    return pd.DataFrame(dict(predictions))
 
 
 def _members(table: Any, data: Data) -> dict[str, Outside]:
@@ -132,11 +137,11 @@ def _fit(stack: Stack, combiner: Combiner, data: Data, loss: Loss, context: Cont
     """Unlike a stack's own fit, this holds nothing out: every row is new to every forecaster."""
     fitted = {name: fit(member, data, context) for name, member in stack.members.items()}
     names = tuple(fitted)
-    predictions = np.stack([member.predict(data.x) for member in fitted.values()], axis=1)
+    predictions = np.stack([_honest(member, data, context) for member in fitted.values()], axis=1)
     filled = fill_gaps(predictions)
     rows = np.flatnonzero(known_rows(filled))
-    if len(rows) < len(data):
-        warn(f"{len(data) - len(rows):,} row(s) have no forecast at all, and are left out.")
+    if blank := np.isnan(data.x.values).all(axis=1).sum():
+        warn(f"{blank:,} row(s) have no forecast at all, and are left out.")
 
     def votes() -> Floats:
         if not data.n_classes:
@@ -149,3 +154,10 @@ def _fit(stack: Stack, combiner: Combiner, data: Data, loss: Loss, context: Cont
     ensemble[rows] = cross_fit(combiner, held_out, context.child("cross-fit"))
     record = Record.of(data, names, predictions, ensemble, loss)
     return StackModel(names, fitted, combination, record, {})
+
+
+def _honest(member: Fitted, data: Data, context: Context) -> Floats:
+    """A forecast as given. Calibrating scores reads the target, so that is done on folds."""
+    if member.model.calibration is not None and (splits := inner_splits(data, 10, context)):
+        return hold_out_member(member.learner, data, splits, None, context).predictions
+    return member.predict(data.x)

@@ -19,7 +19,7 @@ from combinator.contracts.loss import Loss
 from combinator.data.dataset import Data
 from combinator.data.training import read_training
 from combinator.ensembles.record import Record
-from combinator.errors import FitError, SpecError, located
+from combinator.errors import DataError, FitError, SpecError, located, warn
 from combinator.estimators.base import Estimator
 from combinator.evaluation.inference import Estimate, clustered_mean, diebold_mariano, period_means
 from combinator.losses.choosing import as_loss, loss_for
@@ -62,6 +62,8 @@ def evaluate(
     learner, folds = estimator.recipe(), folds_of(as_cv(cv))
     data = read_training(X, y, estimator.task, sample_weight, groups, time).data
     data = folds.ordered(_ordered_by(learner, data))
+    if horizon and data.time is None:
+        raise SpecError('it applies only with time= or cv="time".', "horizon")
     measure = loss_for(as_loss(loss), data)
     check(learner, data)
     with estimator.running() as context:
@@ -70,6 +72,11 @@ def evaluate(
     rows = {name: judge.row(errors[name]) for name in errors}
     table = pd.DataFrame.from_dict(rows, orient="index", columns=COLUMNS).rename_axis("member")
     table.loc["ensemble", "p_value"] = np.nan
+    if np.isnan(table.loc["ensemble", "se"]):
+        warn(
+            "There are no standard errors: they need two or more held-out rows or groups, or more "
+            "held-out periods than the horizon."
+        )
     return table
 
 
@@ -90,7 +97,7 @@ def _cross_validate(
         own = context.child(f"outer fold {number}", 1 / len(splits))
         try:
             return _predictions(learner, data, splits[number], loss, own)
-        except FitError as error:
+        except (DataError, FitError) as error:
             error.message = f"in outer fold {number}, {error.message}"
             raise
 

@@ -35,8 +35,12 @@ def clustered_mean(values: Floats, weight: Floats, clusters: Ints) -> Estimate:
 
 
 def period_means(values: Floats, weight: Floats, time: Ints) -> Floats:
+    """Each period's mean. If periods differ in weight, their departures from the overall mean are
+    scaled by it, so that the series has that same mean."""
     codes = np.unique(time, return_inverse=True)[1]
-    return np.asarray(np.bincount(codes, weight * values) / np.bincount(codes, weight))
+    mean = np.average(values, weights=weight)
+    departures = np.bincount(codes, weight * (values - mean))
+    return np.asarray(mean + departures * len(departures) / weight.sum())
 
 
 def diebold_mariano(series: Floats, horizon: int = 1, bartlett: bool = False) -> Estimate:

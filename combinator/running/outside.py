@@ -3,7 +3,7 @@
 import attrs
 import numpy as np
 
-from combinator.arrays import Floats, known_rows, softmax
+from combinator.arrays import Floats, Mask, known_rows, softmax
 from combinator.contracts.context import Context
 from combinator.contracts.learner import Learner, Model, Traits
 from combinator.data.dataset import Data
@@ -30,12 +30,13 @@ class OutsideModel(Model):
         votes = self.votes(x)
         if self.calibration is not None:
             return softmax(votes @ self.calibration[:-1] + self.calibration[-1])
-        if (bad := ((votes < 0) | (votes > 1)).any(axis=1) | (votes.sum(axis=1) == 0)).any():
+        if (bad := _beyond_probability(votes).any(axis=1) | (votes.sum(axis=1) == 0)).any():
             wanted = "probabilities" if self.labels is None else "labels of the classes"
             raise DataError(
                 f'Column "{x.names[self.positions[0]]}" held {wanted} at fit, but row '
                 f"{bad.argmax()} does not."
             )
+        votes = np.clip(votes, 0, 1)
         return np.asarray(votes / votes.sum(axis=1, keepdims=True))
 
     def votes(self, x: Features) -> Floats:
@@ -65,7 +66,7 @@ class Outside(Learner):
         if not data.n_classes or model.labels is not None:
             return model
         cells = data.x.table.matrix[:, model.positions]  # every fold must read them alike
-        if not ((cells < 0) | (cells > 1)).any():
+        if not _beyond_probability(cells).any():
             return model
         votes = _by_class(data.x.values[:, model.positions], total=0.0)
         rows = np.flatnonzero(known_rows(votes))
@@ -86,6 +87,11 @@ class Outside(Learner):
                 wanted = f"a column for each of the {data.n_classes} classes, or one of labels"
                 raise SpecError(f"give {wanted if data.n_classes else 'one column'}.")
         return OutsideModel(positions, data.n_classes)
+
+
+def _beyond_probability(cells: Floats) -> Mask:
+    """Outside 0 to 1 by more than rounding."""
+    return np.abs(cells - 0.5) > 0.5 + 1e-6
 
 
 def _by_class(cells: Floats, total: float) -> Floats:

@@ -106,3 +106,33 @@ def test_a_column_that_is_no_forecast_is_named(column, message):
     forecasts, y = forecasts_with_gaps()
     with pytest.raises(cb.DataError, match=f'"odd" .*{message}'):
         cb.combine(forecasts.assign(odd=column), y)
+
+
+def test_calibrating_scores_finds_no_skill_in_noise():
+    scores, y = np.random.default_rng(0).normal(size=(60, 12)), np.arange(60) % 2
+    losses = cb.combine(scores, y, "mean", "classification").summary()["loss"]
+    assert losses.drop("ensemble").mean() > np.log(2)
+
+
+def test_rounding_does_not_turn_probabilities_into_scores():
+    chances = np.array([[0.2], [1 + 1e-12], [0.7], [0.4]])
+    combined = cb.combine(chances, [0, 1, 1, 0], "mean", "classification")
+    assert_allclose(combined.predict_proba(chances)[:, 1], chances[:, 0])
+
+
+def test_series_in_another_order_are_not_mispaired_in_silence():
+    forecasts, y = forecasts_with_gaps()
+    with pytest.raises(cb.DataError, match="different indexes"):
+        cb.combine({"a": forecasts["a"][::-1], "c": forecasts["c"]}, y)
+    with pytest.warns(cb.CombinatorWarning, match="y has the row labels of X in another order"):
+        cb.combine(forecasts, pd.Series(y)[::-1])
+
+
+def test_online_without_time_holds_out_whole_groups():
+    forecasts, y = forecasts_with_gaps()
+    group = np.arange(120) % 10
+    before, after = (
+        cb.combine(forecasts, target, "online", groups=group).held_out
+        for target in (y, y + 5 * (np.arange(120) == 0))
+    )
+    assert_array_equal(before[group == 0], after[group == 0])

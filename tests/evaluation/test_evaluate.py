@@ -104,3 +104,15 @@ def test_classes_and_lone_learners():
     assert table.loc["ensemble", "loss"] == pytest.approx(np.log(2))
     with pytest.raises(cb.SpecError, match="Wrap it"):
         cb.evaluate(tree(), X, Y)
+
+
+def test_with_unequal_periods_the_test_is_of_the_difference_shown():
+    weight = np.where(np.arange(120) % 8 < 4, 20.0, 1.0)
+    row = cb.evaluate(AVERAGE, OUTSIDE, Y, sample_weight=weight, time=np.arange(120) // 4).loc["a"]
+    statistic = abs(row["difference"] / row["difference_se"])
+    assert row["p_value"] == pytest.approx(2 * stats.t.sf(statistic, 24), rel=1e-3)
+
+
+def test_one_held_out_period_is_said_to_give_no_errors():
+    with pytest.warns(cb.CombinatorWarning, match="no standard errors"):
+        cb.evaluate(AVERAGE, OUTSIDE, Y, cv=0.1, time=np.arange(120) // 12)
