@@ -72,7 +72,7 @@ def evaluate(
     rows = {name: judge.row(errors[name]) for name in errors}
     table = pd.DataFrame.from_dict(rows, orient="index", columns=COLUMNS).rename_axis("member")
     table.loc["ensemble", "p_value"] = np.nan
-    if np.isnan(table.loc["ensemble", "se"]):
+    if table["se"].isna().all():
         warn(
             "There are no standard errors: they need two or more held-out rows or groups, or more "
             "held-out periods than the horizon."
