@@ -17,28 +17,36 @@ LEAVES = st.sampled_from(
     ]
 )
 FIXED_RULES = ["mean", "median", "trimmed_mean"]
-LEARNT = ["nnls", "simplex", "bma", "best", "greedy", "inverse_mse", "online", "linear"]
+LEARNT = ["nnls", "simplex", "ols", "bma", "best", "greedy", "inverse_mse", "online", "linear"]
+
+
+def merged(inner, classes):
+    rules = [*FIXED_RULES, "vote"] if classes else FIXED_RULES
+    combiners = [*rules, *LEARNT, "log_pool"] if classes else [*rules, *LEARNT]
+    members = st.lists(inner, min_size=1, max_size=2)
+    bags = st.builds(cb.Bag, inner, st.just(3), st.sampled_from(rules))
+    stacks = st.builds(cb.Stack, members, st.sampled_from(combiners), st.sampled_from([2, "auto"]))
+    return bags | stacks
+
+
+def boosted(inner, booster):
+    return st.builds(
+        cb.Boost,
+        inner,
+        st.just(booster),
+        rounds=st.just(3),
+        learning_rate=st.just(0.5),
+        subsample=st.sampled_from([1.0, 0.7]),
+        patience=st.sampled_from([None, 2]),
+    )
+
+
+def shallow(classes):
+    return LEAVES | merged(LEAVES, classes) | boosted(LEAVES, "gradient")
 
 
 def recipes(classes=False):
-    rules = [*FIXED_RULES, "vote"] if classes else FIXED_RULES
-    combiners = [*rules, *LEARNT, "log_pool" if classes else "ols"]
-
-    def around(inner, boosters):
-        members = st.lists(inner, min_size=1, max_size=2)
-        return st.one_of(
-            st.builds(cb.Bag, inner, st.just(3), st.sampled_from(rules)),
-            st.builds(cb.Stack, members, st.sampled_from(combiners), st.sampled_from([2, "auto"])),
-            st.builds(
-                cb.Boost,
-                inner,
-                st.sampled_from(boosters),
-                rounds=st.just(3),
-                learning_rate=st.just(0.5),
-                subsample=st.sampled_from([1.0, 0.7]),
-                patience=st.sampled_from([None, 2]),
-            ),
-        )
-
-    inner = LEAVES | around(LEAVES, ["gradient"])
-    return around(inner, ["gradient", "adaboost"] if classes else ["gradient"])
+    inner = shallow(classes)
+    # A gradient boost has its learner fit values, even for classes.
+    nested = merged(inner, classes) | boosted(shallow(classes=False), "gradient")
+    return nested | boosted(inner, "adaboost") if classes else nested

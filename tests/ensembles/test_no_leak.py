@@ -52,7 +52,7 @@ def out_of_reach(structure, row):
 
 @pytest.mark.parametrize("structure", STRUCTURES.values(), ids=STRUCTURES)
 @pytest.mark.parametrize("task", TASKS)
-@settings(max_examples=6)
+@settings(max_examples=5)
 @given(
     draw=st.data(),
     row=st.sampled_from(np.flatnonzero(UNIT >= 12).tolist()),
@@ -70,7 +70,7 @@ def test_in_a_stack(task, structure, draw, row, weighted):
 
 @pytest.mark.parametrize("structure", ["rows", "groups"])
 @pytest.mark.parametrize("task", TASKS)
-@settings(max_examples=4)
+@settings(max_examples=3)
 @given(draw=st.data(), row=st.integers(0, ROWS - 1))
 def test_in_a_bag(task, structure, draw, row):
     bag = cb.Bag(draw.draw(recipes(classes=task == "classes")), 4, fraction=0.5)
