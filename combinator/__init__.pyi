@@ -16,6 +16,7 @@ from .contracts.abilities import Prepares as Prepares
 from .contracts.abilities import Refitter as Refitter
 from .contracts.abilities import Request as Request
 from .contracts.abilities import Split as Split
+from .contracts.abilities import Summable as Summable
 from .contracts.abilities import Votes as Votes
 from .contracts.abilities import ability as ability
 from .contracts.booster import Booster as Booster

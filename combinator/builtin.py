@@ -1,8 +1,9 @@
 """The recipes that the core itself registers, through the same hooks as any plugin."""
 
 from combinator.boosters.adaboost import AdaBoost
-from combinator.boosters.gradient import Gradient
+from combinator.boosters.gradient import Gradient, Newton
 from combinator.combiners.bayesian import Bma
+from combinator.combiners.bmc import Bmc
 from combinator.combiners.fixed_rules import Fixed, Mean, Median, TrimmedMean, Vote
 from combinator.combiners.least_loss import Nnls, Ols, Simplex
 from combinator.combiners.log_pool import LogPool
@@ -18,7 +19,7 @@ from combinator.ensembles.boost import Boost
 from combinator.ensembles.select import Select
 from combinator.ensembles.stack import Stack
 from combinator.losses.classes import Exponential, Log
-from combinator.losses.values import Squared
+from combinator.losses.values import Absolute, Huber, Poisson, Quantile, Squared
 from combinator.registry.hooks import hookimpl
 from combinator.running.constant import Constant
 from combinator.running.outside import Outside
@@ -41,6 +42,7 @@ def combinator_combiners() -> dict[str, type[Combiner]]:
     return {
         "best": Best,
         "bma": Bma,
+        "bmc": Bmc,
         "fixed": Fixed,
         "greedy": Greedy,
         "inverse_mse": InverseMse,
@@ -59,9 +61,17 @@ def combinator_combiners() -> dict[str, type[Combiner]]:
 
 @hookimpl
 def combinator_boosters() -> dict[str, type[Booster]]:
-    return {"adaboost": AdaBoost, "gradient": Gradient}
+    return {"adaboost": AdaBoost, "gradient": Gradient, "newton": Newton}
 
 
 @hookimpl
 def combinator_losses() -> dict[str, type[Loss]]:
-    return {"exponential": Exponential, "log": Log, "squared": Squared}
+    return {
+        "absolute": Absolute,
+        "exponential": Exponential,
+        "huber": Huber,
+        "log": Log,
+        "poisson": Poisson,
+        "quantile": Quantile,
+        "squared": Squared,
+    }

@@ -1,60 +1,78 @@
-"""Gradient boosting (Friedman 2001)."""
+"""Boosting by the loss's derivatives: `gradient` (Friedman 2001) and `newton`."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 
 import attrs
 import numpy as np
 
 from combinator.arrays import Floats
+from combinator.boosters import steps
 from combinator.contracts.abilities import Leaves, ability
-from combinator.contracts.booster import Booster, Round, Stage
+from combinator.contracts.booster import Booster, BoosterTraits, Round, Stage
 from combinator.contracts.learner import Model
 from combinator.data.dataset import Problem
 
-TINY = 1e-300
+
+class _ByColumn(Booster):
+    """Fits one model for each column of scores."""
+
+    def step(self, round: Round, models: Sequence[Model]) -> Stage:
+        sized = [self._size(round, column, model) for column, model in enumerate(models)]
+        return Stage([model for model, _ in sized], [step for _, step in sized])
+
+    @abstractmethod
+    def _size(self, round: Round, column: int, model: Model) -> tuple[Model, float]: ...
 
 
 @attrs.frozen
-class Gradient(Booster):
-    """Fits the negative gradient, then takes one Newton step along it; per leaf for trees.
-
-    A penalised learner falls short of its target on purpose. The step is therefore sized for what
-    the learner fitted, never stretched to what it left.
-    """
+class Gradient(_ByColumn):
+    """Fits the negative gradient, then sizes the step along it; per leaf for trees."""
 
     def pose(self, round: Round) -> Sequence[Problem]:
         return [Problem(-gradient, round.weight) for gradient in round.gradients]
 
-    def step(self, round: Round, models: Sequence[Model]) -> Stage:
-        sized = [_size(round, column, model) for column, model in enumerate(models)]
-        return Stage([model for model, _ in sized], [step for _, step in sized])
+    def _size(self, round: Round, column: int, model: Model) -> tuple[Model, float]:
+        x, form, leafy = round.data.x, round.loss.form, ability(model, Leaves)
+        if leafy is None and form == "pinball":
+            return model, steps.quantile_step(round, model.predict(x))
+        if leafy is None:
+            return model, steps.newton_step(round, column, model.predict(x))
+        if form == "squared":  # the leaves already hold the step
+            return model, 1.0
+        leaves, values = leafy.leaves(x), leafy.leaf_values()
+        if form == "pinball":
+            return leafy.with_leaf_values(steps.quantile_leaf_steps(round, leaves, values)), 1.0
+        return leafy.with_leaf_values(steps.newton_leaf_steps(round, column, leaves, values)), 1.0
 
 
-def _size(round: Round, column: int, model: Model) -> tuple[Model, float]:
-    x, leafy = round.data.x, ability(model, Leaves)
-    if leafy is None:
-        return model, newton_step(round, column, model.predict(x))
-    if round.loss.form == "squared":  # the leaves already hold the step
-        return model, 1.0
-    leaves, values = leafy.leaves(x), leafy.leaf_values()
-    mass = np.bincount(leaves, round.weight, len(values))
-    bend = np.bincount(leaves, weighted(round, round.curvatures[column]), len(values))
-    largest = round.loss.largest_step
-    steps = np.clip(values * mass / np.maximum(bend, 1e-100), -largest, largest)
-    return leafy.with_leaf_values(steps), 1.0
+@attrs.frozen
+class Newton(_ByColumn):
+    """Fits −gradient / curvature, with the curvatures as weights."""
+
+    traits = BoosterTraits(needs_curvature=True)
+
+    def pose(self, round: Round) -> Sequence[Problem]:
+        if round.loss.form == "squared":
+            return Gradient().pose(round)
+        curvatures = (_bounded_curvature(round, column) for column in range(len(round.gradients)))
+        return [
+            Problem(-gradient / curvature, steps.weighted(round, curvature))
+            for gradient, curvature in zip(round.gradients, curvatures, strict=True)
+        ]
+
+    def _size(self, round: Round, column: int, model: Model) -> tuple[Model, float]:
+        leafy, largest = ability(model, Leaves), round.loss.largest_step
+        if leafy is None:
+            direction, fitted_with = model.predict(round.data.x), _bounded_curvature(round, column)
+            return model, steps.newton_step(round, column, direction, fitted_with)
+        values = leafy.leaf_values()
+        if np.abs(values).max() <= largest:
+            return model, 1.0
+        return leafy.with_leaf_values(np.clip(values, -largest, largest)), 1.0
 
 
-def newton_step(
-    round: Round, column: int, direction: Floats, fitted_with: Floats | None = None
-) -> float:
-    """One Newton step along a direction that was fitted with these curvatures as weights."""
-    pull = weighted(round, direction)
-    slope = -pull @ round.gradients[column]
-    fitted = pull @ (direction if fitted_with is None else direction * fitted_with)
-    bend = pull @ (direction * round.curvatures[column])
-    step = max(0.0, min(slope, fitted)) / max(bend, TINY)
-    return float(min(step, round.loss.largest_step / max(np.abs(direction).max(), 1e-100)))
-
-
-def weighted(round: Round, values: Floats) -> Floats:
-    return values if round.weight is None else values * round.weight
+def _bounded_curvature(round: Round, column: int) -> Floats:
+    """Raised where it vanishes, so that no row's target lies beyond ten of the largest steps."""
+    least = np.abs(round.gradients[column]) / (10 * round.loss.largest_step) + 1e-30
+    return np.asarray(np.maximum(round.curvatures[column], least))

@@ -1,22 +1,63 @@
 """Weights as posterior probabilities."""
 
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
 import attrs
 import numpy as np
 
 from combinator.arrays import Floats, softmax
+from combinator.combiners.by_member import check_members, in_order, numbers_of
+from combinator.contracts.abilities import Evidence
 from combinator.contracts.combiner import Combiner, CombinerTraits, HeldOut, Weighted
 from combinator.contracts.context import Context
+from combinator.contracts.fields import NonNegative
+from combinator.data.dataset import Data
+from combinator.errors import SpecError
 from combinator.losses.classes import Log
 
 
 @attrs.frozen
 class Bma(Combiner):
-    """Bayesian model averaging. As rows grow it settles on one member (Minka 2002)."""
+    """Weights ∝ prior × evidence. As rows grow they settle on one member (Minka 2002).
 
-    traits = CombinerTraits(non_negative=True)
+    evidence : "held_out" serves any learner. "bic" and "marginal" ask each member for its own.
+    prior : relative weights, by member name or in the members' order; by default equal.
+    """
+
+    evidence: Literal["held_out", "bic", "marginal"] = "held_out"
+    prior: Mapping[str, NonNegative] | tuple[NonNegative, ...] | None = None
+
+    @property
+    def traits(self) -> CombinerTraits:
+        return CombinerTraits(needs_held_out=self.evidence == "held_out", non_negative=True)
+
+    def check(self, names: Sequence[str], data: Data) -> None:
+        if self.prior is not None:
+            check_members(self.prior, names, "prior")
+            if not any(numbers_of(self.prior)):
+                raise SpecError("at least one weight must be above 0.", "prior")
 
     def fit(self, held_out: HeldOut, context: Context) -> Weighted:
-        return Weighted(softmax(held_out_log_density(held_out)))
+        if self.evidence == "held_out":
+            logs = held_out_log_density(held_out)
+        else:
+            offers = zip(held_out.names, held_out.evidence, strict=True)
+            logs = np.array([self._log_evidence(*offer) for offer in offers])
+        if self.prior is not None:
+            with np.errstate(divide="ignore"):
+                logs = logs + np.log(in_order(self.prior, held_out.names))
+        return Weighted(softmax(logs))
+
+    def _log_evidence(self, name: str, evidence: Evidence) -> float:
+        found = evidence.log_marginal if self.evidence == "marginal" else evidence.log_bic
+        if found is None:
+            wanted = "marginal likelihood" if self.evidence == "marginal" else "likelihood"
+            raise SpecError(
+                f'the member "{name}" gives no {wanted}. evidence="held_out" serves any learner.',
+                "evidence",
+            )
+        return found
 
 
 def held_out_log_density(held_out: HeldOut) -> Floats:

@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 
 from combinator.arrays import Floats
+from combinator.combiners.by_member import check_members, in_order, numbers_of
 from combinator.contracts.combiner import (
     Combination,
     Combiner,
@@ -18,7 +19,7 @@ from combinator.contracts.combiner import (
 from combinator.contracts.context import Context
 from combinator.contracts.fields import Bounds
 from combinator.data.dataset import Data
-from combinator.errors import FitError, SpecError, suggest
+from combinator.errors import FitError, SpecError
 
 LEARNS_NOTHING = CombinerTraits(needs_held_out=False, non_negative=True)
 Weight = Annotated[float, Bounds()]
@@ -76,31 +77,18 @@ class Fixed(Combiner):
 
     @property
     def traits(self) -> CombinerTraits:
-        return attrs.evolve(LEARNS_NOTHING, non_negative=min(self._given, default=0) >= 0)
+        least = min(numbers_of(self.weights), default=0)
+        return attrs.evolve(LEARNS_NOTHING, non_negative=least >= 0)
 
     def check(self, names: Sequence[str], data: Data) -> None:
-        for name in self.weights if isinstance(self.weights, Mapping) else ():
-            if name not in names:
-                raise SpecError(f'no member is named "{name}". {suggest(name, names)}', "weights")
-        if len(self.weights) != len(names):
-            raise SpecError(
-                f"{len(self.weights)} weights cannot serve {len(names)} members. Give each member "
-                "a weight, even if it is 0. A bag cannot take fixed weights.",
-                "weights",
-            )
-        if data.n_classes and not (self.traits.non_negative and any(self._given)):
+        check_members(self.weights, names, "weights")
+        if data.n_classes and not (self.traits.non_negative and any(numbers_of(self.weights))):
             raise SpecError("for classes, weights must be 0 or more, and not all 0.", "weights")
 
     def fit(self, held_out: HeldOut, context: Context) -> Weighted:
         if len(held_out.names) < len(self.weights):
             raise FitError("a member was dropped, so the fixed weights no longer apply.")
-        if isinstance(self.weights, Mapping):
-            return Weighted([self.weights[name] for name in held_out.names])
-        return Weighted(self.weights)
-
-    @property
-    def _given(self) -> tuple[float, ...]:
-        return tuple(self.weights.values()) if isinstance(self.weights, Mapping) else self.weights
+        return Weighted(in_order(self.weights, held_out.names))
 
 
 @attrs.frozen

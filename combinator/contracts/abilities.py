@@ -1,7 +1,8 @@
 """Optional abilities of learners and models. Ensembles ask for these, never for a class."""
 
 import functools
-from collections.abc import Callable, Iterator, Mapping
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, TypeVar, cast
 
 import attrs
@@ -119,13 +120,31 @@ class Leaves(Protocol):
     def with_leaf_values(self, values: Floats) -> Model: ...
 
 
+class Summable(Protocol):
+    """A model of values whose sum with its like is again one model, as with straight lines."""
+
+    def weighted_sum(self, models: Sequence[Any], weights: Floats, constant: float) -> Model:
+        """`constant` + Σ weight · model, for models that one recipe fitted on one table."""
+
+
 @attrs.frozen
 class Evidence:
-    """What the training rows say for a model, with weights at mean 1. None where unknown."""
+    """What the training rows say for a model, with weights at mean 1. None where unknown.
+
+    n_rows : how many there were. An ensemble fills it in.
+    """
 
     log_likelihood: float | None = None
     n_parameters: float | None = None
     log_marginal: float | None = None
+    n_rows: int = 1
+
+    @property
+    def log_bic(self) -> float | None:
+        """Schwarz's approximation to the log marginal likelihood: −BIC / 2."""
+        if self.log_likelihood is None or self.n_parameters is None:
+            return None
+        return self.log_likelihood - self.n_parameters / 2 * math.log(self.n_rows)
 
 
 class HasEvidence(Protocol):

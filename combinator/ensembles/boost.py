@@ -145,13 +145,13 @@ class Boost(Learner):
         start: Learner | str = self.start
         if start == "auto":
             start = "zero" if traits.starts_at_zero else "constant"
-        return Plan(
-            candidates, self.booster, loss, start, self.rounds, self.learning_rate, self.subsample
-        )
+        pace = self.rounds, self.learning_rate, self.subsample
+        return Plan(candidates, self.booster, loss, start, *pace, tuple(map(str, data.labels)))
 
     def _model(self, plan: Plan, paths: list[Path], errors: Floats | None = None) -> BoostModel:
         names = (kind_of(self.learner),) if isinstance(self.learner, Learner) else self.learner
-        return BoostModel(tuple(paths), tuple(names), plan.loss, self.learning_rate, errors)
+        rate = self.learning_rate
+        return BoostModel(tuple(paths), tuple(names), plan.loss, rate, errors, plan.labels)
 
 
 def _whole_path(plan: Plan, data: Data, context: Context) -> Path:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from combinator.arrays import Floats, Ints, floored
+from combinator.contracts.abilities import HasSummary, Summable, ability
 from combinator.contracts.booster import Stage
 from combinator.contracts.learner import Model
 from combinator.contracts.loss import Loss
@@ -51,6 +52,7 @@ class BoostModel(Model):
     """Its scores are the mean over `paths`: just one, or one for each fold of a stack.
 
     held_out_errors : the mean error on held-out rows by round, if `patience` chose the rounds.
+    labels : the classes as text.
     """
 
     paths: tuple[Path, ...]
@@ -58,6 +60,7 @@ class BoostModel(Model):
     loss: Loss
     learning_rate: float
     held_out_errors: Floats | None = None
+    labels: tuple[str, ...] = ()
 
     @property
     def rounds(self) -> int:
@@ -84,6 +87,10 @@ class BoostModel(Model):
 
     def scores(self, x: Features) -> Floats:
         """Before the loss's inverse link."""
+        if self._collapsed:
+            return self._collapsed.predict(x) + (
+                0 if self._constant is not None else self._start(x)
+            )
         trees, others = self._compiled
         scores = self._start(x)
         if trees:
@@ -103,14 +110,19 @@ class BoostModel(Model):
 
     def forest(self) -> Forest | None:
         trees, others = self._compiled
-        starts = [path.start for path in self.paths if not isinstance(path.start, Fitted)]
         has_link = type(self.loss).inverse_link is not Loss.inverse_link
-        if trees is None or others or has_link or len(starts) < len(self.paths):
+        if trees is None or others or has_link or self._constant is None:
             return None
-        return attrs.evolve(trees, bias=trees.bias + np.mean(starts, axis=0))
+        return attrs.evolve(trees, bias=trees.bias + self._constant)
 
     def summary(self) -> pd.DataFrame:
-        """How often each candidate was `chosen`, and the mean training error that it removed."""
+        """How often each candidate was `chosen`, and the mean training error that it removed.
+
+        A boost that collapses to one model, as that of `componentwise` does, shows that model.
+        """
+        sums = self._collapsed.models if self._collapsed else ()
+        if tables := [own.summary() for model in sums if (own := ability(model, HasSummary))]:
+            return tables[0] if len(tables) == 1 else pd.concat(tables, axis=1, keys=self.labels)
         size = len(self.candidates)
         chosen, removed = np.zeros(size), np.zeros(size)
         for path in self.paths:
@@ -124,6 +136,12 @@ class BoostModel(Model):
     def _rate(self) -> float:
         return self.learning_rate / len(self.paths)
 
+    @cached_property
+    def _constant(self) -> Floats | None:
+        """The scores at the start, if they are the same for every row."""
+        starts = [path.start for path in self.paths if not isinstance(path.start, Fitted)]
+        return np.mean(starts, axis=0) if starts else None
+
     def _start(self, x: Features) -> Floats:
         total = sum(start_scores(path.start, self.loss, x) for path in self.paths)
         return np.asarray(total / len(self.paths))
@@ -131,6 +149,22 @@ class BoostModel(Model):
     def _predictions(self, scores: Floats) -> Floats:
         predictions = self.loss.inverse_link(scores)
         return floored(predictions) if predictions.ndim == 2 else predictions
+
+    @cached_property
+    def _collapsed(self) -> Stage | None:
+        """All stages and any constant start as one stage, if the learner's models add up."""
+        stages = [stage for path in self.paths for stage in path.stages]
+        if len(self.candidates) > 1 or not stages or stages[0].voting:
+            return None
+        sums = []
+        for column, first in enumerate(stages[0].models):
+            if (summable := ability(first, Summable)) is None:
+                return None
+            models = [stage.models[column] for stage in stages]
+            steps = self._rate * np.array([stage.steps[column] for stage in stages])
+            constant = 0.0 if self._constant is None else float(np.ravel(self._constant)[column])
+            sums.append(summable.weighted_sum(models, steps, constant))
+        return Stage(sums, [1.0] * len(sums))
 
     @cached_property
     def _compiled(self) -> tuple[Forest | None, list[Stage]]:

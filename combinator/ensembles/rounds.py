@@ -7,7 +7,7 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from combinator.arrays import Floats, Ints
+from combinator.arrays import Floats, Ints, first_least
 from combinator.contracts.abilities import Leaves, ability
 from combinator.contracts.booster import Booster, Round, Stage
 from combinator.contracts.context import Context
@@ -37,6 +37,7 @@ class Plan(NamedTuple):
     rounds: int
     learning_rate: float
     subsample: float
+    labels: tuple[str, ...]
 
 
 @attrs.frozen(eq=False)
@@ -146,9 +147,8 @@ class Rounds:
             self.ended = True
         elif len(attempts) == 1:
             self._keep(attempts[0])
-        else:  # rounded, so that the units of the target cannot break a tie
-            unit = abs(self.errors[-1]) or 1.0
-            self._keep(min(attempts, key=lambda a: np.round(self._error(a.scores) / unit, 12)))
+        else:
+            self._keep(attempts[first_least([self._error(each.scores) for each in attempts])])
 
     def _attempt(
         self,

@@ -179,7 +179,8 @@ class _Stacking:
     def _evidence(self) -> Sequence[Evidence]:
         self._refit(self.names)
         offers = (ability(self.fitted[name], HasEvidence) for name in self.names)
-        return [offer.evidence() if offer else Evidence() for offer in offers]
+        found = (offer.evidence() if offer else Evidence() for offer in offers)
+        return [attrs.evolve(evidence, n_rows=len(self.data)) for evidence in found]
 
     def _refit(self, names: Collection[str]) -> None:
         before = self.names

@@ -1,7 +1,7 @@
 """A model that is shown a changed view of the table, with all of its abilities passed on."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
 import attrs
@@ -42,6 +42,10 @@ class Viewed(Model, Forwarding):
 
     def with_leaf_values(self, values: Floats) -> Self:
         return attrs.evolve(self, model=self.model.with_leaf_values(values))
+
+    def weighted_sum(self, models: Sequence[Self], weights: Floats, constant: float) -> Self:
+        inner = [viewed.model for viewed in models]
+        return attrs.evolve(self, model=self.model.weighted_sum(inner, weights, constant))
 
     def evidence(self) -> Evidence:
         evidence: Evidence = self.model.evidence()
