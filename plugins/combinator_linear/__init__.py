@@ -1,10 +1,19 @@
-"""Penalised linear models: the learner `linear`."""
+"""Models that are linear in the columns, or in a basis made from them."""
 
 import combinator as cb
+from combinator_linear.bma.learner import LinearBMA
 from combinator_linear.componentwise import Componentwise
+from combinator_linear.kernel import Kernel
 from combinator_linear.linear import Linear
+from combinator_linear.spline import Spline
 
 
 @cb.hookimpl
 def combinator_learners() -> dict[str, type[cb.Learner]]:
-    return {"componentwise": Componentwise, "linear": Linear}
+    return {
+        "componentwise": Componentwise,
+        "kernel": Kernel,
+        "linear": Linear,
+        "spline": Spline,
+        "linear_bma": LinearBMA,
+    }
