@@ -1,13 +1,16 @@
 """Fitting any design matrix to `data`: coefficients, and held-out scores where they come cheap.
 
 `design` has a row for each row of `data`, and the penalty is equal on all of its columns.
+"auto" chooses no penalty below `least`.
 """
 
+from collections.abc import Callable
 from typing import Literal, TypeAlias
 
 import numpy as np
 
 import combinator as cb
+from combinator_linear.axes import Axes
 from combinator_linear.logistic import Logistic
 from combinator_linear.ridge import Ridge
 from combinator_linear.solution import Solution
@@ -16,13 +19,12 @@ from combinator_linear.tuning import logistic_penalty, ridge_penalty, row_weight
 Penalty: TypeAlias = Literal["auto"] | cb.NonNegative
 
 
-def solve(design: cb.Floats, data: cb.Data, penalty: Penalty, context: cb.Context) -> Solution:
+def solve(
+    design: cb.Floats, data: cb.Data, penalty: Penalty, context: cb.Context, least: float = 0.0
+) -> Solution:
     if not data.n_classes:
-        return _solve_ridge(Ridge(design, data.y, row_weight(data)), data, penalty, context)
-    logistic = Logistic(design, data.y, row_weight(data), data.n_classes, context)
-    if penalty == "auto":
-        penalty = logistic_penalty(logistic, data, context)
-    return logistic.solve(penalty)
+        return _solve_ridge(design, data, penalty, context, least)[1]
+    return _solve_logistic(design, data, penalty, context, least)[1]
 
 
 def can_hold_out(data: cb.Data, request: cb.Request) -> bool:
@@ -32,28 +34,62 @@ def can_hold_out(data: cb.Data, request: cb.Request) -> bool:
 
 
 def solve_holding_out(
-    design: cb.Floats, data: cb.Data, penalty: Penalty, request: cb.Request, context: cb.Context
+    design: cb.Floats,
+    data: cb.Data,
+    penalty: Penalty,
+    request: cb.Request,
+    context: cb.Context,
+    least: float = 0.0,
 ) -> tuple[Solution, cb.Floats]:
     """The fit of all rows, and scores at its penalty from fits that lack the row scored.
 
-    Values are left out one at a time. Classes follow the request's splits; a row's scores are NaN
-    if it is never held out, and their mean if it is held out more than once.
+    Values are left out one at a time. Classes follow the request's splits.
     """
-    weight = row_weight(data)
     if not data.n_classes:
-        ridge = Ridge(design, data.y, weight)
-        solution = _solve_ridge(ridge, data, penalty, context)
+        ridge, solution = _solve_ridge(design, data, penalty, context, least)
         return solution, ridge.left_out(solution.penalty)
-    solution = solve(design, data, penalty, context)
-    totals, times = np.zeros((len(data), *np.shape(solution.intercept))), np.zeros(len(data))
+    logistic, solution = _solve_logistic(design, data, penalty, context, least)
+
+    def fold_scores(split: cb.Split) -> cb.Floats:
+        # Without a penalty, only a fold's own axes settle the coefficients that it leaves free.
+        fold = logistic.on(split.train, same_axes=least > 0 and solution.penalty >= least)
+        fold.start_from(solution)
+        return fold.scores(solution.penalty, design[split.test])
+
+    return solution, mean_over_splits(fold_scores, data, request, context)
+
+
+def mean_over_splits(
+    fold_scores: Callable[[cb.Split], cb.Floats],
+    data: cb.Data,
+    request: cb.Request,
+    context: cb.Context,
+) -> cb.Floats:
+    """Each row's mean scores over the splits that hold it out; NaN if none does."""
+    totals = np.zeros((len(data), data.n_classes) if data.n_classes > 2 else len(data))
+    times = np.zeros(len(data))
     for done, (train, test) in enumerate(request.splits, start=1):
         context.report(done / (len(request.splits) + 1))
-        fold = Logistic(design[train], data.y[train], weight[train], data.n_classes, context)
-        fold.start_from(solution)
-        totals[test] += fold.solve(solution.penalty).scores(design[test])
+        totals[test] += fold_scores(cb.Split(train, test))
         times[test] += 1
-    return solution, (totals.T / np.where(times, times, np.nan)).T
+    return (totals.T / np.where(times, times, np.nan)).T
 
 
-def _solve_ridge(ridge: Ridge, data: cb.Data, penalty: Penalty, context: cb.Context) -> Solution:
-    return ridge.solve(ridge_penalty(ridge, data, context) if penalty == "auto" else penalty)
+def _solve_ridge(
+    design: cb.Floats, data: cb.Data, penalty: Penalty, context: cb.Context, least: float
+) -> tuple[Ridge, Solution]:
+    ridge = Ridge(design, data.y, row_weight(data))
+    if penalty == "auto":
+        penalty = max(least, ridge_penalty(ridge, data, context))
+    return ridge, ridge.solve(penalty)
+
+
+def _solve_logistic(
+    design: cb.Floats, data: cb.Data, penalty: Penalty, context: cb.Context, least: float
+) -> tuple[Logistic, Solution]:
+    weight = row_weight(data)
+    axes = Axes(design, weight)
+    logistic = Logistic(axes, axes.coordinates(), data.y, weight, data.n_classes, context)
+    if penalty == "auto":
+        penalty = max(least, logistic_penalty(logistic, data, context, least))
+    return logistic, logistic.solve(penalty)

@@ -44,6 +44,13 @@ class Hessian:
         self.means = contrasts.T @ probabilities
         self.shape = contrasts.shape[1], basis.shape[1]
         self.is_whole = is_formed_whole(*self.shape)
+        self._products: dict[tuple[int, int], cb.Floats] = {}
+
+    def with_penalties(self, penalties: cb.Floats) -> "Hessian":
+        """At the same point, without another pass over the rows."""
+        other = Hessian(self.basis, self.weight, self.contrasts, self.probabilities, penalties)
+        other._products = self._products
+        return other
 
     def solve(self, gradient: cb.Floats) -> cb.Floats:
         """The Newton step: exact, or by conjugate gradients when only the blocks are formed."""
@@ -90,8 +97,13 @@ class Hessian:
         return curvature
 
     def _block(self, a: int, b: int) -> cb.Floats:
+        if (a, b) not in self._products:
+            self._products[a, b] = self._product(a, b)
+        return self._products[a, b] + np.diag(self.penalties * (a == b))
+
+    def _product(self, a: int, b: int) -> cb.Floats:
         curvature = self._curvature(a, b)
-        block = np.diag(self.penalties * (a == b))
+        block = np.zeros((self.shape[1], self.shape[1]))
         for rows in row_blocks(len(self.basis), 1024):
             if a == b:  # a product of a matrix with itself takes half the work
                 scaled = self.basis[rows] * np.sqrt(np.abs(curvature[rows, None]))

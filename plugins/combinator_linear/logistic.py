@@ -16,7 +16,9 @@ LEAST_PENALTY = 1e-11
 # The gain that a Newton step still promises, as a share of the objective.
 CONVERGED = 1e-16
 ROUGHLY_CONVERGED = 1e-4
-MOST_STEPS = 200
+# A Hessian serves further steps while each promises less than this share of the last one's gain.
+STILL_QUICK = 0.05
+MOST_STEPS = 400
 MOST_HALVINGS = 60
 # The scores of the classes present sum to 0, so an absent class has probability below e^this.
 ABSENT_SCORE = -36.0
@@ -38,11 +40,14 @@ class Logistic:
 
     Two classes share one coefficient vector; more have one each. Every fit begins where the last
     one ended, so a falling run of penalties is cheap.
+
+    basis : these rows' coordinates on `axes`.
     """
 
     def __init__(
         self,
-        design: cb.Floats,
+        axes: Axes,
+        basis: cb.Floats,
         y: cb.Ints,
         weight: cb.Floats,
         n_classes: int,
@@ -50,8 +55,7 @@ class Logistic:
     ) -> None:
         self.weight, self.n_classes, self.context = weight, n_classes, context
         self.present, self.codes = np.unique(y, return_inverse=True)
-        self.axes = Axes(design, weight)
-        self.basis = self.axes.coordinates()
+        self.axes, self.basis = axes, basis
         count = len(self.present)
         self.contrasts = np.array([[-0.5], [0.5]]) if count == 2 else linalg.helmert(count).T
         self.targets = np.ascontiguousarray(self.contrasts[self.codes].T)
@@ -59,10 +63,18 @@ class Logistic:
         parameters = np.zeros((count - 1, self.basis.shape[1]))
         parameters[:, 0] = self.to_scores @ np.log(np.bincount(self.codes, weight))
         self.point = self._evaluate(parameters)
+        self._latest: Hessian | None = None
 
     @property
     def has_left_out_error(self) -> bool:
         return len(self.present) > 1 and is_formed_whole(*self.point.parameters.shape)
+
+    def on(self, rows: cb.Ints, *, same_axes: bool) -> "Logistic":
+        """The problem on some rows of the axes' design. Under a penalty, any axes give one fit."""
+        weight, y = self.weight[rows], self.present[self.codes[rows]]
+        axes = self.axes if same_axes else Axes(self.axes.design[rows], weight)
+        basis = self.basis[rows] if same_axes else axes.coordinates()
+        return Logistic(axes, basis, y, weight, self.n_classes, self.context)
 
     def start_from(self, solution: Solution) -> None:
         """Begin the next fit at a solution for other rows. Its result stays the same."""
@@ -76,14 +88,26 @@ class Logistic:
     def solve(self, penalty: float) -> Solution:
         n_parameters = 0.0
         if len(self.present) > 1:
-            n_parameters = self._descend(penalty, CONVERGED).effective_parameters()
+            self._descend(penalty, CONVERGED)
+            n_parameters = self._hessian(penalty).effective_parameters()
+        intercept, coefficients = self._for_every_class()
+        mean_loss = self.point.loss / float(self.weight.sum())
+        return Solution(intercept, coefficients, penalty, -mean_loss, n_parameters)
+
+    def scores(self, penalty: float, design: cb.Floats) -> cb.Floats:
+        """What the solution gives other rows."""
+        if len(self.present) > 1:
+            self._descend(penalty, CONVERGED)
+        intercept, coefficients = self._for_every_class()
+        return design @ coefficients + intercept
+
+    def _for_every_class(self) -> tuple[cb.Floats, cb.Floats]:
         intercept = np.full(self.n_classes, ABSENT_SCORE)
         coefficients = np.zeros((len(self.axes.centre), self.n_classes))
         intercept[self.present], coefficients[:, self.present] = self._by_class()
         if self.n_classes == 2:
             intercept, coefficients = intercept @ [-1, 1], coefficients @ [-1, 1]
-        mean_loss = self.point.loss / float(self.weight.sum())
-        return Solution(intercept, coefficients, penalty, -mean_loss, n_parameters)
+        return intercept, coefficients
 
     def test_error(self, penalty: float, design: cb.Floats, y: cb.Ints, weight: cb.Floats) -> float:
         """The weighted sum of log losses on those other rows whose class is present here."""
@@ -95,8 +119,8 @@ class Logistic:
 
     def left_out_error(self, penalty: float) -> float:
         """The weighted sum of leave-one-out log losses, taking one Newton step for each refit."""
-        hessian = self._descend(penalty, ROUGHLY_CONVERGED)
-        moves = hessian.left_out_moves(self._pulls(hessian))
+        self._descend(penalty, ROUGHLY_CONVERGED)
+        moves = self._hessian(penalty).left_out_moves(self._pulls())
         scores = self.contrasts @ (self.point.parameters @ self.basis.T + moves)
         return _softmax_loss(scores, self.codes, self.weight)[1]
 
@@ -110,26 +134,43 @@ class Logistic:
         scores = np.dot(self.contrasts, parameters @ self.basis.T)
         return _Point(parameters, *_softmax_loss(scores, self.codes, self.weight))
 
-    def _pulls(self, hessian: Hessian) -> cb.Floats:
+    def _pulls(self) -> cb.Floats:
         """(scores, rows) derivatives of the weighted loss."""
-        pulls: cb.Floats = self.weight * (hessian.means - self.targets)
+        pulls: cb.Floats = self.weight * (
+            self.contrasts.T @ self.point.probabilities - self.targets
+        )
         return pulls
 
-    def _descend(self, penalty: float, tolerance: float) -> Hessian:
-        """Move `point` to the optimum, and return the Hessian there."""
-        penalties = np.r_[0.0, np.maximum(penalty, LEAST_PENALTY * self.axes.lengths**2)]
+    def _penalties(self, penalty: float) -> cb.Floats:
+        penalties: cb.Floats = np.r_[0.0, np.maximum(penalty, LEAST_PENALTY * self.axes.lengths**2)]
+        return penalties
+
+    def _hessian(self, penalty: float) -> Hessian:
+        """At `point`."""
+        damped, probabilities = self._penalties(penalty), self.point.probabilities
         # The intercept's curvature vanishes once every row is certain.
-        damped = np.r_[1e-3 * LEAST_PENALTY * self.weight.sum(), penalties[1:]]
+        damped[0] = 1e-3 * LEAST_PENALTY * self.weight.sum()
+        if self._latest is None or self._latest.probabilities is not probabilities:
+            self._latest = Hessian(self.basis, self.weight, self.contrasts, probabilities, damped)
+        else:
+            self._latest = self._latest.with_penalties(damped)
+        return self._latest
+
+    def _descend(self, penalty: float, tolerance: float) -> None:
+        """Move `point` to the optimum."""
+        penalties, hessian = self._penalties(penalty), self._hessian(penalty)
+        last_gain = np.inf
         for _ in range(MOST_STEPS):
             self.context.report()
-            point = self.point
-            hessian = Hessian(self.basis, self.weight, self.contrasts, point.probabilities, damped)
-            gradient = self._pulls(hessian) @ self.basis + penalties * point.parameters
+            gradient = self._pulls() @ self.basis + penalties * self.point.parameters
             step = hessian.solve(gradient)
-            gain = np.vdot(gradient, step) / 2
-            if gain <= tolerance * point.objective(penalties) or not self._step(step, penalties):
+            if np.vdot(gradient, step) / 2 > STILL_QUICK * last_gain:
+                hessian = self._hessian(penalty)
+                step = hessian.solve(gradient)
+            last_gain = float(np.vdot(gradient, step)) / 2
+            is_done = last_gain <= tolerance * self.point.objective(penalties)
+            if is_done or not self._step(step, penalties):
                 break
-        return hessian
 
     def _step(self, step: cb.Floats, penalties: cb.Floats) -> bool:
         """Take the step, halved until it does no harm beyond rounding. False if none will do."""

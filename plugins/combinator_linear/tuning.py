@@ -42,15 +42,16 @@ def ridge_penalty(ridge: Ridge, data: cb.Data, context: cb.Context) -> float:
     return float(penalties[_first_least(errors)])
 
 
-def logistic_penalty(logistic: Logistic, data: cb.Data, context: cb.Context) -> float:
+def logistic_penalty(logistic: Logistic, data: cb.Data, context: cb.Context, least: float) -> float:
     """The penalty with the least log loss. It may leave `logistic` near that fit."""
     design, weight = logistic.axes.design, logistic.weight
     penalties = logistic.axes.largest_square * LOGISTIC_PENALTIES
-    kept = _tuning_rows(data, context)
+    penalties = penalties[: np.count_nonzero(penalties > least) + 1]
+    kept = sample_rows(data, MOST_LOGISTIC_ROWS, context)
     sample = data.take(kept)
 
     def on(rows: cb.Ints) -> Logistic:
-        return Logistic(design[rows], data.y[rows], weight[rows], data.n_classes, context)
+        return logistic.on(rows, same_axes=least > 0)
 
     whole = logistic if len(kept) == len(data) else on(kept)
     folds = []
@@ -69,13 +70,14 @@ def logistic_penalty(logistic: Logistic, data: cb.Data, context: cb.Context) -> 
     return _search(whole.left_out_error, penalties) if whole.has_left_out_error else UNTUNED_PENALTY
 
 
-def _tuning_rows(data: cb.Data, context: cb.Context) -> cb.Ints:
-    """All rows, or a sample with every class in proportion and none lost."""
-    if len(data) <= MOST_LOGISTIC_ROWS:
+def sample_rows(data: cb.Data, most: int, context: cb.Context) -> cb.Ints:
+    """All rows, or about `most` of them, with every class in proportion and none lost."""
+    if len(data) <= most:
         return np.arange(len(data))
-    rng, share = context.child("sample").rng(), MOST_LOGISTIC_ROWS / len(data)
-    by_class = (np.flatnonzero(data.y == code) for code in range(data.n_classes))
-    drawn = [rng.permutation(rows)[: int(np.ceil(share * len(rows)))] for rows in by_class]
+    rng, share = context.child("sample").rng(), most / len(data)
+    by_class = [np.flatnonzero(data.y == code) for code in range(data.n_classes)]
+    strata = by_class or [np.arange(len(data))]
+    drawn = [rng.permutation(rows)[: int(np.ceil(share * len(rows)))] for rows in strata]
     return np.sort(np.concatenate(drawn))
 
 

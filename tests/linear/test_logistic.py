@@ -8,6 +8,7 @@ from sklearn.metrics import log_loss
 from sklearn.preprocessing import StandardScaler
 
 import combinator as cb
+from combinator_linear.axes import Axes
 from combinator_linear.logistic import Logistic
 
 
@@ -72,7 +73,8 @@ def test_approximate_leave_one_out_is_near_refitting(n_classes, penalty):
     refits = (fit(data.take(np.delete(rows, row)), penalty) for row in rows)
     losses = [-np.log(m.predict(data.x)[row, data.y[row]]) for row, m in enumerate(refits)]
     Z = StandardScaler().fit_transform(data.x.values)
-    solver = Logistic(Z, data.y, data.unit_weight, n_classes, cb.Context())
+    axes = Axes(Z, data.unit_weight)
+    solver = Logistic(axes, axes.coordinates(), data.y, data.unit_weight, n_classes, cb.Context())
     # One Newton step stands in for each refit.
     assert solver.left_out_error(penalty) == pytest.approx(data.unit_weight @ losses, rel=0.02)
 

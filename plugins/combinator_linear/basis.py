@@ -1,0 +1,76 @@
+"""A basis maps rows to a design matrix; its models are linear in that design."""
+
+from collections.abc import Iterator
+from typing import Any, Protocol
+
+import attrs
+import numpy as np
+
+import combinator as cb
+from combinator_linear.axes import row_blocks
+from combinator_linear.models import probabilities
+
+BLOCK_ROWS = 1024
+
+
+class Basis(Protocol):
+    @property
+    def width(self) -> int: ...
+
+    def design(self, values: cb.Floats) -> cb.Floats:
+        """(rows, width)"""
+
+    def scores(self, values: cb.Floats, coefficients: cb.Floats) -> cb.Floats:
+        """The design times the coefficients."""
+
+    def state(self) -> cb.State:
+        """Arrays and numbers by name."""
+
+
+def value_blocks(x: cb.Features) -> Iterator[tuple[slice, cb.Floats]]:
+    """Runs of rows with their cells, without a copy of them all."""
+    for rows in row_blocks(len(x), BLOCK_ROWS):
+        yield rows, x.table.matrix[rows if x.rows is None else x.rows[rows]]
+
+
+def design_of(basis: Basis, x: cb.Features) -> cb.Floats:
+    design = np.empty((len(x), basis.width))
+    for rows, values in value_blocks(x):
+        design[rows] = basis.design(values)
+    return design
+
+
+def scores_of(
+    basis: Basis, x: cb.Features, coefficients: cb.Floats, intercept: float | cb.Floats
+) -> cb.Floats:
+    scores = np.empty((len(x), *coefficients.shape[1:]))
+    for rows, values in value_blocks(x):
+        scores[rows] = basis.scores(values, coefficients) + intercept
+    return scores
+
+
+@attrs.frozen(eq=False)
+class BasisModel(cb.Model):
+    """penalty : the one given or chosen."""
+
+    basis: Basis
+    intercept: float | cb.Floats
+    coefficients: cb.Floats
+    penalty: float
+    n_classes: int
+
+    def predict(self, x: cb.Features) -> cb.Floats:
+        return scores_of(self.basis, x, self.coefficients, self.intercept)
+
+    def state(self) -> cb.State:
+        fields: dict[str, Any] = attrs.asdict(self, recurse=False)
+        return {**fields.pop("basis").state(), **fields}
+
+
+@attrs.frozen(eq=False)
+class BasisClassifier(BasisModel):
+    def predict(self, x: cb.Features) -> cb.Floats:
+        return probabilities(self.votes(x))
+
+    def votes(self, x: cb.Features) -> cb.Floats:
+        return scores_of(self.basis, x, self.coefficients, self.intercept)

@@ -1,0 +1,48 @@
+"""The learner `spline`."""
+
+from typing import Annotated
+
+import attrs
+import numpy as np
+
+import combinator as cb
+from combinator_linear.expanded import Expanded, PositivePenalty
+from combinator_linear.terms import Knots, Terms
+
+MOST_WAVES = 12
+# The standard deviation of the straight line.
+SLOPE = 0.5
+# Wave j has height WAVE / j^DECAY, so its penalty grows as j^(2 DECAY): a roughness penalty.
+WAVE = 1.5
+DECAY = 1.25
+# By the number of classes, with 0 for values.
+SIZES = {0: 320, 2: 160}
+SIZE_FOR_MANY_CLASSES = 96
+
+
+@attrs.frozen
+class Spline(Expanded):
+    """A sum of one smooth curve for each column of numbers and one step for each level.
+
+    penalty : on roughness, slopes and steps together; "auto" chooses it as `linear` does.
+    size : the most basis functions; None is 320 for values, 160 for two classes and 96 for more.
+    """
+
+    penalty: PositivePenalty = "auto"
+    size: Annotated[int, cb.Bounds(1, 4096)] | None = None
+
+    least_penalty = 0.01
+
+    def basis(self, x: cb.Features, n_classes: int) -> Terms:
+        return Terms.of(x, _shapes, self.size or SIZES.get(n_classes, SIZE_FOR_MANY_CLASSES))
+
+    def restore_basis(self, state: cb.State) -> Terms:
+        return Terms.restore(state)
+
+
+def _shapes(knots: Knots) -> cb.Floats:
+    """A straight line, and cosines that bend most quickly where the rows are densest."""
+    orders = np.arange(1, min(MOST_WAVES, knots.n_distinct - 1) + 1)
+    angles = np.pi * np.outer((knots.position + knots.rank) / 2, orders)
+    waves = WAVE * np.cos(angles) / orders**DECAY
+    return np.column_stack([SLOPE * knots.standardise(knots.position), waves])

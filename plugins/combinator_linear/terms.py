@@ -1,0 +1,204 @@
+"""A bounded number of piecewise linear functions, each of one column, that never read `y`."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Self, TypeAlias
+
+import attrs
+import numpy as np
+from scipy import sparse
+
+import combinator as cb
+from combinator_linear.scaling import ROUNDING
+
+QUANTILE_KNOTS = 33
+EVEN_KNOTS = 17
+# The height of the step for a level, a missing cell or a column of two values. Steps are not
+# standardised, so that a rare one is shrunk more than a common one.
+STEP = 1.5
+# The part of the design's columns that the terms beyond its size have to share.
+SHARED_PART = 0.25
+
+
+class Knots(NamedTuple):
+    """Rising values of a column of numbers. Each array has one entry a knot.
+
+    position, rank : from 0 to 1, by value and by the rows below.
+    share : of the column's filled cells that are nearest to the knot.
+    """
+
+    values: cb.Floats
+    position: cb.Floats
+    rank: cb.Floats
+    share: cb.Floats
+    n_distinct: int
+
+    def standardise(self, heights: cb.Floats) -> cb.Floats:
+        centred = heights - self.share @ heights
+        standardised: cb.Floats = centred / np.sqrt(self.share @ centred**2)
+        return standardised
+
+
+# (knots, terms) heights. The first term is essential; the others only refine it.
+Shapes: TypeAlias = Callable[[Knots], cb.Floats]
+
+
+class _Candidates(NamedTuple):
+    """The terms of one column. Entry i gives term `term[i]` its `height[i]` at node `node[i]`."""
+
+    nodes: cb.Floats
+    node: cb.Ints
+    term: cb.Ints
+    height: cb.Floats
+    variance: cb.Floats
+    essential: cb.Array
+
+
+@attrs.frozen(eq=False)
+class Terms:
+    """Straight between knots, and level beyond the outermost.
+
+    nodes : column after column, its knots or codes and then NaN, which stands for a missing cell.
+    starts : (columns + 1,) where each column's nodes begin.
+    pointers, slots, heights : the (nodes, width) matrix of the terms' heights, as sparse rows.
+    """
+
+    nodes: cb.Floats
+    starts: cb.Ints
+    pointers: cb.Ints
+    slots: cb.Ints
+    heights: cb.Floats
+    width: int
+
+    @classmethod
+    def of(cls, x: cb.Features, shapes: Shapes, size: int) -> Self:
+        columns = [
+            _of_numbers(cells, shapes) if levels is None else _of_levels(cells, len(levels))
+            for cells, levels in zip(x.values.T, x.categories, strict=True)
+        ]
+        starts = np.cumsum([0, *(len(column.nodes) for column in columns)])
+        firsts = np.cumsum([0, *(len(column.variance) for column in columns)])
+        shifted = [
+            column._replace(node=column.node + start, term=column.term + first)
+            for column, start, first in zip(columns, starts, firsts, strict=False)
+        ]
+        every = _Candidates(*map(np.concatenate, zip(*shifted, strict=True)))
+        shape = starts[-1], firsts[-1]
+        heights = sparse.csr_array((every.height, (every.node, every.term)), shape)
+        matrix = heights @ _placing(every.variance, every.essential, size)
+        pointers, slots = matrix.indptr.astype(np.intp), matrix.indices.astype(np.intp)
+        return cls(every.nodes, starts, pointers, slots, matrix.data, int(matrix.shape[1]))
+
+    def design(self, values: cb.Floats) -> cb.Floats:
+        """(rows, width)"""
+        design = np.zeros((len(values), self.width))
+        cells = np.array(values, order="C")  # always writable, so that one kernel is compiled
+        _add_terms(cells, self.nodes, self.starts, self.pointers, self.slots, self.heights, design)
+        return design
+
+    def scores(self, values: cb.Floats, coefficients: cb.Floats) -> cb.Floats:
+        return self.design(values) @ coefficients
+
+    def state(self) -> cb.State:
+        return attrs.asdict(self, recurse=False)
+
+    @classmethod
+    def restore(cls, state: cb.State) -> Self:
+        return cls(**{name: state[name] for name in attrs.fields_dict(cls)})
+
+
+def _of_levels(cells: cb.Floats, n_levels: int) -> _Candidates:
+    codes = np.arange(n_levels + 1)
+    found = np.where(np.isnan(cells), n_levels, cells).astype(np.intp)
+    share = np.bincount(found, minlength=len(codes)) / len(cells)
+    heights, variance = np.full(len(codes), STEP), STEP**2 * share * (1 - share)
+    if n_levels == 2 and not share[-1]:  # one step tells the two apart
+        halves = np.array([-STEP, STEP, 0]) / 2
+        return _Candidates(np.r_[0, 1, np.nan], codes, 0 * codes, halves, variance[:1], np.r_[True])
+    return _Candidates(np.r_[codes[:-1], np.nan], codes, codes, heights, variance, variance > 0)
+
+
+def _of_numbers(cells: cb.Floats, shapes: Shapes) -> _Candidates:
+    filled = np.sort(cells[~np.isnan(cells)])
+    values, heights, share = np.zeros(1), np.zeros((1, 1)), np.ones(1)
+    if len(filled) and filled[-1] - filled[0] > ROUNDING * max(filled[-1], -filled[0]):
+        low = np.searchsorted(filled, filled[0], "right")
+        if filled[low] == filled[-1]:
+            values, heights = filled[[0, -1]], np.array([[0.0], [STEP]])
+            share = np.array([low, len(filled) - low]) / len(filled)
+        else:
+            knots = _knots(filled)
+            values, heights, share = knots.values, shapes(knots), knots.share
+    # A missing cell gets the mean of each term, and a step of its own.
+    heights = heights - share @ heights
+    (count, n_terms), present = heights.shape, len(filled) / len(cells)
+    node, term = np.divmod(np.arange(heights.size), n_terms)
+    return _Candidates(
+        nodes=np.append(values, np.nan),
+        node=np.append(node, count),
+        term=np.append(term, n_terms),
+        height=np.append(heights, STEP),
+        variance=present * np.append(share @ heights**2, STEP**2 * (1 - present)),
+        essential=np.arange(n_terms + 1) % n_terms == 0,
+    )
+
+
+def _knots(cells: cb.Floats) -> Knots:
+    """At quantiles of the sorted cells, and evenly spaced too, so that thin tails can bend."""
+    places = np.linspace(0, len(cells) - 1, QUANTILE_KNOTS)
+    quantiles = np.unique(np.interp(places, np.arange(len(cells)), cells))
+    values = np.union1d(quantiles, np.linspace(cells[0], cells[-1], EVEN_KNOTS))
+    middle = np.searchsorted(cells, quantiles) + np.searchsorted(cells, quantiles, "right")
+    rank = np.interp(values, quantiles, (middle - middle[0]) / (middle[-1] - middle[0]))
+    # Each cell is split between its two knots, so that rounding cannot move it to another.
+    place = np.interp(cells, values, np.arange(len(values)))
+    below = np.minimum(place.astype(np.intp), len(values) - 2)
+    share = np.bincount(below + 1, place - below, len(values))
+    share += np.bincount(below, 1 - place + below, len(values))
+    position = (values - values[0]) / (values[-1] - values[0])
+    return Knots(values, position, rank, share / len(cells), 1 + np.count_nonzero(np.diff(cells)))
+
+
+def _placing(variance: cb.Floats, essential: cb.Array, size: int) -> sparse.csr_array:
+    """(terms, width): a design column for each of the terms that vary most.
+
+    Of the rest, refinements are left out, and essential terms are added to the last columns with
+    alternating signs.
+    """
+    order = np.argsort(-variance.round(9), kind="stable")
+    order = order[variance[order] > 0]
+    own, rest = order[:size], order[size:]
+    rest = rest[essential[rest]]
+    lap, place = np.divmod(np.arange(len(rest)), max(1, int(SHARED_PART * size)))
+    signs = np.r_[np.ones(len(own)), (-1.0) ** (lap + 1)]
+    cells = np.r_[own, rest], np.r_[np.arange(len(own)), size - 1 - place]
+    return sparse.csr_array((signs, cells), (len(variance), max(1, len(own))))
+
+
+@cb.kernel
+def _add_terms(
+    values: cb.Floats,
+    nodes: cb.Floats,
+    starts: cb.Ints,
+    pointers: cb.Ints,
+    slots: cb.Ints,
+    heights: cb.Floats,
+    design: cb.Floats,
+) -> None:
+    for row in range(values.shape[0]):
+        for column in range(values.shape[1]):
+            cell, node, last = values[row, column], starts[column], starts[column + 1] - 2
+            onward = 0.0
+            if np.isnan(cell) or last < node:
+                node = last + 1
+            elif cell >= nodes[last]:
+                node = last
+            elif cell > nodes[node]:
+                while last - node > 1:
+                    middle = (node + last) // 2
+                    node, last = (middle, last) if nodes[middle] <= cell else (node, middle)
+                onward = (cell - nodes[node]) / (nodes[last] - nodes[node])
+            for entry in range(pointers[node], pointers[node + 1]):
+                design[row, slots[entry]] += (1 - onward) * heights[entry]
+            if onward:
+                for entry in range(pointers[node + 1], pointers[node + 2]):
+                    design[row, slots[entry]] += onward * heights[entry]
