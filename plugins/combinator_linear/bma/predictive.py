@@ -45,7 +45,7 @@ class Predictive:
             inside = (low[rows] <= newton) & (newton <= high[rows])
             point[rows] = np.where(inside, newton, (low[rows] + high[rows]) / 2)
             rows = rows[np.abs(point[rows] - at) > TOLERANCE * part.scale.min(axis=1)]
-        return point
+        return np.asarray(point)
 
     def _standard(self, y: cb.Floats) -> cb.Floats:
         return (y[:, None] - self.location) / self.scale

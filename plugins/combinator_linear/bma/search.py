@@ -12,6 +12,7 @@ CHAINS = 4
 STATES_PER_CHAIN = 4096
 BURN_IN_SHARE = 0.1
 BURN_IN_PER_CANDIDATE = 20
+ROWS_PER_STARTING_REGRESSOR = 4
 ALWAYS_QUICK = 12
 SOMETIMES_QUICK = 22
 QUICK_WORK = 2**32
@@ -103,12 +104,18 @@ def _refits_per_chunk(space: Space) -> int:
     return CHUNK_WORK // (space.most_regressors + 1) ** 3
 
 
-def _chain(space: Space, steps: int, context: cb.Context) -> tuple[cb.Array, cb.Floats, cb.Floats]:
-    """Evenly spaced states, inclusion shares and moments, from a start of random size."""
-    rng, count = context.rng(), len(space.widths)
-    order, room = rng.permutation(count), space.most_regressors - space.starts[0]
-    model = np.zeros(count, bool)
+def _start(space: Space, rng: np.random.Generator) -> cb.Array:
+    """A random model with few regressors for its rows: a chain is slow to leave a saturated one."""
+    room = min(space.n_regressors, space.n_rows // ROWS_PER_STARTING_REGRESSOR) - space.starts[0]
+    order, model = rng.permutation(len(space.widths)), np.zeros(len(space.widths), bool)
     model[order] = np.cumsum(space.widths[order]) <= rng.random() * room
+    return model
+
+
+def _chain(space: Space, steps: int, context: cb.Context) -> tuple[cb.Array, cb.Floats, cb.Floats]:
+    """Evenly spaced states, inclusion shares and moments."""
+    rng, count = context.rng(), len(space.widths)
+    model = _start(space, rng)
     stride = -(-steps // STATES_PER_CHAIN)
     states = np.empty((-(-steps // stride), count), bool)
     visits, moments = np.zeros(count), np.zeros((2, space.n_regressors))
