@@ -1,7 +1,7 @@
 """A basis maps rows to a design matrix; its models are linear in that design."""
 
-from collections.abc import Iterator
-from typing import Any, Protocol
+from collections.abc import Iterator, Sequence
+from typing import Any, Protocol, Self
 
 import attrs
 import numpy as np
@@ -59,12 +59,21 @@ class BasisModel(cb.Model):
     penalty: float
     n_classes: int
 
-    def predict(self, x: cb.Features) -> cb.Floats:
-        return scores_of(self.basis, x, self.coefficients, self.intercept)
-
     def state(self) -> cb.State:
         fields: dict[str, Any] = attrs.asdict(self, recurse=False)
         return {**fields.pop("basis").state(), **fields}
+
+
+@attrs.frozen(eq=False)
+class BasisRegressor(BasisModel):
+    def predict(self, x: cb.Features) -> cb.Floats:
+        return scores_of(self.basis, x, self.coefficients, self.intercept)
+
+    def weighted_sum(self, models: Sequence[Self], weights: cb.Floats, constant: float) -> Self:
+        """Fits of one recipe on one table share their basis."""
+        intercept = constant + float(weights @ np.array([model.intercept for model in models]))
+        coefficients = weights @ np.array([model.coefficients for model in models])
+        return attrs.evolve(self, intercept=intercept, coefficients=coefficients)
 
 
 @attrs.frozen(eq=False)

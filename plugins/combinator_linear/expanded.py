@@ -7,7 +7,14 @@ from typing import ClassVar, Literal, TypeAlias
 import attrs
 
 import combinator as cb
-from combinator_linear.basis import Basis, BasisClassifier, BasisModel, design_of, scores_of
+from combinator_linear.basis import (
+    Basis,
+    BasisClassifier,
+    BasisModel,
+    BasisRegressor,
+    design_of,
+    scores_of,
+)
 from combinator_linear.fitting import (
     Penalty,
     can_hold_out,
@@ -43,50 +50,52 @@ class Expanded(cb.Learner):
     def restore_basis(self, state: cb.State) -> Basis: ...
 
     def fit(self, data: cb.Data, context: cb.Context) -> BasisModel:
-        basis = self._basis(data)
-        if data.n_classes or _fits(len(data), basis):
-            return _model(basis, self._solve_sample(data, self.penalty, context), data)
-        return _model(basis, self._stream(data, context), data)
+        return _model(self._basis(data), self._solve(data, self.penalty, context), data)
 
     def hold_out(
         self, data: cb.Data, request: cb.Request, context: cb.Context
     ) -> cb.HeldOutFit | None:
-        if not can_hold_out(data, request):
-            return None
-        basis = self._basis(data)
+        basis, is_cheap = self._basis(data), can_hold_out(data, request)
         solution: Solved
-        if _fits(len(data), basis):
+        if is_cheap and _fits(len(data), basis):
             solution, scores = solve_holding_out(
                 self._design(data), data, self.penalty, request, context, self.least_penalty
             )
+        elif is_cheap and not data.n_classes:
+            solution = self._stream(data, self.penalty, context)
+            scores = solution.left_out()
+        elif request.splits:
+            solution = self._solve(data, self.penalty, context)
+            scores = self._refit_folds(data, solution.penalty, request, context)
         else:
-            solution, scores = self._hold_out_large(data, request, context)
+            return None
         model = _model(basis, solution, data)
         if data.n_classes:
             return cb.HeldOutFit(probabilities(scores), model, scores)
         return cb.HeldOutFit(scores, model)
 
     def restore(self, state: cb.State) -> BasisModel:
-        kind = BasisClassifier if state["n_classes"] else BasisModel
+        kind = BasisClassifier if state["n_classes"] else BasisRegressor
         fields = {name: state[name] for name in attrs.fields_dict(kind) if name != "basis"}
         return kind(basis=self.restore_basis(state), **fields)
 
-    def _hold_out_large(
-        self, data: cb.Data, request: cb.Request, context: cb.Context
-    ) -> tuple[Solved, cb.Floats]:
-        if not data.n_classes:
-            ridge = self._stream(data, context)
-            return ridge, ridge.left_out()
-        basis, solution = self._basis(data), self._solve_sample(data, self.penalty, context)
-
+    def _refit_folds(
+        self, data: cb.Data, penalty: float, request: cb.Request, context: cb.Context
+    ) -> cb.Floats:
         def fold_scores(split: cb.Split) -> cb.Floats:
-            fold = self._solve_sample(data.take(split.train), solution.penalty, context)
-            return scores_of(basis, data.x.take(split.test), fold.coefficients, fold.intercept)
+            fold = self._solve(data.take(split.train), penalty, context)
+            x = data.x.take(split.test)
+            return scores_of(self._basis(data), x, fold.coefficients, fold.intercept)
 
-        return solution, mean_over_splits(fold_scores, data, request, context)
+        return mean_over_splits(fold_scores, data, request, context)
 
-    def _stream(self, data: cb.Data, context: cb.Context) -> StreamedRidge:
-        penalty = self.penalty
+    def _solve(self, data: cb.Data, penalty: Penalty, context: cb.Context) -> Solved:
+        # For values at a known penalty, inner products are the quickest way at any size.
+        if data.n_classes or (penalty == "auto" and _fits(len(data), self._basis(data))):
+            return self._solve_sample(data, penalty, context)
+        return self._stream(data, penalty, context)
+
+    def _stream(self, data: cb.Data, penalty: Penalty, context: cb.Context) -> StreamedRidge:
         if penalty == "auto":
             penalty = self._solve_sample(data, penalty, context).penalty
         return StreamedRidge(self._basis(data), data, penalty, context)
@@ -117,5 +126,5 @@ def _fits(n_rows: int, basis: Basis) -> bool:
 
 def _model(basis: Basis, solution: Solved, data: cb.Data) -> BasisModel:
     intercept = solution.intercept if data.n_classes > 2 else float(solution.intercept)
-    kind = BasisClassifier if data.n_classes else BasisModel
+    kind = BasisClassifier if data.n_classes else BasisRegressor
     return kind(basis, intercept, solution.coefficients, float(solution.penalty), data.n_classes)

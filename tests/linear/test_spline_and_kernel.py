@@ -108,9 +108,9 @@ def test_leave_one_out_is_brute_force(kind, rows):
 
 
 @both
-@pytest.mark.parametrize("n_classes", [2, 4])
+@pytest.mark.parametrize("n_classes", [0, 2, 4])
 @pytest.mark.parametrize("most_cells", [expanded.MOST_CELLS, 2000])
-def test_held_out_classes_are_refits(kind, n_classes, most_cells, monkeypatch):
+def test_held_out_folds_are_refits(kind, n_classes, most_cells, monkeypatch):
     monkeypatch.setattr(expanded, "MOST_CELLS", most_cells)
     data = weighted(150, n_classes)
     request = folds_of(data)
@@ -221,6 +221,13 @@ def test_in_ensembles(kind, rows, ensemble):
     high = y > np.median(y)
     loss = log_loss(high, samples.classify(recipe, X, high).predict_proba(X))
     assert loss < (0.75 if rows == 10 else 0.5)
+
+
+@both
+def test_a_boost_predicts_the_sum_of_its_stages(kind):
+    X, y = samples.values(80)
+    boost = samples.regress(cb.Boost(kind, rounds=3, learning_rate=0.5), X, y)
+    assert_allclose(boost.predict(X), list(boost.staged_predict(X))[-1], atol=1e-10)
 
 
 @pytest.mark.parametrize(
