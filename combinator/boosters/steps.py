@@ -40,7 +40,11 @@ def quantile_step(round: Round, direction: Floats) -> float:
         return 0.0
     mass, level = np.abs(pull[moved]), round.loss.pinball_level
     level = np.average(np.where(pull[moved] > 0, level, 1 - level), weights=mass)
-    step = weighted_quantile((round.data.y - round.scores)[moved] / direction[moved], level, mass)
+    residuals = (round.data.y - round.scores)[moved]
+    step = weighted_quantile(residuals / direction[moved], level, mass)
+    if step == 0 and not round.stages:
+        # Tied targets put the start on a kink, where every round would repeat this one.
+        step = float(np.average(np.abs(residuals), weights=mass))
     return float(max(step, 0) * min(1, pull @ direction / slope))
 
 

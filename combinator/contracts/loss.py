@@ -49,6 +49,10 @@ class Loss(Recipe, ABC):
         """Scores from predictions."""
         return predictions
 
+    def least_start(self, data: Data, scores: Floats) -> float:
+        """The score to which a boost raises lower ones, given its start's training scores."""
+        return -np.inf
+
     def inverse_link(self, scores: Floats) -> Floats:
         return scores
 

@@ -29,22 +29,24 @@ class Path(Stateful):
     chosen : (rounds,) which candidate each round kept.
     errors : (rounds + 1,) the mean training error at the start and after each round; NaN where
         it was not worked out.
+    least_start : lower scores of the start are raised to this.
     """
 
     start: Fitted | Floats
     stages: tuple[Stage, ...]
     chosen: Ints
     errors: Floats
+    least_start: float = -np.inf
 
 
-def start_scores(start: Fitted | Floats, loss: Loss, x: Features) -> Floats:
+def start_scores(start: Fitted | Floats, least: float, loss: Loss, x: Features) -> Floats:
     if not isinstance(start, Fitted):
         return np.full((len(x), *start.shape), start)
     with located("start"):
         scores = loss.link(start.predict(x))
         if np.isnan(scores).any():
             raise DataError(f"it has no prediction for row {np.argwhere(np.isnan(scores))[0, 0]}.")
-    return np.array(scores)
+    return np.maximum(scores, least)
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -122,6 +124,8 @@ class BoostModel(Model):
         """
         sums = self._collapsed.models if self._collapsed else ()
         if tables := [own.summary() for model in sums if (own := ability(model, HasSummary))]:
+            if self._constant is None:
+                tables = [table.add_suffix("_beyond_start") for table in tables]
             return tables[0] if len(tables) == 1 else pd.concat(tables, axis=1, keys=self.labels)
         size = len(self.candidates)
         chosen, removed = np.zeros(size), np.zeros(size)
@@ -143,7 +147,7 @@ class BoostModel(Model):
         return np.mean(starts, axis=0) if starts else None
 
     def _start(self, x: Features) -> Floats:
-        total = sum(start_scores(path.start, self.loss, x) for path in self.paths)
+        total = sum(start_scores(path.start, path.least_start, self.loss, x) for path in self.paths)
         return np.asarray(total / len(self.paths))
 
     def _predictions(self, scores: Floats) -> Floats:

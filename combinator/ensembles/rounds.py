@@ -93,13 +93,15 @@ class Rounds:
             place: Refits(learner, data, context) for place, learner in plan.candidates.items()
         }
         self.start = self._fit_start()
-        self.scores = start_scores(self.start, plan.loss, data.x)
+        scores = start_scores(self.start, -np.inf, plan.loss, data.x)
+        self.least_start = plan.loss.least_start(data, scores)
+        self.scores = np.maximum(scores, self.least_start)
         self.stages: list[Stage] = []
         self.chosen: list[int] = []
         self.errors = [self._error(self.scores)]
         self.ended = False
         if watched:
-            self.watched_scores = start_scores(self.start, plan.loss, watched.x)
+            self.watched_scores = start_scores(self.start, self.least_start, plan.loss, watched.x)
             self.watched_weight = watched.unit_weight
             self.watched_errors = [self._watched_error(watched)]
 
@@ -116,9 +118,8 @@ class Rounds:
     def path(self, rounds: int) -> Path:
         self.errors[-1] = self._error(self.scores)
         chosen = np.array(self.chosen[:rounds], dtype=np.intp)
-        return Path(
-            self.start, tuple(self.stages[:rounds]), chosen, np.array(self.errors[: rounds + 1])
-        )
+        errors = np.array(self.errors[: rounds + 1])
+        return Path(self.start, tuple(self.stages[:rounds]), chosen, errors, self.least_start)
 
     def _fit_start(self) -> Fitted | Floats:
         if isinstance(self.plan.start, Learner):

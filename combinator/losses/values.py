@@ -157,6 +157,11 @@ class Poisson(Loss):
     def link(self, predictions: Floats) -> Floats:
         return np.asarray(np.log(np.maximum(predictions, self.floor or 1e-12)))
 
+    def least_start(self, data: Data, scores: Floats) -> float:
+        # A start that reaches zero, as a straight line does, would leave rows too low to recover.
+        reaches_zero = scores.min() <= self.link(np.zeros(()))
+        return float(self.best_constant(data) - np.log(10)) if reaches_zero else -np.inf
+
     def inverse_link(self, scores: Floats) -> Floats:
         return np.exp(np.minimum(scores, 600))
 

@@ -90,9 +90,11 @@ class Terms:
 
     def design(self, values: cb.Floats) -> cb.Floats:
         """(rows, width)"""
+        from combinator_linear.interpolating import add_terms  # importing numba takes a while
+
         design = np.zeros((len(values), self.width))
         cells = np.array(values, order="C")  # always writable, so that one kernel is compiled
-        _add_terms(cells, self.nodes, self.starts, self.pointers, self.slots, self.heights, design)
+        add_terms(cells, self.nodes, self.starts, self.pointers, self.slots, self.heights, design)
         return design
 
     def scores(self, values: cb.Floats, coefficients: cb.Floats) -> cb.Floats:
@@ -172,33 +174,3 @@ def _placing(variance: cb.Floats, essential: cb.Array, size: int) -> sparse.csr_
     signs = np.r_[np.ones(len(own)), (-1.0) ** (lap + 1)]
     cells = np.r_[own, rest], np.r_[np.arange(len(own)), size - 1 - place]
     return sparse.csr_array((signs, cells), (len(variance), max(1, len(own))))
-
-
-@cb.kernel
-def _add_terms(
-    values: cb.Floats,
-    nodes: cb.Floats,
-    starts: cb.Ints,
-    pointers: cb.Ints,
-    slots: cb.Ints,
-    heights: cb.Floats,
-    design: cb.Floats,
-) -> None:
-    for row in range(values.shape[0]):
-        for column in range(values.shape[1]):
-            cell, node, last = values[row, column], starts[column], starts[column + 1] - 2
-            onward = 0.0
-            if np.isnan(cell) or last < node:
-                node = last + 1
-            elif cell >= nodes[last]:
-                node = last
-            elif cell > nodes[node]:
-                while last - node > 1:
-                    middle = (node + last) // 2
-                    node, last = (middle, last) if nodes[middle] <= cell else (node, middle)
-                onward = (cell - nodes[node]) / (nodes[last] - nodes[node])
-            for entry in range(pointers[node], pointers[node + 1]):
-                design[row, slots[entry]] += (1 - onward) * heights[entry]
-            if onward:
-                for entry in range(pointers[node + 1], pointers[node + 2]):
-                    design[row, slots[entry]] += onward * heights[entry]

@@ -10,6 +10,7 @@ LEAVES = st.sampled_from(
         cb.learner("linear"),
         cb.learner("linear", penalty=1.0),
         cb.learner("constant"),
+        cb.learner("spline"),
         cb.learner("stump"),
         tree(max_depth=3, min_leaf=4, max_features=2),
         tree(max_leaves=5, min_leaf=4, random_splits=True, l2=1.0),
@@ -42,7 +43,8 @@ def boosted(inner, booster):
 
 
 def shallow(classes):
-    return LEAVES | merged(LEAVES, classes) | boosted(LEAVES, "gradient")
+    boosts = boosted(LEAVES, "gradient") | boosted(LEAVES, "newton")
+    return LEAVES | merged(LEAVES, classes) | boosts
 
 
 def recipes(classes=False):

@@ -6,8 +6,8 @@ import attrs
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.linear_model import LinearRegression
-from sklearn.metrics import log_loss
+from sklearn.linear_model import LinearRegression, QuantileRegressor
+from sklearn.metrics import log_loss, mean_pinball_loss
 from sklearn.model_selection import KFold
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.tree import DecisionTreeRegressor
@@ -301,3 +301,37 @@ def test_the_summary_of_mixed_candidates_equals_a_plain_loop(weighted):
     assert model.summary()["chosen"].to_dict() == chosen
     assert model.summary()["loss_removed"].to_dict() == pytest.approx(removed)
     assert_allclose(model.predict(X), y - residuals)
+
+
+def counted(n_rows, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n_rows, 3))
+    return X, rng.poisson(np.exp(X[:, 0])).astype(float)
+
+
+def test_a_poisson_start_that_goes_negative_leaves_no_row_near_zero():
+    X, y = counted(200, 0)
+    model = regress(cb.Boost("stump", loss="poisson", start="linear"), X, y)
+    assert model.predict(counted(2000, 1)[0]).min() > 0.01
+
+
+def test_a_positive_poisson_start_is_kept_as_it_is():
+    X, y = counted(200, 0)
+    X[:, 1] = np.exp(2 * X[:, 0])
+    start = cb.learner("column", source=1)
+    boost = cb.Boost("stump", loss="poisson", start=start, rounds=1, learning_rate=1e-12)
+    assert_allclose(regress(boost, X, y).predict(X), X[:, 1])
+
+
+@pytest.mark.parametrize("learner", ["componentwise", cb.learner("linear", penalty=0)])
+def test_tied_targets_do_not_stall_a_quantile_boost(learner):
+    X, y = counted(500, 0)
+    model = regress(cb.Boost(learner, loss=cb.loss("quantile", level=0.25), rounds=300), X, y)
+    exact = QuantileRegressor(quantile=0.25, alpha=0).fit(X, y)
+    ours, least = (mean_pinball_loss(y, m.predict(X), alpha=0.25) for m in (model, exact))
+    assert ours < 1.01 * least < mean_pinball_loss(y, 0 * y, alpha=0.25)
+
+
+def test_coefficients_that_only_correct_a_start_are_named_so():
+    model = regress(cb.Boost("componentwise", start="linear", rounds=5), *values(100))
+    assert "coefficient_beyond_start" in model.summary()

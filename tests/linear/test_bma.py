@@ -242,6 +242,5 @@ def test_what_cannot_be_fitted_is_refused(shape, settings, message):
 
 
 def test_the_kernels_are_imported_only_for_a_fit():
-    kernels = "combinator_linear.bma.kernels"
-    script = f"import sys, combinator_linear; sys.exit({kernels!r} in sys.modules)"
+    script = "import sys, combinator_linear; sys.exit('numba' in sys.modules)"
     subprocess.run([sys.executable, "-c", script], check=True)
