@@ -49,6 +49,7 @@ from .data.dataset import Problem as Problem
 from .data.features import Features as Features
 from .ensembles.bag import Bag as Bag
 from .ensembles.boost import Boost as Boost
+from .ensembles.by_task import ByTask as ByTask
 from .ensembles.select import Select as Select
 from .ensembles.stack import Stack as Stack
 from .errors import CombinatorError as CombinatorError
@@ -63,8 +64,11 @@ from .evaluation.combine import combine as combine
 from .evaluation.evaluate import evaluate as evaluate
 from .files.spec_file import from_toml as from_toml
 from .files.spec_file import to_toml as to_toml
+from .forests.descent import Descends as Descends
+from .forests.descent import Descent as Descent
 from .forests.forest import Forest as Forest
 from .forests.forest import HasForest as HasForest
+from .forests.tree import TreeModel as TreeModel
 from .presets import preset as preset
 from .registry.hooks import hookimpl as hookimpl
 from .resampling.cv import folds as folds

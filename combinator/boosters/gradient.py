@@ -29,6 +29,8 @@ class _ByColumn(Booster):
 class Gradient(_ByColumn):
     """Fits the negative gradient, then sizes the step along it; per leaf for trees."""
 
+    traits = BoosterTraits(descent="gradient")
+
     def pose(self, round: Round) -> Sequence[Problem]:
         return [Problem(-gradient, round.weight) for gradient in round.gradients]
 
@@ -50,7 +52,7 @@ class Gradient(_ByColumn):
 class Newton(_ByColumn):
     """Fits −gradient / curvature, with the curvatures as weights."""
 
-    traits = BoosterTraits(needs_curvature=True)
+    traits = BoosterTraits(needs_curvature=True, descent="newton")
 
     def pose(self, round: Round) -> Sequence[Problem]:
         if round.loss.form == "squared":

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Literal
 
 import attrs
 import numpy as np
@@ -79,6 +80,7 @@ class BoosterTraits:
     loss : the only loss that it serves, if there is just one.
     needs_curvature : it cannot serve a loss that is made of straight lines.
     starts_at_zero : `start="auto"` means zero, not the best constant.
+    descent : it is exactly this rule, so a learner that `Descends` may run the rounds itself.
     """
 
     tasks: tuple[Task, ...] = TASKS
@@ -86,6 +88,7 @@ class BoosterTraits:
     loss: str | None = None
     needs_curvature: bool = False
     starts_at_zero: bool = False
+    descent: Literal["gradient", "newton"] | None = None
 
 
 class Booster(Recipe, ABC):

@@ -15,13 +15,16 @@ from combinator.contracts.fields import Bounds, Count, Positive, Share
 from combinator.contracts.learner import Learner, Traits
 from combinator.contracts.loss import Loss
 from combinator.data.dataset import Data
+from combinator.ensembles.batched_rounds import BatchedRounds, can_batch
 from combinator.ensembles.boost_model import BoostModel, Path
 from combinator.ensembles.holding_out import average_over_folds
 from combinator.ensembles.rounds import Plan, Rounds
+from combinator.ensembles.single_rounds import SingleRounds
 from combinator.errors import DataError, SpecError, located
 from combinator.losses.choosing import as_loss, loss_for
 from combinator.resampling.splits import hold_out_split
 from combinator.running.fitting import check
+from combinator.running.refitting import Refits
 from combinator.running.runner import each
 from combinator.specs.building import kind_of, resolve, resolve_learners
 
@@ -154,8 +157,14 @@ class Boost(Learner):
         return BoostModel(tuple(paths), tuple(names), plan.loss, rate, errors, plan.labels)
 
 
+def _begin(plan: Plan, data: Data, watched: Data | None, context: Context) -> Rounds:
+    refits = {place: Refits(learner, data, context) for place, learner in plan.candidates.items()}
+    way = BatchedRounds if can_batch(plan, refits, data) else SingleRounds
+    return way(plan, refits, data, watched, context)
+
+
 def _whole_path(plan: Plan, data: Data, context: Context) -> Path:
-    rounds = Rounds(plan, data, None, context)
+    rounds = _begin(plan, data, None, context)
     rounds.advance_to(plan.rounds, context.threads)
     return rounds.path(plan.rounds)
 
@@ -168,13 +177,13 @@ def _stop_early(
     def begin(number: int, context: Context) -> Rounds:
         train, test = splits[number]
         own = context.child(number, 1 / len(splits))
-        return Rounds(plan, data.take(train), data.take(test), own)
+        return _begin(plan, data.take(train), data.take(test), own)
 
     runs = each(context, begin, range(len(splits)))
     errors = [sum(run.watched_error_after(0) for run in runs)]
     while (goal := min(int(np.argmin(errors)) + patience, plan.rounds)) >= len(errors):
         each(context, lambda run, own: run.advance_to(goal, own.threads), runs)
-        reached = range(len(errors), max(len(run.stages) for run in runs) + 1)
+        reached = range(len(errors), max(run.done for run in runs) + 1)
         if not reached:
             break
         errors += [sum(run.watched_error_after(done) for run in runs) for done in reached]

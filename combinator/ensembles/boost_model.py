@@ -18,6 +18,7 @@ from combinator.data.features import Features
 from combinator.ensembles.summing import plain_forest
 from combinator.errors import DataError, located
 from combinator.forests.forest import Forest
+from combinator.forests.tree import TreeModel
 from combinator.running.fitted import Fitted
 
 
@@ -26,6 +27,7 @@ class Path(Stateful):
     """One sequence of rounds.
 
     start : a model, or one row of scores.
+    fitted : each round's stage, or all rounds' trees one after another.
     chosen : (rounds,) which candidate each round kept.
     errors : (rounds + 1,) the mean training error at the start and after each round; NaN where
         it was not worked out.
@@ -33,10 +35,21 @@ class Path(Stateful):
     """
 
     start: Fitted | Floats
-    stages: tuple[Stage, ...]
+    fitted: tuple[Stage, ...] | Forest
     chosen: Ints
     errors: Floats
     least_start: float = -np.inf
+
+    @cached_property
+    def stages(self) -> tuple[Stage, ...]:
+        if not isinstance(trees := self.fitted, Forest):
+            return trees
+        width = len(trees.bias)
+        alone = attrs.evolve(trees, outputs=np.zeros_like(trees.outputs), bias=np.zeros(1))
+        models = [TreeModel(alone.between(n, n + 1)) for n in range(len(trees.roots))]
+        return tuple(
+            Stage(models[n : n + width], [1.0] * width) for n in range(0, len(models), width)
+        )
 
 
 def start_scores(start: Fitted | Floats, least: float, loss: Loss, x: Features) -> Floats:
@@ -66,7 +79,7 @@ class BoostModel(Model):
 
     @property
     def rounds(self) -> int:
-        return max(len(path.stages) for path in self.paths)
+        return max(len(path.chosen) for path in self.paths)
 
     @property
     def stages(self) -> tuple[Stage, ...]:
@@ -154,10 +167,16 @@ class BoostModel(Model):
         predictions = self.loss.inverse_link(scores)
         return floored(predictions) if predictions.ndim == 2 else predictions
 
+    @property
+    def _separate_stages(self) -> list[Stage]:
+        """Those that are not in a forest already."""
+        paths = [path for path in self.paths if not isinstance(path.fitted, Forest)]
+        return [stage for path in paths for stage in path.stages]
+
     @cached_property
     def _collapsed(self) -> Stage | None:
         """All stages and any constant start as one stage, if the learner's models add up."""
-        stages = [stage for path in self.paths for stage in path.stages]
+        stages = self._separate_stages
         if len(self.candidates) > 1 or not stages or stages[0].voting:
             return None
         sums = []
@@ -173,9 +192,9 @@ class BoostModel(Model):
     @cached_property
     def _compiled(self) -> tuple[Forest | None, list[Stage]]:
         """The stages that are trees as one forest, and the other stages."""
-        forests, weights, others = [], [], []
-        columns: list[int] = []
-        for stage in (stage for path in self.paths for stage in path.stages):
+        forests = [path.fitted for path in self.paths if isinstance(path.fitted, Forest)]
+        weights, columns, others = [self._rate] * len(forests), [0] * len(forests), []
+        for stage in self._separate_stages:
             own = [] if stage.voting else [f for m in stage.models if (f := plain_forest(m))]
             if len(own) < len(stage.models):
                 others.append(stage)

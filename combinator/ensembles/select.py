@@ -11,6 +11,7 @@ from combinator.contracts.learner import Learner, Traits
 from combinator.data.dataset import Data, Problem
 from combinator.data.features import Features
 from combinator.errors import SpecError, located
+from combinator.forests.descent import Descent
 from combinator.forests.forest import Forest
 from combinator.running.fitting import as_learner, check, fit, fit_holding_out
 from combinator.running.refitting import PreparedFits
@@ -104,3 +105,7 @@ class _SelectedFits:
 
     def last_leaves(self) -> Ints | None:
         return self.fits.last_leaves()
+
+    def descend(self, descent: Descent) -> Forest | None:
+        trees = self.fits.descend(descent)
+        return trees and trees.on_columns(self.positions)

@@ -87,6 +87,28 @@ class Forest(Stateful):
         rows = np.arange(len(matrix)) if x.rows is None else _checked(x.rows, len(matrix))
         return self.splits, self.thresholds, self.level_sets, self.roots, matrix, rows
 
+    def between(self, first: int, stop: int) -> "Forest":
+        """A run of the trees, if the arrays hold them one after another. It has no bias."""
+        # Each tree has one more leaf than it has splits.
+        starts = np.where(self.roots < 0, ~self.roots, self.roots + np.arange(len(self.roots)))
+        leaf, last_leaf = np.append(starts, len(self.values))[[first, stop]].tolist()
+        split, last_split = leaf - first, last_leaf - stop
+        splits = self.splits[split:last_split].copy()
+        splits[:, :COLUMN] = _moved(splits[:, :COLUMN], -split, -leaf)
+        by_level = splits[:, LEVEL_SET] >= 0
+        level_sets = self.level_sets[splits[by_level, LEVEL_SET]]
+        splits[by_level, LEVEL_SET] = np.arange(len(level_sets))
+        return Forest(
+            splits,
+            self.thresholds[split:last_split].copy(),
+            level_sets,
+            _moved(self.roots[first:stop], -split, -leaf),
+            self.values[leaf:last_leaf].copy(),
+            self.outputs[first:stop].copy(),
+            np.zeros_like(self.bias),
+            self.n_columns,
+        )
+
     def on_columns(self, positions: Sequence[int]) -> "Forest":
         """The same trees for a wider table, in which their columns stand at these positions."""
         splits = self.splits.copy()

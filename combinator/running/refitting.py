@@ -10,6 +10,8 @@ from combinator.contracts.context import Context
 from combinator.contracts.learner import Learner
 from combinator.data.dataset import Data, Problem
 from combinator.data.features import Features
+from combinator.forests.descent import Descends, Descent
+from combinator.forests.forest import Forest
 from combinator.resampling.draws import draw_by_weight
 from combinator.running.fitted import Fitted, guarded
 from combinator.running.fitting import fit, wrap
@@ -29,6 +31,12 @@ class PreparedFits:
 
     def last_leaves(self) -> Ints | None:
         return self.refitter.last_leaves()
+
+    def descend(self, descent: Descent) -> Forest | None:
+        offer = ability(self.refitter, Descends)
+        if offer is None or not (self.traits.missing and self.traits.categories):
+            return None
+        return guarded("fitting", offer.descend, descent)
 
 
 class Refits:

@@ -157,7 +157,9 @@ def _knots(cells: cb.Floats) -> Knots:
     share = np.bincount(below + 1, place - below, len(values))
     share += np.bincount(below, 1 - place + below, len(values))
     position = (values - values[0]) / (values[-1] - values[0])
-    return Knots(values, position, rank, share / len(cells), 1 + np.count_nonzero(np.diff(cells)))
+    return Knots(
+        values, position, rank, share / len(cells), 1 + int(np.count_nonzero(np.diff(cells)))
+    )
 
 
 def _placing(variance: cb.Floats, essential: cb.Array, size: int) -> sparse.csr_array:

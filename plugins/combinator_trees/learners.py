@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias
 import attrs
 
 import combinator as cb
-from combinator_trees.model import TreeModel
 
 if TYPE_CHECKING:
     from combinator_trees.refitter import TreeRefitter
@@ -59,7 +58,7 @@ class Tree(cb.Learner):
 
         return TreeRefitter(self, x)
 
-    def fit(self, data: cb.Data, context: cb.Context) -> TreeModel:
+    def fit(self, data: cb.Data, context: cb.Context) -> cb.TreeModel:
         weight = None if data.weight is None else data.unit_weight
         problem = cb.Problem(data.y, weight, data.counts, data.n_classes)
         return self.prepare(data.x, context).grow(problem, context.seed, toward_mean=True)
@@ -82,7 +81,7 @@ class Stump(cb.Learner):
     def prepare(self, x: cb.Features, context: cb.Context) -> "TreeRefitter":
         return self._tree().prepare(x, context)
 
-    def fit(self, data: cb.Data, context: cb.Context) -> TreeModel:
+    def fit(self, data: cb.Data, context: cb.Context) -> cb.TreeModel:
         return self._tree().fit(data, context)
 
     def _tree(self) -> Tree:

@@ -1,33 +1,36 @@
-"""A fitted tree."""
+"""One tree as a model."""
 
 from __future__ import annotations
 
 import attrs
 import numpy as np
 
-import combinator as cb
+from combinator.arrays import Floats, Ints
+from combinator.contracts.learner import Model
+from combinator.data.features import Features
+from combinator.forests.forest import Forest
 
 
 @attrs.frozen(eq=False)
-class TreeModel(cb.Model):
+class TreeModel(Model):
     """A tree whose leaves hold a value each, or class probabilities."""
 
-    tree: cb.Forest
+    tree: Forest
 
-    def predict(self, x: cb.Features) -> cb.Floats:
+    def predict(self, x: Features) -> Floats:
         return self.tree.predict(x)
 
-    def forest(self) -> cb.Forest:
+    def forest(self) -> Forest:
         return self.tree
 
-    def leaves(self, x: cb.Features) -> cb.Ints:
+    def leaves(self, x: Features) -> Ints:
         return self.tree.leaves(x)[:, 0]
 
-    def leaf_values(self) -> cb.Floats:
+    def leaf_values(self) -> Floats:
         """(leaves,) values, or (leaves, classes) probabilities."""
         values = self.tree.values
         return values[:, 0] if values.shape[1] == 1 else values
 
-    def with_leaf_values(self, values: cb.Floats) -> TreeModel:
+    def with_leaf_values(self, values: Floats) -> TreeModel:
         own = np.array(values, dtype=np.float64, order="C").reshape(self.tree.values.shape)
         return TreeModel(attrs.evolve(self.tree, values=own))

@@ -1,0 +1,41 @@
+"""The ability to run many rounds of a tree boost in one call."""
+
+from typing import Literal, Protocol
+
+import attrs
+
+from combinator.arrays import Array, Floats
+from combinator.forests.forest import Forest
+
+
+@attrs.frozen(eq=False)
+class Descent:
+    """Some rounds of the booster `gradient`, or `newton`, each with a tree per column of scores.
+
+    y : (rows,) values, or class codes as floats.
+    weight : (rows,) with a mean near 1, or None.
+    scores : (columns, rows). Add `learning_rate` × each tree to them, in place, for every row.
+    seeds : (rounds, columns), one for each tree.
+    taken : (rounds, rows), true for the rows of each round's subsample; or None for all.
+    largest_step : the limit on the size of a leaf's value.
+    """
+
+    loss: Literal["squared", "log"]
+    newton: bool
+    y: Floats
+    weight: Floats | None
+    scores: Floats
+    seeds: Array
+    taken: Array | None
+    learning_rate: float
+    largest_step: float
+
+
+class Descends(Protocol):
+    """A refitter of trees that can boost them by itself, as the booster would have."""
+
+    def descend(self, descent: Descent) -> Forest | None:
+        """The trees one after another, not yet shrunk and with no bias.
+
+        None declines, which it must do for every request or for none, even one of zero rounds.
+        """
