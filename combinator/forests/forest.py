@@ -1,6 +1,6 @@
 """`Forest`: any number of trees as flat arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, Literal, Protocol, TypeAlias, get_args
 
 import attrs
@@ -223,6 +223,14 @@ class HasForest(Protocol):
 
     def forest(self) -> Forest | None:
         """A forest that predicts as the model does, or None if there is no exact copy."""
+
+
+def packed_sets(sets: Sequence[Collection[int]]) -> Ints:
+    """`level_sets` that list these codes."""
+    listed = np.zeros((len(sets), 1 + max((max(s, default=0) for s in sets), default=-1)), bool)
+    for marks, codes in zip(listed, sets, strict=True):
+        marks[list(codes)] = True
+    return np.packbits(listed, axis=1, bitorder="little")
 
 
 def _checked(rows: Ints, n_rows: int) -> Ints:

@@ -1,7 +1,7 @@
 """A member as its ensemble holds it: the model, with guards on what goes in and comes out."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import attrs
 import numpy as np
@@ -9,9 +9,11 @@ import numpy as np
 from combinator.arrays import Floats, softmax
 from combinator.contracts.abilities import Votes, ability, votes_of
 from combinator.contracts.learner import Learner
+from combinator.data.column import encoding
 from combinator.data.features import Features
 from combinator.errors import CombinatorError, FitError
-from combinator.forests.forest import Forest
+from combinator.forests.decoding import decoded, encoding_as_array
+from combinator.forests.forest import Forest, HasForest
 from combinator.running.viewed import Viewed
 
 Result = TypeVar("Result")
@@ -33,6 +35,7 @@ class Fitted(Viewed):
     missing, categories, abstains : the learner's traits.
     classes : the codes that it was fitted on, if some of the `n_classes` were absent.
     calibration : (classes + 1, classes); maps votes and a constant to log probabilities.
+    encoding : how the model's columns derive from the table's, if its trees need to know.
     """
 
     learner: Learner
@@ -42,6 +45,18 @@ class Fitted(Viewed):
     n_classes: int = 0
     classes: tuple[int, ...] | None = None
     calibration: Floats | None = None
+    encoding: Floats | None = None
+
+    def on_table(self, x: Features) -> Self:
+        """Knowing the table that it was fitted on, so that its forest can read such a table."""
+        if (self.missing and self.categories) or ability(self.model, HasForest) is None:
+            return self
+        missing, categories = self.missing, self.categories
+        derived = x.table.once(
+            ("encoding", missing, categories),
+            lambda: encoding_as_array(encoding(x.columns, missing=missing, categories=categories)),
+        )
+        return attrs.evolve(self, encoding=derived)
 
     def view(self, x: Features) -> Features:
         return x.encoded(missing=self.missing, categories=self.categories)
@@ -58,9 +73,13 @@ class Fitted(Viewed):
         return self.checked(votes, len(x), absent=None)
 
     def forest(self) -> Forest | None:
-        is_direct = self.missing and self.categories and self.calibration is None
-        forest: Forest | None = self.model.forest() if is_direct else None
-        return forest
+        is_direct = self.missing and self.categories
+        if self.calibration is not None or (self.encoding is None and not is_direct):
+            return None
+        forest: Forest | None = self.model.forest()
+        if forest is None or (self.classes and len(forest.bias) != self.n_classes):
+            return None
+        return forest if self.encoding is None else decoded(forest, self.encoding)
 
     def checked(self, result: Any, n_rows: int, absent: float | None = 0.0) -> Floats:
         """A model's result as floats of the right shape, with columns for absent classes."""

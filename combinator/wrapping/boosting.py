@@ -15,6 +15,7 @@ from combinator.contracts.recipe import Parameter
 from combinator.data.dataset import TASKS, Data, Task
 from combinator.data.features import Features
 from combinator.errors import SpecError, located
+from combinator.forests.forest import Forest
 from combinator.resampling.splits import hold_out_split
 from combinator.wrapping.library import LibraryLearner
 
@@ -47,6 +48,7 @@ class BoostingModel(Model):
     """A library's booster, which predicts `(y - centre) / scale`, or the `classes` that it saw.
 
     stored : the booster in the library's own stable format, as bytes.
+    trees : an exact copy of the booster, if there is one. The library is then not asked.
     """
 
     stored: Array = attrs.field(repr=False)
@@ -54,6 +56,7 @@ class BoostingModel(Model):
     scale: float
     classes: Ints
     n_classes: int
+    trees: Forest | None = attrs.field(default=None, kw_only=True, repr=False)
 
     @abstractmethod
     def predict_native(self, x: Features) -> Array:
@@ -62,7 +65,14 @@ class BoostingModel(Model):
     def predict(self, x: Features) -> Floats:
         if not len(x):
             return np.zeros((0, self.n_classes) if self.n_classes else 0)
-        output = np.asarray(self.predict_native(x), dtype=np.float64)
+        if self.trees is None:
+            output = np.asarray(self.predict_native(x), dtype=np.float64)
+        else:
+            output = self.trees.predict(x)
+            if len(self.classes) == self.n_classes > 0:
+                return output
+            if self.trees.link == "logistic":
+                output = output[:, 1]
         if not self.n_classes:
             return self.centre + self.scale * output.reshape(len(x))
         if output.ndim == 1:
@@ -70,6 +80,15 @@ class BoostingModel(Model):
         probabilities = np.zeros((len(x), self.n_classes))
         probabilities[:, self.classes] = output / output.sum(axis=1, keepdims=True)
         return probabilities
+
+    def forest(self) -> Forest | None:
+        trees = self.trees
+        if trees is None or len(self.classes) < self.n_classes:
+            return None
+        if trees.link == "identity":
+            return Forest.weighted_sum([trees], [self.scale], bias=self.centre)
+        is_unchanged = trees.link == "exp" and (self.centre, self.scale) == (0, 1)
+        return trees if self.n_classes or is_unchanged else None
 
 
 class BoostingLearner(LibraryLearner):
@@ -145,6 +164,10 @@ class BoostingLearner(LibraryLearner):
         Classes are renumbered from 0 without those that the fold lacks.
         """
 
+    def copy_trees(self, stored: bytes) -> Forest | None:
+        """A forest that predicts as the stored booster does, or None if there is no exact copy."""
+        return None
+
     def fit_state(self, data: Data, context: Context) -> dict[str, Any]:
         """The fields of a `BoostingModel` that is fitted on these rows."""
         parameters = self.given() | self.by_column(data.x)
@@ -170,7 +193,11 @@ class BoostingLearner(LibraryLearner):
             if split is not None:
                 rows, watched = rows.take(split.train), rows.take(split.test)
         stored = self.train(parameters, rows, watched, context)
+        trees = self.copy_trees(stored)
+        if trees and not (np.isfinite(trees.values).all() and np.isfinite(trees.bias).all()):
+            trees = None  # a sum of forests is not checked for NaN, but a member's own result is
         return {
+            "trees": trees,
             "stored": np.frombuffer(stored, dtype=np.uint8),
             "centre": centre,
             "scale": scale,

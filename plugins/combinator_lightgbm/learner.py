@@ -10,6 +10,7 @@ import numpy as np
 
 import combinator as cb
 from combinator_lightgbm import parameters as known
+from combinator_lightgbm.trees import copy_trees
 
 
 @attrs.frozen(eq=False)
@@ -116,6 +117,9 @@ class LightGBM(cb.BoostingLearner):
             keep_training_booster=True,
         )
         return str(booster.model_to_string(num_iteration=booster.best_iteration)).encode()
+
+    def copy_trees(self, stored: bytes) -> cb.Forest | None:
+        return copy_trees(stored.decode())
 
     def _native_parameters(
         self, parameters: dict[str, Any], data: cb.Data, context: cb.Context

@@ -12,7 +12,7 @@ from sklearn.utils import all_estimators
 
 import combinator as cb
 from combinator_sklearn import PREFIX, anatomy, fitting
-from combinator_sklearn.models import EstimatorModel, model_of, table_of
+from combinator_sklearn.models import model_of, restored, table_of
 
 
 class EstimatorLearner(cb.LibraryLearner):
@@ -48,7 +48,7 @@ class EstimatorLearner(cb.LibraryLearner):
         if data.n_classes:
             fitting.translate_labels(_fresh(self._template), data, np.arange(data.n_classes))
 
-    def fit(self, data: cb.Data, context: cb.Context) -> EstimatorModel:
+    def fit(self, data: cb.Data, context: cb.Context) -> cb.Model:
         estimator, y = _fresh(self._template), data.y.copy()
         as_frame = self._reads_frames and not _was_plain_array(data.x)
         fields: dict[str, Any] = {}
@@ -59,8 +59,8 @@ class EstimatorLearner(cb.LibraryLearner):
         fitting.fit(estimator, table_of(data.x, as_frame), y, data, context)
         return model_of(estimator, as_frame=as_frame, **fields)
 
-    def restore(self, state: cb.State) -> EstimatorModel:
-        return model_of(**state)
+    def restore(self, state: cb.State) -> cb.Model:
+        return restored(state)
 
 
 class StockLearner(EstimatorLearner):

@@ -7,6 +7,8 @@ import numpy as np
 from sklearn.tree import DecisionTreeRegressor
 
 import combinator as cb
+from combinator_sklearn.copies import BY_FIELD, with_absent_votes
+from combinator_sklearn.copying import copy_of
 
 
 def table_of(x: cb.Features, as_frame: bool) -> Any:
@@ -77,12 +79,22 @@ class VotingModel(ClassifierModel):
         seen = self.ask("decision_function", x).astype(np.float64).reshape(len(x), -1)
         if seen.shape[1] == 1:
             seen = np.hstack([-seen, seen])
-        votes = np.repeat(seen.min(axis=1, keepdims=True) - 1, self.n_classes, axis=1)
-        votes[:, self._columns] = seen
-        return votes
+        return with_absent_votes(seen, self._columns, self.n_classes)
 
 
-def model_of(native: Any, **fields: Any) -> EstimatorModel:
+def model_of(native: Any, as_frame: bool, **fields: Any) -> cb.Model:
+    """An exact copy where there is one; otherwise a model that asks the estimator."""
+    copy = None if as_frame else copy_of(native, **fields)
+    return copy or _asking(native, as_frame=as_frame, **fields)
+
+
+def restored(state: cb.State) -> cb.Model:
+    for field in BY_FIELD.keys() & state.keys():
+        return BY_FIELD[field](**state)
+    return _asking(**state)
+
+
+def _asking(native: Any, **fields: Any) -> EstimatorModel:
     if "classes" in fields:
         votes = hasattr(native, "decision_function") or not hasattr(native, "predict_proba")
         return (VotingModel if votes else ClassifierModel)(native, **fields)

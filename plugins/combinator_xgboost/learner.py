@@ -11,10 +11,9 @@ import numpy as np
 
 import combinator as cb
 from combinator_xgboost import parameters as known
+from combinator_xgboost.trees import LARGEST_CELL, copy_trees
 
 DEFAULT_ROUNDS = 100
-# XGBoost works in float32, and doubles the largest cell to make its last bin edge.
-LARGEST_CELL = 1e38
 
 
 @attrs.frozen(eq=False)
@@ -26,9 +25,7 @@ class XGBoostModel(cb.BoostingModel):
     @functools.cached_property
     def native(self) -> Any:
         """The `xgboost.Booster`."""
-        import xgboost
-
-        return xgboost.Booster({"nthread": 1}, model_file=bytearray(self.stored))
+        return _booster(self.stored.tobytes())
 
     def predict_native(self, x: cb.Features) -> cb.Array:
         return np.asarray(self.native.inplace_predict(_cells(x, self.missing)))
@@ -107,6 +104,10 @@ class XGBoost(cb.BoostingLearner):
                 booster = booster[: booster.best_iteration + 1]
             return bytes(booster.save_raw())
 
+    def copy_trees(self, stored: bytes) -> cb.Forest | None:
+        # No threshold can single out the one number that marks missing cells.
+        return copy_trees(_booster(stored)) if self._marker is None else None
+
     def _native_parameters(
         self, parameters: dict[str, Any], data: cb.Data, context: cb.Context
     ) -> dict[str, Any]:
@@ -141,6 +142,12 @@ class XGBoost(cb.BoostingLearner):
             enable_categorical=True,
             nthread=context.threads,
         )
+
+
+def _booster(stored: bytes) -> Any:
+    import xgboost
+
+    return xgboost.Booster({"nthread": 1}, model_file=bytearray(stored))
 
 
 def _cells(x: cb.Features, marker: float | None) -> cb.Array:
