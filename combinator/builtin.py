@@ -16,6 +16,7 @@ from combinator.contracts.learner import Learner
 from combinator.contracts.loss import Loss
 from combinator.ensembles.bag import Bag
 from combinator.ensembles.boost import Boost
+from combinator.ensembles.by_task import ByTask
 from combinator.ensembles.select import Select
 from combinator.ensembles.stack import Stack
 from combinator.losses.classes import Exponential, Log
@@ -30,6 +31,7 @@ def combinator_learners() -> dict[str, type[Learner]]:
     return {
         "bag": Bag,
         "boost": Boost,
+        "by_task": ByTask,
         "column": Outside,
         "constant": Constant,
         "select": Select,

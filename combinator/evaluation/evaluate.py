@@ -18,6 +18,7 @@ from combinator.contracts.learner import Learner
 from combinator.contracts.loss import Loss
 from combinator.data.dataset import Data
 from combinator.data.training import read_training
+from combinator.ensembles.by_task import for_task
 from combinator.ensembles.record import Record
 from combinator.errors import DataError, FitError, SpecError, located, warn
 from combinator.estimators.base import Estimator
@@ -59,7 +60,7 @@ def evaluate(
         )
     with located("horizon"):
         horizon = conform(horizon, Count | None)
-    learner, folds = estimator.recipe(), folds_of(as_cv(cv))
+    learner, folds = for_task(estimator.recipe(), estimator.task), folds_of(as_cv(cv))
     data = read_training(X, y, estimator.task, sample_weight, groups, time).data
     data = folds.ordered(_ordered_by(learner, data))
     if horizon and data.time is None:

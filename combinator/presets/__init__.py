@@ -3,18 +3,23 @@
 import tomllib
 from importlib import resources
 
+from combinator.contracts.fields import conform
 from combinator.contracts.learner import Learner
-from combinator.errors import SpecError, suggest
+from combinator.data.dataset import Task
+from combinator.errors import SpecError, located, suggest
 from combinator.specs.building import resolve
 from combinator.specs.plain import from_plain
 
-NAMES = ("default",)
+NAMES = ("fast", "default", "full")
 
 
-def preset(name: str) -> Learner:
-    """A bundled recipe."""
+def preset(name: str, task: Task | None = None) -> Learner:
+    """A bundled recipe for values and classes alike; or, given a task, its plain stack."""
     if name not in NAMES:
-        raise SpecError(f'unknown preset "{name}". {suggest(name, NAMES)}')
+        raise SpecError(f'unknown preset "{name}". {suggest(str(name), NAMES)}')
+    with located("task"):
+        task = conform(task, Task | None)
     text = resources.files(__name__).joinpath(f"{name}.toml").read_text(encoding="utf-8")
-    learner: Learner = resolve(from_plain(tomllib.loads(text)["ensemble"]), Learner)
+    table = from_plain(tomllib.loads(text)["ensemble"])
+    learner: Learner = resolve(table[task] if task else table, Learner)
     return learner

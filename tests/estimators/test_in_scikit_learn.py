@@ -85,8 +85,8 @@ def test_setting_every_parameter_to_its_own_value_changes_nothing(name):
 
 
 def test_the_default_preset_can_be_tuned_by_path():
-    path = "learner__members__forest__size"
-    assert cb.Regressor().set_params(**{path: 7}).get_params()[path] == 7
+    model = cb.Regressor().set_params(learner__members__forest__size=7)
+    assert model.get_params()["learner__regression__members__forest__size"] == 7
 
 
 @pytest.mark.parametrize(
