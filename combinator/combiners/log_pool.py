@@ -1,12 +1,12 @@
 """The logarithmic opinion pool."""
 
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import attrs
 import numpy as np
-from scipy import optimize, special
 
 from combinator.arrays import Floats, softmax
+from combinator.combiners.solvers import non_negative
 from combinator.contracts.combiner import Combination, Combiner, CombinerTraits, HeldOut, Outputs
 from combinator.contracts.context import Context
 from combinator.contracts.fields import Bounds
@@ -14,6 +14,12 @@ from combinator.contracts.fields import Bounds
 # In units of one row's loss. It matters only where the members separate the classes, and the
 # weights would otherwise grow without end.
 PENALTY = 0.01
+# The gain for each row that a Newton step still promises.
+CONVERGED = 1e-10
+# Members that agree make the Hessian singular. This changes the steps, but not where they end.
+DAMPING = 1e-10
+MOST_STEPS = 100
+MOST_HALVINGS = 50
 
 
 @attrs.frozen(eq=False)
@@ -22,7 +28,7 @@ class Pooled(Combination):
     floor: float
 
     def predict(self, outputs: Outputs) -> Floats:
-        return softmax(_logs(outputs, self.floor) @ self.weights)
+        return softmax(np.log(np.maximum(outputs.predictions, self.floor)).mT @ self.weights)
 
 
 @attrs.frozen
@@ -37,29 +43,57 @@ class LogPool(Combiner):
     traits = CombinerTraits(tasks=("classification",), non_negative=True)
 
     def fit(self, held_out: HeldOut, context: Context) -> Pooled:
-        y, size = held_out.data.y, len(held_out.names)
-        share = held_out.data.unit_weight / held_out.data.unit_weight.sum()
-        logs = _logs(held_out, self.floor)
-        against_truth = logs - logs[np.arange(len(y)), y][:, None]
-        flat, penalty = against_truth.reshape(-1, size), PENALTY / len(y)
+        logs, y = _logs(held_out, self.floor), held_out.data.y
+        logs -= logs[:, y, np.arange(len(y))][:, None]
+        return Pooled(_Objective(logs, held_out.data.unit_weight).minimise(), self.floor)
 
-        def loss_and_gradient(weights: Floats) -> tuple[float, Floats]:
-            scores = (flat @ weights).reshape(len(y), -1)
-            losses = special.logsumexp(scores, axis=1)
-            pull = np.exp(scores - losses[:, None]) * share[:, None]
-            excess = max(weights.sum() - 1, 0)
-            return share @ losses + penalty * excess**2 / 2, pull.ravel() @ flat + penalty * excess
 
-        solved = optimize.minimize(
-            loss_and_gradient,
-            np.full(size, 1 / size),
-            jac=True,
-            bounds=[(0, None)] * size,
-            options={"ftol": 1e-15, "gtol": 1e-9},
-        )
-        return Pooled(solved.x, self.floor)
+class _Objective(NamedTuple):
+    """logs : (members, classes, rows), less those of each row's own class."""
+
+    logs: Floats
+    weight: Floats
+
+    def minimise(self) -> Floats:
+        """Newton steps that keep the weights non-negative."""
+        mix = np.full(len(self.logs), 1 / len(self.logs))
+        loss, chances = self._evaluate(mix)
+        for _ in range(MOST_STEPS):
+            gradient, hessian = self._derivatives(mix, chances)
+            root = np.linalg.cholesky(hessian)
+            move = non_negative(root.T, root.T @ mix - np.linalg.solve(root, gradient)) - mix
+            if -gradient @ move <= CONVERGED * len(self.weight):
+                return mix + move
+            for step in 0.5 ** np.arange(MOST_HALVINGS):
+                trial_loss, chances = self._evaluate(mix + step * move)
+                if trial_loss <= loss:
+                    break
+            else:
+                break
+            mix, loss = mix + step * move, trial_loss
+        return mix
+
+    def _evaluate(self, mix: Floats) -> tuple[float, Floats]:
+        """The penalised loss, and the (classes, rows) probabilities."""
+        scores = np.tensordot(mix, self.logs, 1)
+        top = scores.max(axis=0)
+        powers = np.exp(scores - top)
+        total = powers.sum(axis=0)
+        penalty = PENALTY * max(mix.sum() - 1, 0) ** 2 / 2
+        return float(self.weight @ (top + np.log(total)) + penalty), powers / total
+
+    def _derivatives(self, mix: Floats, chances: Floats) -> tuple[Floats, Floats]:
+        means = np.einsum("mcr,cr->mr", self.logs, chances)
+        excess = max(mix.sum() - 1, 0)
+        hessian = np.full((len(mix), len(mix)), PENALTY * (excess > 0))
+        for code, chance in enumerate(chances):
+            spread = (self.logs[:, code] - means) * np.sqrt(chance * self.weight)
+            hessian += spread @ spread.T
+        hessian += DAMPING * (np.trace(hessian) + len(self.weight) * DAMPING) * np.eye(len(mix))
+        return means @ self.weight + PENALTY * excess, hessian
 
 
 def _logs(outputs: Outputs, floor: float) -> Floats:
-    """(rows, classes, members)"""
-    return np.ascontiguousarray(np.log(np.maximum(outputs.predictions, floor)).swapaxes(1, 2))
+    """(members, classes, rows)"""
+    logs: Floats = np.maximum(outputs.predictions.transpose(1, 2, 0), floor, order="C")
+    return np.log(logs, out=logs)

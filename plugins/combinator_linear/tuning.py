@@ -16,6 +16,10 @@ LOGISTIC_PENALTIES = np.logspace(2, -11, 14)
 TIE = 1e-9
 # The path ends after this many penalties in a row did worse than the best.
 PATIENCE = 2
+# Under heavy penalties the error is nearly flat, and a smaller rise settles nothing.
+CLEAR_RISE = 1.001
+# A design with a least penalty has a known scale. Its search starts at this multiple of that.
+FIRST_TRY = 10_000
 # A penalty is a prior's precision, which more rows than this hardly change.
 MOST_LOGISTIC_ROWS = 50_000
 # For classes whose rows cannot be held out at all.
@@ -65,9 +69,10 @@ def logistic_penalty(logistic: Logistic, data: cb.Data, context: cb.Context, lea
             for fold, test in folds
         )
 
-    if folds:
-        return _search(fold_error, penalties)
-    return _search(whole.left_out_error, penalties) if whole.has_left_out_error else UNTUNED_PENALTY
+    if not (folds or whole.has_left_out_error):
+        return UNTUNED_PENALTY
+    error = fold_error if folds else whole.left_out_error
+    return _search_near(error, penalties, FIRST_TRY * least) if least else _search(error, penalties)
 
 
 def sample_rows(data: cb.Data, most: int, context: cb.Context) -> cb.Ints:
@@ -82,14 +87,32 @@ def sample_rows(data: cb.Data, most: int, context: cb.Context) -> cb.Ints:
 
 
 def _search(error: Callable[[float], float], penalties: cb.Floats) -> float:
-    """Walk down a geometric path, then take the low point of a parabola around its best."""
+    """Walk down a geometric path from its heaviest penalty."""
     errors: list[float] = []
     for penalty in penalties:
         errors.append(error(penalty))
         best = _first_least(np.array(errors))
-        # Under heavy penalties the error is nearly flat, and a rise there settles nothing.
-        if len(errors) - best > PATIENCE and errors[-1] > errors[best] * 1.001:
+        if len(errors) - best > PATIENCE and errors[-1] > errors[best] * CLEAR_RISE:
             break
+    return _low_point(errors, penalties)
+
+
+def _search_near(error: Callable[[float], float], penalties: cb.Floats, guess: float) -> float:
+    """Walk from a guess to lighter penalties, or else heavier ones, while the error falls."""
+    first = last = min(np.count_nonzero(penalties > guess), len(penalties) - 1)
+    errors = [error(penalties[first])]
+    while last + 1 < len(penalties) and errors[-1] <= min(errors) * CLEAR_RISE:
+        last += 1
+        errors.append(error(penalties[last]))
+    while first > 0 and _first_least(np.array(errors)) == 0:
+        first -= 1
+        errors.insert(0, error(penalties[first]))
+    return _low_point(errors, penalties[first:])
+
+
+def _low_point(errors: list[float], penalties: cb.Floats) -> float:
+    """Of a parabola around the best of these errors, which are those of the first penalties."""
+    best = _first_least(np.array(errors))
     if not 0 < best < len(errors) - 1:
         return float(penalties[best])
     heavier, lighter = (max(errors[best + side] - errors[best], 0.0) for side in (-1, 1))
