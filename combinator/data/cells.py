@@ -96,6 +96,18 @@ def read_cells(column: Column, cells: Cells) -> Floats:
     return read
 
 
+def read_plain_cell(column: Column, cell: Any) -> float | None:
+    """What `read_cells` gives for a cell of the commonest sorts; None for any other cell."""
+    held = type(cell)
+    if cell is None or cell is pd.NA or (held is float and cell != cell):
+        return np.nan
+    if column.kind == "number":
+        return float(cell) if held is float or (held in (int, bool) and abs(cell) < 2**53) else None
+    if column.kind == "category" and held in (str, int, float, bool):
+        return column.codes.get(cell)
+    return None
+
+
 def cell_kinds(cells: Cells) -> Array:
     """For each cell "text", "number", "date", "duration", or else the name of its type."""
     types = [type(cell) for cell in cells.tolist()]

@@ -9,11 +9,16 @@ import attrs
 import numpy as np
 
 from combinator.arrays import Floats, Ints
-from combinator.data.cells import CellError, describe_column, read_cells
+from combinator.data.cells import CellError, describe_column, read_cells, read_plain_cell
 from combinator.data.column import Column
 from combinator.data.features import Features, Table
 from combinator.data.source import Source
 from combinator.errors import DataError
+
+# Up to here, a loop over the cells costs less than asking pandas about each column.
+FEW_ROWS = 50
+# And up to here, less than asking for a frame's types.
+FEW_CELLS = 50
 
 
 @attrs.frozen
@@ -42,8 +47,11 @@ class Schema:
                 f"X has {source.n_columns} features, but {reader} is expecting "
                 f"{len(self.columns)} features as input."
             )
-        if self._all_numbers and source.holds_only_numbers():
+        is_small_frame = source.frame is not None and source.n_rows * source.n_columns <= FEW_CELLS
+        if not is_small_frame and self._all_numbers and source.holds_only_numbers():
             matrix = source.numbers()
+        elif source.n_rows <= FEW_ROWS:
+            matrix = _read_cell_by_cell(self.columns, source)
         else:
             matrix = _read_columns(self.columns, source, None)
         _refuse_infinity(self.columns, matrix, None)
@@ -87,6 +95,18 @@ def _read_columns(columns: tuple[Column, ...], source: Source, kept: Ints | None
     for position, column in enumerate(columns):
         with _cell_errors(column.name, kept):
             matrix[:, position] = read_cells(column, source.column(position))
+    return matrix
+
+
+def _read_cell_by_cell(columns: tuple[Column, ...], source: Source) -> Floats:
+    """A column with any unusual cell is left to `read_cells`, which knows every rule."""
+    if not (rows := source.cells()):
+        return _read_columns(columns, source, None)
+    read = [list(map(read_plain_cell, columns, row)) for row in rows]
+    matrix = np.array(read, dtype=np.float64)
+    for position in sorted({p for row in read for p, cell in enumerate(row) if cell is None}):
+        with _cell_errors(columns[position].name, None):
+            matrix[:, position] = read_cells(columns[position], source.column(position))
     return matrix
 
 

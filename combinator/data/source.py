@@ -61,6 +61,14 @@ class Source:
         cells = self.array if self.frame is None else self.frame.to_numpy(dtype=np.float64)
         return np.ascontiguousarray(cells, dtype=np.float64)
 
+    def cells(self) -> list[Any] | None:
+        """Each row as Python objects; None for an array whose dates would turn into numbers."""
+        if self.frame is None:
+            return None if self.array.dtype.kind in "mM" else list(self.array.tolist())
+        if isinstance(self.frame, pd.DataFrame):
+            return list(self.frame.to_numpy(dtype=object).tolist())
+        return list(self.frame.rows())
+
     def column(self, position: int) -> "pd.Series[Any]":
         if self.frame is None:
             return as_series(self.array[:, position])

@@ -15,6 +15,7 @@ from combinator.ensembles.summing import Sum
 from combinator.errors import located
 from combinator.forests.forest import Forest
 from combinator.running.fitted import Fitted
+from combinator.running.viewed import Term
 
 
 class _Members(dict[str, Any]):
@@ -42,15 +43,27 @@ class Merged(Model):
     def weights(self) -> Mapping[str, float] | None:
         return weights_of(self.combination, self._named()[0])
 
-    @cached_property
-    def _sum(self) -> Sum | None:
+    def _own_terms(self) -> tuple[list[Term], float] | None:
         members, weights = self._named()[1], self.weights or {}
         used = {name: members[name] for name, weight in weights.items() if weight}
         is_sum = type(self.combination).predict is Weighted.predict
         if not (is_sum and used) or any(member.abstains for member in used.values()):
             return None
-        terms = ((("members", name), member, weights[name]) for name, member in used.items())
-        return Sum(terms, getattr(self.combination, "intercept", 0.0))
+        terms: list[Term] = [(("members", name), used[name], weights[name]) for name in used]
+        return terms, getattr(self.combination, "intercept", 0.0)
+
+    def terms(self) -> tuple[list[Term], float] | None:
+        own = self._own_terms()
+        if own is None or not next(iter(self._named()[1].values())).n_classes:
+            return own
+        weights = [weight for _, _, weight in own[0]]
+        # Probabilities are renormalised, which only a mean of them can do without.
+        return own if min(weights) >= 0 and abs(sum(weights) - 1) < 1e-12 and not own[1] else None
+
+    @cached_property
+    def _sum(self) -> Sum | None:
+        own = self._own_terms()
+        return Sum(*own) if own else None
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_sum"}
@@ -64,12 +77,7 @@ class Merged(Model):
         return combined(self.combination, outputs_of(members, names, set(asked), x))
 
     def forest(self) -> Forest | None:
-        forest = self._sum.forest() if self._sum else None
-        if forest is None or len(forest.bias) == 1:
-            return forest
-        weights = list((self.weights or {}).values())
-        # Probabilities are renormalised, which a forest cannot do.
-        return forest if min(weights) >= 0 and abs(sum(weights) - 1) < 1e-12 else None
+        return self._sum.forest() if self._sum and self.terms() else None
 
     def predict_members(self, x: Features) -> dict[str, Floats]:
         predictions = {}

@@ -1,6 +1,6 @@
 """A weighted sum of models, with all of their trees walked in one pass."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from combinator.contracts.learner import Model
 from combinator.data.features import Features
 from combinator.errors import located
 from combinator.forests.forest import Forest, HasForest
+from combinator.running.viewed import HasTerms, Term
 
 
 def plain_forest(model: Model) -> Forest | None:
@@ -20,21 +21,29 @@ def plain_forest(model: Model) -> Forest | None:
 
 
 class Sum:
-    """terms : each model's place (for errors), the model, and its weight."""
+    """The terms of sums within it become its own."""
 
-    def __init__(
-        self, terms: Iterable[tuple[tuple[str, ...], Model, float]], intercept: float = 0.0
-    ) -> None:
+    def __init__(self, terms: Iterable[Term], intercept: float = 0.0) -> None:
         forests, weights = [], []
         self._others = []
-        for place, model, weight in terms:
+        self._intercept = intercept
+        for place, model, weight in self._opened(terms):
             if (forest := plain_forest(model)) is None:
                 self._others.append((located(*place), model, weight))
             else:
                 forests.append(forest)
                 weights.append(weight)
-        self._intercept = intercept
-        self._trees = Forest.weighted_sum(forests, weights, bias=intercept) if forests else None
+        bias = self._intercept
+        self._trees = Forest.weighted_sum(forests, weights, bias=bias) if forests else None
+
+    def _opened(self, terms: Iterable[Term]) -> Iterator[Term]:
+        for place, model, weight in terms:
+            offer = ability(model, HasTerms)
+            if (inner := offer.terms() if offer else None) is None:
+                yield place, model, weight
+            else:
+                self._intercept += weight * inner[1]
+                yield from self._opened((place + p, m, weight * w) for p, m, w in inner[0])
 
     def forest(self) -> Forest | None:
         return None if self._others else self._trees

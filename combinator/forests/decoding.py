@@ -24,6 +24,8 @@ def decoded(forest: Forest, encoding: Floats) -> Forest:
     sources, rules, values = encoding.T
     if len(encoding) < forest.n_columns:
         raise ValueError("the trees read more columns than their learner was shown")
+    if not rules.any():  # every column is a copy
+        return forest
     read = forest.splits[:, COLUMN]
     splits, thresholds = forest.splits.copy(), forest.thresholds.copy()
     splits[:, COLUMN] = sources.astype(np.int32)[read]

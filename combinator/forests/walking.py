@@ -38,7 +38,6 @@ def _descend(
             walking[n_walking] = walker
             n_walking += np.uint64(roots[tree] >= 0)
     while n_walking:
-        n_left = np.uint64(0)
         for turn in range(n_walking):
             walker = np.uint64(walking[turn])
             split = places[walker]
@@ -51,10 +50,13 @@ def _descend(
                 if 0 <= cell < n_codes:
                     code = np.int64(cell)
                     side -= level_sets[np.uint64(level_set), np.uint64(code >> 3)] >> (code & 7) & 1
-            child = fields[np.uint64(first + side + MISSING * np.isnan(cell))]
-            places[walker] = child
+            places[walker] = fields[np.uint64(first + side + MISSING * np.isnan(cell))]
+        # In the loop above, each step would wait to learn where the one before it had written.
+        n_left = np.uint64(0)
+        for turn in range(n_walking):
+            walker = np.uint64(walking[turn])
             walking[n_left] = walker
-            n_left += np.uint64(child >= 0)
+            n_left += np.uint64(places[walker] >= 0)
         n_walking = n_left
 
 

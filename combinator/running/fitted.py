@@ -14,7 +14,7 @@ from combinator.data.features import Features
 from combinator.errors import CombinatorError, FitError
 from combinator.forests.decoding import decoded, encoding_as_array
 from combinator.forests.forest import Forest, HasForest
-from combinator.running.viewed import Viewed
+from combinator.running.viewed import Term, Viewed
 
 Result = TypeVar("Result")
 
@@ -80,6 +80,10 @@ class Fitted(Viewed):
         if forest is None or (self.classes and len(forest.bias) != self.n_classes):
             return None
         return forest if self.encoding is None else decoded(forest, self.encoding)
+
+    def terms(self) -> tuple[list[Term], float] | None:
+        is_plain = self.missing and self.categories and self.calibration is None
+        return self.model.terms() if is_plain else None
 
     def checked(self, result: Any, n_rows: int, absent: float | None = 0.0) -> Floats:
         """A model's result as floats of the right shape, with columns for absent classes."""

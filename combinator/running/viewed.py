@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Protocol, Self, TypeAlias
 
 import attrs
 import pandas as pd
@@ -11,6 +11,16 @@ from combinator.arrays import Floats, Ints
 from combinator.contracts.abilities import Evidence, Forwarding
 from combinator.contracts.learner import Model
 from combinator.data.features import Features
+
+# A model's place (for errors), the model, and its weight.
+Term: TypeAlias = tuple[tuple[str, ...], Model, float]
+
+
+class HasTerms(Protocol):
+    """A model that may be a weighted sum of others."""
+
+    def terms(self) -> tuple[list[Term], float] | None:
+        """The terms and an intercept, whose sum is its prediction; or else None."""
 
 
 @attrs.frozen(eq=False)
@@ -46,6 +56,15 @@ class Viewed(Model, Forwarding):
     def weighted_sum(self, models: Sequence[Self], weights: Floats, constant: float) -> Self:
         inner = [viewed.model for viewed in models]
         return attrs.evolve(self, model=self.model.weighted_sum(inner, weights, constant))
+
+    def terms(self) -> tuple[list[Term], float] | None:
+        """Each term is shown the same view."""
+        if (inner := self.model.terms()) is None:
+            return None
+        terms, intercept = inner
+        return [
+            (place, attrs.evolve(self, model=m), weight) for place, m, weight in terms
+        ], intercept
 
     def evidence(self) -> Evidence:
         evidence: Evidence = self.model.evidence()
