@@ -122,7 +122,7 @@ def _with_fill(column: Column, cells: Floats) -> Column:
 
 
 def _refuse_infinity(columns: tuple[Column, ...], matrix: Floats, kept: Ints | None) -> None:
-    if np.isinf(matrix).any():
+    if np.count_nonzero(np.isinf(matrix)):
         row, position = np.argwhere(np.isinf(matrix))[0]
         with _cell_errors(columns[position].name, kept):
             raise CellError("the cell is infinite. Make it a number, or NaN if it is missing.", row)

@@ -21,7 +21,8 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Floats:
         """(rows,)"""
-        return np.require(self._predict(X), requirements="W")
+        predictions = self._predict(X)
+        return predictions if predictions.flags.writeable else predictions.copy()
 
     def predict_interval(self, X: Any, level: float = 0.9) -> Floats:
         """(rows, 2) bounds that hold a new row's target with probability `level`."""

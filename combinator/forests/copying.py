@@ -40,7 +40,9 @@ def forest_from_nodes(
         np.concatenate(field) for field in zip(*(tree[:6] for tree in trees), strict=True)
     )
     is_split = left >= 0
-    places = np.where(is_split, np.cumsum(is_split) - 1, -np.cumsum(~is_split)).astype(np.int32)
+    places = np.where(is_split, np.cumsum(is_split) - 1, -np.cumsum(~is_split, dtype=int)).astype(
+        np.int32
+    )
     level_set = np.full(len(left), -1, np.int32)
     sets: dict[frozenset[int], int] = {}
     for start, tree in zip(starts, trees, strict=True):

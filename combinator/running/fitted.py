@@ -96,7 +96,7 @@ class Fitted(Viewed):
         if values.shape != shape:
             raise FitError(f"its predictions have shape {values.shape}, but must have {shape}.")
         usable = ~np.isinf(values) if self.abstains else np.isfinite(values)
-        if not usable.all():
+        if np.count_nonzero(usable) < usable.size:  # on one row, much quicker than `all`
             row = np.argwhere(~usable)[0, 0]
             raise FitError(f"it predicted NaN or infinity, first for row {row} of those it got.")
         return values
