@@ -31,6 +31,9 @@ from .contracts.combiner import Outputs as Outputs
 from .contracts.combiner import Replays as Replays
 from .contracts.combiner import Weighted as Weighted
 from .contracts.context import Context as Context
+from .contracts.draws import Draws as Draws
+from .contracts.draws import DrawsFit as DrawsFit
+from .contracts.draws import FitsDraws as FitsDraws
 from .contracts.fields import Bounds as Bounds
 from .contracts.fields import Count as Count
 from .contracts.fields import NonNegative as NonNegative

@@ -2,24 +2,27 @@
 
 import math
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple, cast
 
 import attrs
 import numpy as np
 
+from combinator.arrays import Ints
 from combinator.combiners.by_learner import as_combiner
 from combinator.combiners.combining import check_combiner
 from combinator.combiners.fixed_rules import Mean
 from combinator.contracts.abilities import HeldOutFit, Request
 from combinator.contracts.combiner import Combiner
 from combinator.contracts.context import Context
+from combinator.contracts.draws import Draws
 from combinator.contracts.fields import Bounds, Count
 from combinator.contracts.learner import Learner, Traits
-from combinator.data.dataset import Data
+from combinator.data.dataset import Data, Problem
 from combinator.ensembles.bag_model import BagModel
-from combinator.ensembles.out_of_bag import Draw, combination_of, out_of_bag
+from combinator.ensembles.out_of_bag import Drawn, combination_of, out_of_bag
 from combinator.errors import SpecError, located
-from combinator.resampling.draws import draw_blocks, draw_clusters
+from combinator.resampling.draws import draw_runs
+from combinator.running.fitted import Fitted
 from combinator.running.fitting import as_learner, check
 from combinator.running.refitting import Refits
 from combinator.running.runner import each
@@ -28,7 +31,18 @@ from combinator.running.runner import each
 LEAST_FOR_OUT_OF_BAG = 25
 # With fewer groups or blocks, some rows are in nearly every draw.
 LEAST_UNITS = 5
+# A batch of draws is one task for a thread, and sets the learner up once.
 DRAWS_IN_BATCH = 5
+# Rows × draws in one call of a learner. It bounds the memory, and the wait for Ctrl-C.
+ROWS_AT_ONCE = 50_000
+
+
+class _Units(NamedTuple):
+    """What is drawn: runs of `run` among `total` units. `of_row` is None if they are the rows."""
+
+    of_row: Ints | None
+    total: int
+    run: int
 
 
 def _as_bag_combiner(value: object) -> Combiner:
@@ -93,39 +107,60 @@ class Bag(Learner):
         return HeldOutFit(model.held_out.ensemble, model)
 
     def _fit(self, data: Data, context: Context, keep_record: bool) -> BagModel:
-        def batch(numbers: range, context: Context) -> list[Draw]:
-            return fit_draws(self, data, numbers, keep_record, context)
+        units = self._units(data)
+        at_once = max(1, ROWS_AT_ONCE // len(data))
 
-        step = min(DRAWS_IN_BATCH, math.ceil(self.size / 10))
-        batches = [range(n, min(n + step, self.size)) for n in range(0, self.size, step)]
-        draws = [draw for drawn in each(context, batch, batches) for draw in drawn]
+        def batch(numbers: range, context: Context) -> list[Drawn]:
+            with located("learner"):
+                refits = Refits(self.learner, data, context)
+                return [
+                    self._fit_draws(refits, units, some, keep_record, context)
+                    for some in _pieces(numbers, at_once)
+                ]
+
+        step = min(max(at_once, DRAWS_IN_BATCH), math.ceil(self.size / 10))
+        batches = each(context, batch, _pieces(range(self.size), step))
+        drawn = [some for batch in batches for some in batch]
         combination = combination_of(self.combiner, self.size, data, context)
-        model = BagModel(tuple(draw.fitted for draw in draws), combination)
-        return out_of_bag(model, draws, self.combiner, data, context) if keep_record else model
+        model = BagModel(tuple(fitted for some in drawn for fitted in some.fitted), combination)
+        return out_of_bag(model, drawn, self.combiner, data, context) if keep_record else model
+
+    def _units(self, data: Data) -> _Units:
+        if self.bootstrap == "rows":
+            clusters = data.clusters
+            return _Units(clusters, len(data) if clusters is None else int(clusters.max()) + 1, 1)
+        time = data.origin if data.time is None else data.time
+        periods, period_of = np.unique(time, return_inverse=True)
+        block = self.block or max(1, round(len(periods) ** (1 / 3)))
+        return _Units(period_of, len(periods), min(len(periods), block))
+
+    def _fit_draws(
+        self, refits: Refits, units: _Units, numbers: range, predict: bool, context: Context
+    ) -> Drawn:
+        """Fit the draws with these numbers, and `predict` the rows that each left out."""
+        data, seed = refits.data, context.child("draws").seed
+        counts = draw_runs(units.total, units.run, self.fraction, numbers, seed)
+        if units.of_row is not None:
+            counts = counts.take(units.of_row, axis=1)
+        own = [context.child(number, 1 / self.size) for number in numbers]
+        left_out = [np.flatnonzero((drawn == 0) & predict) for drawn in counts]
+        if refits.prepared:
+            problem = Problem(data.y, refits.unit_weight, None, data.n_classes)
+            seeds = np.array([part.seed for part in own])
+            if together := refits.prepared.fit_draws(Draws(problem, counts, seeds, predict)):
+                for part in own:
+                    part.report(1.0)
+                fitted = cast(Sequence[Fitted], together.models)
+                return Drawn(fitted, left_out, together.predictions)
+        fitted = [refits.fit_draw(drawn, part) for drawn, part in zip(counts, own, strict=True)]
+        predictions = [
+            member.predict(data.x.take(rows))
+            for member, rows in zip(fitted, left_out, strict=True)
+            if len(rows)
+        ]
+        empty = np.empty((0, *data.prediction_shape))
+        return Drawn(fitted, left_out, np.concatenate([empty, *predictions]))
 
 
-def fit_draws(
-    bag: Bag, data: Data, numbers: Sequence[int], predict: bool, context: Context
-) -> list[Draw]:
-    """Fit the draws with these numbers, and `predict` the rows that each left out."""
-    if bag.bootstrap == "rows":
-        clusters = data.clusters
-        units = np.arange(len(data)) if clusters is None else clusters
-    else:
-        units = data.origin if data.time is None else data.time
-    draws = []
-    with located("learner"):
-        refits = Refits(bag.learner, data, context)
-        for number in numbers:
-            own = context.child(number, 1 / bag.size)
-            rng = own.child("draw").rng()
-            if bag.bootstrap == "rows":
-                counts = draw_clusters(units, bag.fraction, rng)
-            else:
-                counts = draw_blocks(units, bag.block, bag.fraction, rng)
-            fitted = refits.fit_draw(counts, own)
-            left_out = np.flatnonzero((counts == 0) & predict)
-            empty = np.empty((0, *data.prediction_shape))
-            predictions = fitted.predict(data.x.take(left_out)) if len(left_out) else empty
-            draws.append(Draw(fitted, left_out, predictions))
-    return draws
+def _pieces(numbers: range, size: int) -> list[range]:
+    return [numbers[start : start + size] for start in range(0, len(numbers), size)]

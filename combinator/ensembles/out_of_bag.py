@@ -6,8 +6,9 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from combinator.arrays import Floats, Ints
+from combinator.arrays import Floats, Ints, floored
 from combinator.combiners.combining import combined, empty_held_out, fit_combiner
+from combinator.combiners.fixed_rules import Mean
 from combinator.contracts.combiner import Combination, Combiner, Outputs
 from combinator.contracts.context import Context
 from combinator.data.dataset import Data
@@ -17,9 +18,11 @@ from combinator.losses.choosing import loss_for
 from combinator.running.fitted import Fitted
 
 
-class Draw(NamedTuple):
-    fitted: Fitted
-    left_out: Ints
+class Drawn(NamedTuple):
+    """Some draws, the rows that each left out, and the predictions for those, draw after draw."""
+
+    fitted: Sequence[Fitted]
+    left_out: Sequence[Ints]
     predictions: Floats
 
 
@@ -29,30 +32,30 @@ def combination_of(combiner: Combiner, size: int, data: Data, context: Context) 
 
 
 def out_of_bag(
-    model: BagModel, draws: Sequence[Draw], combiner: Combiner, data: Data, context: Context
+    model: BagModel, drawn: Sequence[Drawn], combiner: Combiner, data: Data, context: Context
 ) -> BagModel:
     """The model with its out-of-bag record, and the members' loss and variance on those rows."""
-    counts = sum(np.bincount(draw.left_out, minlength=len(data)) for draw in draws)
-    counts = np.asarray(counts)
-    # All predictions, row after row.
-    starts = np.cumsum(counts) - counts
-    by_row, ends = np.empty((counts.sum(), *data.prediction_shape)), starts.copy()
-    for draw in draws:
-        by_row[ends[draw.left_out]] = draw.predictions
-        ends[draw.left_out] += 1
+    loss, weight, size = loss_for(None, data), data.unit_weight, len(data)
+    parts = [(np.concatenate(some.left_out), some.predictions) for some in drawn]
+    counts = np.zeros(size, np.intp)
+    means, squares = np.zeros((*data.prediction_shape, size)), np.zeros(size)
+    for rows, predictions in parts:
+        counts += np.bincount(rows, minlength=size)
+        for mean, column in zip(np.atleast_2d(means), np.atleast_2d(predictions.T), strict=True):
+            mean += np.bincount(rows, column, size)
+    with np.errstate(invalid="ignore"):
+        means /= counts
+    error = 0.0
+    for rows, predictions in parts:
+        deviations = np.atleast_2d(predictions.T - means.take(rows, axis=-1))
+        squares += np.bincount(rows, np.square(deviations).mean(axis=0), size)
+        error += loss.errors(data.y.take(rows), predictions) @ weight.take(rows)
+    variance = np.where(counts > 1, squares / np.maximum(counts - 1, 1), 0.0)
 
-    ensemble = np.full((len(data), *data.prediction_shape), np.nan)
-    variance = np.zeros(len(data))
-    for count in np.unique(counts[counts > 0]).tolist():
-        rows = np.flatnonzero(counts == count)
-        predictions = by_row[starts[rows, None] + np.arange(count)]
-        outputs = Outputs(tuple(map(str, range(count))), predictions, data.x.take(rows))
-        ensemble[rows] = combined(combination_of(combiner, count, data, context), outputs)
-        if count > 1:
-            variance[rows] = predictions.var(axis=1, ddof=1).reshape(len(rows), -1).mean(axis=1)
-
-    loss, weight = loss_for(None, data), data.unit_weight
-    error = sum(loss.errors(data.y[d.left_out], d.predictions) @ weight[d.left_out] for d in draws)
+    if combiner == Mean() and not model.draws[0].abstains:
+        ensemble = floored(means.T.copy()) if data.n_classes else means
+    else:
+        ensemble = _combined_by_row(drawn, counts, combiner, data, context)
     record = Record.of(data, ("ensemble",), ensemble[:, None], ensemble, loss)
     with np.errstate(invalid="ignore"):
         return attrs.evolve(
@@ -61,3 +64,25 @@ def out_of_bag(
             member_loss=loss.reported(float(error / (weight @ counts))),
             variance=float(weight @ variance / (weight @ (counts > 1))),
         )
+
+
+def _combined_by_row(
+    drawn: Sequence[Drawn], counts: Ints, combiner: Combiner, data: Data, context: Context
+) -> Floats:
+    # All predictions, row after row.
+    starts = np.cumsum(counts) - counts
+    by_row, ends = np.empty((counts.sum(), *data.prediction_shape)), starts.copy()
+    for some in drawn:
+        first = 0
+        for rows in some.left_out:
+            by_row[ends[rows]] = some.predictions[first : first + len(rows)]
+            ends[rows] += 1
+            first += len(rows)
+
+    ensemble = np.full((len(data), *data.prediction_shape), np.nan)
+    for count in np.unique(counts[counts > 0]).tolist():
+        rows = np.flatnonzero(counts == count)
+        predictions = by_row[starts[rows, None] + np.arange(count)]
+        outputs = Outputs(tuple(map(str, range(count))), predictions, data.x.take(rows))
+        ensemble[rows] = combined(combination_of(combiner, count, data, context), outputs)
+    return ensemble

@@ -7,6 +7,7 @@ import attrs
 from combinator.arrays import Ints
 from combinator.contracts.abilities import Comparable, Forwarding, HeldOutFit, Request
 from combinator.contracts.context import Context
+from combinator.contracts.draws import Draws, DrawsFit
 from combinator.contracts.learner import Learner, Traits
 from combinator.data.dataset import Data, Problem
 from combinator.data.features import Features
@@ -105,6 +106,12 @@ class _SelectedFits:
 
     def last_leaves(self) -> Ints | None:
         return self.fits.last_leaves()
+
+    def fit_draws(self, draws: Draws) -> DrawsFit | None:
+        if (result := self.fits.fit_draws(draws)) is None:
+            return None
+        models = [Selected(model, self.positions) for model in result.models]
+        return DrawsFit(models, result.predictions)
 
     def descend(self, descent: Descent) -> Forest | None:
         trees = self.fits.descend(descent)

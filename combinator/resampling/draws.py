@@ -5,22 +5,20 @@ import numpy as np
 from combinator.arrays import Floats, Ints
 
 
-def draw_clusters(clusters: Ints, fraction: float, rng: np.random.Generator) -> Ints:
-    """Draw whole clusters with replacement. `clusters` holds each row's code from 0."""
-    total = int(clusters.max()) + 1
-    drawn = rng.integers(total, size=max(1, round(fraction * total)))
-    return np.bincount(drawn, minlength=total)[clusters]
+def draw_runs(total: int, run: int, fraction: float, numbers: range, seed: int) -> Ints:
+    """(draws, total): how often each unit is drawn with replacement, in runs of `run` units.
 
-
-def draw_blocks(time: Ints, block: int | None, fraction: float, rng: np.random.Generator) -> Ints:
-    """Draw runs of `block` periods. Runs wrap around, so that every period is as likely."""
-    periods, period_of = np.unique(time, return_inverse=True)
-    total = len(periods)
-    block = min(total, block or max(1, round(total ** (1 / 3))))
+    Runs wrap around, so that every unit is as likely. Each draw has its own stretch of one random
+    stream, and so depends on nothing but the seed and its number.
+    """
     wanted = max(1, round(fraction * total))
-    starts = rng.integers(total, size=-(-wanted // block))
-    drawn = (starts[:, None] + np.arange(block)).ravel()[:wanted] % total
-    return np.bincount(drawn, minlength=total)[period_of]
+    n_runs = -(-wanted // run)
+    stream = np.random.Generator(np.random.PCG64(seed).advance(numbers.start * n_runs))
+    drawn = (stream.random((len(numbers), n_runs)) * total).astype(np.intp)
+    if run > 1:
+        drawn = (drawn[..., None] + np.arange(run)).reshape(len(numbers), -1)[:, :wanted] % total
+    drawn += total * np.arange(len(numbers))[:, None]
+    return np.bincount(drawn.ravel(), minlength=len(numbers) * total).reshape(-1, total)
 
 
 def draw_by_weight(weight: Floats, size: int, rng: np.random.Generator) -> Ints:

@@ -7,9 +7,11 @@ import numpy as np
 from combinator.arrays import Ints
 from combinator.contracts.abilities import Prepares, ability
 from combinator.contracts.context import Context
+from combinator.contracts.draws import Draws, DrawsFit, FitsDraws
 from combinator.contracts.learner import Learner
 from combinator.data.dataset import Data, Problem
 from combinator.data.features import Features
+from combinator.errors import FitError
 from combinator.forests.descent import Descends, Descent
 from combinator.forests.forest import Forest
 from combinator.resampling.draws import draw_by_weight
@@ -37,6 +39,18 @@ class PreparedFits:
         if offer is None or not (self.traits.missing and self.traits.categories):
             return None
         return guarded("fitting", offer.descend, descent)
+
+    def fit_draws(self, draws: Draws) -> DrawsFit | None:
+        offer = ability(self.refitter, FitsDraws)
+        result = None if offer is None else guarded("fitting", offer.fit_draws, draws)
+        if result is None:
+            return None
+        if len(result.models) != len(draws.seeds):
+            raise FitError("fit_draws must return a model for each seed.")
+        n_classes = draws.problem.n_classes
+        fitted = [wrap(model, self.learner, self.traits, n_classes) for model in result.models]
+        n_left_out = int(np.count_nonzero(draws.counts == 0)) if draws.predict else 0
+        return DrawsFit(fitted, fitted[0].checked(result.predictions, n_left_out))
 
 
 class Refits:
