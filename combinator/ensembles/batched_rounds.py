@@ -16,8 +16,9 @@ from combinator.forests.descent import Descent
 from combinator.forests.forest import Forest
 from combinator.running.refitting import Refits
 
-# Rows × trees in a batch. It bounds the memory, and the wait for Ctrl-C.
-BATCH_WORK = 1_000_000
+# Rows × trees in a batch, which bounds its memory; times columns, which bounds the wait for Ctrl-C.
+BATCH_ROWS = 1_000_000
+BATCH_CELLS = 30_000_000
 
 
 def can_batch(plan: Plan, refits: Mapping[tuple[str, ...], Refits], data: Data) -> bool:
@@ -39,7 +40,8 @@ class BatchedRounds(Rounds):
         assert refits.prepared is not None
         # Errors are known where batches end, and a learning curve needs most of them early on.
         for_curve = most_rounds if self.watched else 2 * math.isqrt(self.done) + 1
-        rounds = max(1, min(most_rounds, for_curve, BATCH_WORK // self.scores.size))
+        most_rows = min(BATCH_ROWS, BATCH_CELLS // len(self.data.x.columns))
+        rounds = max(1, min(most_rounds, for_curve, most_rows // self.scores.size))
         taken = None
         if self.plan.subsample < 1:
             taken = np.array([self.subsample() for _ in range(rounds)])

@@ -48,7 +48,7 @@ def fit(learner: Learner, data: Data, context: Context, *, calibrated: bool = Tr
         learner = Constant()
     traits = learner.traits
     model = guarded("fitting", learner.fit, suited(traits, data), context)
-    fitted = wrap(model, learner, traits, data.n_classes, data.y)
+    fitted = wrap(model, learner, traits, data.n_classes, data.y).on_table(data.x)
     if data.n_classes and calibrated and not traits.probabilities:
         fitted = attrs.evolve(fitted, calibration=_calibration(fitted, data, context))
     context.report(1.0)
@@ -75,7 +75,7 @@ def fit_holding_out(
     own = guarded("fitting", offer.hold_out, suited(traits, data), request, context)
     if own is None:
         return None
-    fitted = wrap(own.model, learner, traits, data.n_classes, data.y)
+    fitted = wrap(own.model, learner, traits, data.n_classes, data.y).on_table(data.x)
     predictions = attrs.evolve(fitted, abstains=True).checked(own.predictions, len(data))
     votes = own.votes
     if votes is not None and votes.ndim == 1:

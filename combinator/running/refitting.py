@@ -8,7 +8,7 @@ from combinator.arrays import Ints
 from combinator.contracts.abilities import Prepares, ability
 from combinator.contracts.context import Context
 from combinator.contracts.draws import Draws, DrawsFit, FitsDraws
-from combinator.contracts.learner import Learner
+from combinator.contracts.learner import Learner, Model
 from combinator.data.dataset import Data, Problem
 from combinator.data.features import Features
 from combinator.errors import FitError
@@ -23,13 +23,13 @@ class PreparedFits:
     """A learner's own refitter, shown the table as it takes it."""
 
     def __init__(self, learner: Learner, x: Features, context: Context) -> None:
-        self.learner, self.traits = learner, learner.traits
+        self.learner, self.traits, self.x = learner, learner.traits, x
         x = x.encoded(missing=self.traits.missing, categories=self.traits.categories)
         self.refitter = guarded("preparing", cast(Prepares, learner).prepare, x, context)
 
     def fit(self, problem: Problem, seed: int) -> Fitted:
         model = guarded("fitting", self.refitter.fit, problem, seed)
-        return wrap(model, self.learner, self.traits, problem.n_classes)
+        return self._wrapped(model, problem.n_classes)
 
     def last_leaves(self) -> Ints | None:
         return self.refitter.last_leaves()
@@ -48,9 +48,12 @@ class PreparedFits:
         if len(result.models) != len(draws.seeds):
             raise FitError("fit_draws must return a model for each seed.")
         n_classes = draws.problem.n_classes
-        fitted = [wrap(model, self.learner, self.traits, n_classes) for model in result.models]
+        fitted = [self._wrapped(model, n_classes) for model in result.models]
         n_left_out = int(np.count_nonzero(draws.counts == 0)) if draws.predict else 0
         return DrawsFit(fitted, fitted[0].checked(result.predictions, n_left_out))
+
+    def _wrapped(self, model: Model, n_classes: int) -> Fitted:
+        return wrap(model, self.learner, self.traits, n_classes).on_table(self.x)
 
 
 class Refits:

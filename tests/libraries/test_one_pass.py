@@ -116,6 +116,10 @@ def test_nested_sums_of_values_walk_their_trees_once(mixed, monkeypatch):
         "inner": cb.Select(inner, ["town", "age <9"]),
         "lightgbm": cb.Bag(lightgbm, size=2),
         "boost": cb.Boost("stump", rounds=3),
+        "one-hot": cb.learner("sklearn.RandomForestRegressor", n_estimators=3),
+        "filled": cb.learner("sklearn.GradientBoostingRegressor", n_estimators=5),
+        "exact": xgboost.replace(tree_method="exact"),
+        "viewed boost": cb.Boost(cb.learner("sklearn.ExtraTreeRegressor", max_depth=4), rounds=3),
     }
     model = cb.Regressor(cb.Stack(members, combiner="mean"), random_state=0).fit(X, y)
     X = with_a_new_town(X)
@@ -126,7 +130,7 @@ def test_nested_sums_of_values_walk_their_trees_once(mixed, monkeypatch):
 def test_members_with_a_link_walk_their_own_trees(mixed, monkeypatch):
     X, y = mixed
     members = {kind: cb.learner(kind, n_estimators=5) for kind in ("xgboost", "lightgbm")}
-    members |= {"bag": cb.Bag("tree", size=3), "tree": "tree"}
+    members |= {"bag": cb.Bag("tree", size=3), "tree": "sklearn.DecisionTreeClassifier"}
     model = cb.Classifier(cb.Stack(members, combiner="mean"), random_state=0)
     model.fit(X, np.digitize(y, [4, 7]))
     X = with_a_new_town(X)
