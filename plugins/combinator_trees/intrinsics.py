@@ -5,24 +5,62 @@ negative index. Nothing here checks bounds.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.core.typing.templates import AttributeTemplate
+from numba.extending import (
+    infer_getattr,
+    intrinsic,
+    lower_getattr_generic,
+    models,
+    register_model,
+)
+
+Pointer: TypeAlias = Any
 
 
-def _intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
+def operation(definition: Callable[..., Any]) -> Callable[..., Any]:
     compiled: Callable[..., Any] = intrinsic(definition)
     return compiled
 
 
-@_intrinsic
+class FieldsType(types.Type):  # type: ignore[misc]
+    """The address of a named tuple. Passing a long tuple itself makes compiling slow."""
+
+    def __init__(self, fields: Any) -> None:
+        self.fields = fields
+        super().__init__(f"Fields({fields})")
+
+
+class _FieldsModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: FieldsType) -> None:
+        super().__init__(manager, kind, manager[kind.fields].get_value_type().as_pointer())
+
+
+class _FieldTyping(AttributeTemplate):  # type: ignore[misc]
+    key = FieldsType
+
+    def generic_resolve(self, kind: FieldsType, name: str) -> Any:
+        return dict(zip(kind.fields.fields, kind.fields, strict=True)).get(name)
+
+
+def _read_field(context: Any, builder: Any, kind: FieldsType, address: Any, name: str) -> Any:
+    return builder.load(cgutils.gep_inbounds(builder, address, 0, kind.fields.fields.index(name)))
+
+
+register_model(FieldsType)(_FieldsModel)
+infer_getattr(_FieldTyping)
+lower_getattr_generic(FieldsType)(_read_field)
+
+
+@operation
 def pointers(typing: Any, fields: Any) -> Any:
     """The same named tuple, with each C-ordered array replaced by a pointer to its entries.
 
-    The caller must keep the arrays alive.
+    It lasts until the caller returns, who must keep the arrays alive.
     """
     kinds = [types.CPointer(f.dtype) if isinstance(f, types.Array) else f for f in fields]
     result = types.NamedTuple(kinds, fields.instance_class)
@@ -34,12 +72,12 @@ def pointers(typing: Any, fields: Any) -> Any:
             else value
             for kind, value in zip(fields, cgutils.unpack_tuple(builder, arguments[0]), strict=True)
         ]
-        return context.make_tuple(builder, result, values)
+        return cgutils.alloca_once_value(builder, context.make_tuple(builder, result, values))
 
-    return result(fields), build
+    return FieldsType(result)(fields), build
 
 
-@_intrinsic
+@operation
 def at(typing: Any, pointer: Any, offset: Any) -> Any:
     """The pointer that is `offset` entries further on."""
 
@@ -49,22 +87,16 @@ def at(typing: Any, pointer: Any, offset: Any) -> Any:
     return pointer(pointer, types.int64), build
 
 
-@_intrinsic
-def add_lanes(typing: Any, pointer: Any, numbers: Any) -> Any:
-    """Add a tuple of floats to as many entries, as one vector."""
-
+@operation
+def copy_four_bytes(typing: Any, target: Any, source: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        vector = ir.VectorType(ir.DoubleType(), len(numbers))
-        addend = ir.Constant(vector, None)
-        for lane, number in enumerate(cgutils.unpack_tuple(builder, arguments[1])):
-            addend = builder.insert_element(addend, number, ir.IntType(32)(lane))
-        target = builder.bitcast(arguments[0], vector.as_pointer())
-        builder.store(builder.fadd(builder.load(target, align=8), addend), target, align=8)
+        to, origin = (builder.bitcast(each, ir.IntType(32).as_pointer()) for each in arguments)
+        builder.store(builder.load(origin, align=1), to, align=1)
 
-    return types.void(pointer, numbers), build
+    return types.void(target, source), build
 
 
-@_intrinsic
+@operation
 def count_bits(typing: Any, word: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.ctpop(arguments[0])
@@ -72,7 +104,7 @@ def count_bits(typing: Any, word: Any) -> Any:
     return types.int64(types.int64), build
 
 
-@_intrinsic
+@operation
 def prefetch(typing: Any, pointer: Any) -> Any:
     """Start to load an entry that will soon be read."""
 

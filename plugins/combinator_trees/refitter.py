@@ -4,9 +4,11 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 import combinator as cb
-from combinator_trees import descending, growing
+from combinator_trees import growing
 from combinator_trees.binning import bins_of
+from combinator_trees.descending import NO_BOOSTING, Boosting, boosting
 from combinator_trees.learners import Tree
+from combinator_trees.series import Rows, Trees, grow_series
 from combinator_trees.workspace import LEAF, Workspace, workspace
 
 
@@ -15,6 +17,8 @@ class TreeRefitter:
         self._tree = tree
         self._x = x
         self._bins = bins_of(x, tree.max_bins)
+        positions = np.arange(len(x.table.matrix))
+        self._positions = positions if x.rows is None else positions[x.rows]
         self._layout: tuple[int, bool] | None = None
         self._work: Workspace
         self._leaves: cb.Array
@@ -25,36 +29,9 @@ class TreeRefitter:
         return self.grow(problem, seed, toward_mean=problem.counts is not None)
 
     def grow(self, problem: cb.Problem, seed: int, toward_mean: bool) -> cb.TreeModel:
-        work = self._workspace(problem.n_classes, problem.weight is not None)
-        y = self._by_row(problem.y, np.float64)
-        if problem.n_classes and not 0 <= y.min() <= y.max() < problem.n_classes:
-            raise cb.DataError(f"class codes must lie from 0 to {problem.n_classes - 1}.")
-        n_rows, centre = growing.load_rows(
-            work.rows,
-            work.targets,
-            work.row_cells,
-            work.priors,
-            work.count_lane,
-            work.n_sums,
-            y,
-            self._by_row(problem.weight, np.float64),
-            self._by_row(problem.counts, np.int64),
-            toward_mean or problem.n_classes > 0 or work.l2 == 0,
-        )
-        if not n_rows:
-            raise cb.DataError("a tree needs a row whose weight and count are above zero.")
-        n_leaves, n_sets = growing.grow(self._bins, work, self._leaves, n_rows, centre, int(seed))
-        forest = cb.Forest(
-            splits=work.splits[: n_leaves - 1].copy(),
-            thresholds=work.thresholds[: n_leaves - 1].copy(),
-            level_sets=work.level_sets[:n_sets].copy(),
-            roots=np.array([0 if n_leaves > 1 else ~0], np.int32),
-            values=work.values[:n_leaves].copy(),
-            outputs=np.zeros(1, np.int32),
-            bias=np.zeros(work.values.shape[1]),
-            n_columns=self._bins.n_columns,
-        )
-        self._last, self._n_fitted = cb.TreeModel(forest), n_rows
+        counts = None if problem.counts is None else self._by_row(problem.counts, np.int64)[None]
+        trees = self._grow_apart(problem, counts, np.array([seed]), toward_mean, routes=False)
+        (self._last,) = self._models(trees)
         return self._last
 
     def last_leaves(self) -> cb.Ints | None:
@@ -62,46 +39,104 @@ class TreeRefitter:
             return None
         found = np.full(self._bins.n_rows, -1)
         growing.mark_leaves(self._leaves[: len(self._last.tree.values)], self._work.rows, found)
-        if self._n_fitted < len(found):
+        if found.min() < 0:
             left_out = np.flatnonzero(found < 0)
             found[left_out] = self._last.leaves(self._x.take(left_out))
         return found
 
+    def fit_draws(self, draws: cb.Draws) -> cb.DrawsFit:
+        trees = self._grow_apart(draws.problem, draws.counts, draws.seeds, True, draws.predict)
+        predictions = trees.values.take(trees.left_out, axis=0)
+        shaped = predictions if draws.problem.n_classes else predictions[:, 0]
+        return cb.DrawsFit(self._models(trees), shaped)
+
     def descend(self, descent: cb.Descent) -> cb.Forest:
         is_log, n_trees = descent.loss == "log", descent.seeds.size
         work = self._workspace(0, descent.weight is not None or (is_log and descent.newton))
-        room = n_trees * work.max_leaves
-        trees = descending.Trees(
-            np.empty((room, 5), np.int32),
-            np.empty(room),
-            np.empty((room, self._bins.set_bytes), np.uint8),
-            np.empty(n_trees, np.int32),
-            np.empty((room, 1)),
-        )
-        rows = descending.Rows(
-            self._by_row(descent.y, np.float64),
-            self._by_row(descent.weight, np.float64),
-            np.empty((0, 0), bool) if descent.taken is None else descent.taken,
-            descent.scores,
-            self._x.table.matrix,
-            np.arange(len(self._x)) if self._x.rows is None else np.array(self._x.rows, np.int64),
-        )
-        rule = descending.Rule(
-            is_log, descent.newton, float(descent.learning_rate), float(descent.largest_step)
-        )
-        n_leaves, n_sets = descending.descend(
-            self._bins, work, self._leaves, rule, rows, descent.seeds, trees
-        )
-        self._last = None
+        subsamples = descent.taken is not None
+        rows = self._rows(descent.y, descent.weight, descent.taken, len(descent.seeds))
+        centred = subsamples or work.l2 == 0
+        n_left_out = self._bins.n_rows * subsamples
+        trees = self._grow(rows, boosting(descent), centred, descent.seeds.ravel(), n_left_out)
+        leaves, sets = np.vstack([[0, 0], trees.ends]).T
+        roots = np.where(np.diff(leaves) > 1, leaves[:-1] - np.arange(n_trees), ~leaves[:-1])
         return cb.Forest(
-            splits=trees.splits[: n_leaves - n_trees].copy(),
-            thresholds=trees.thresholds[: n_leaves - n_trees].copy(),
-            level_sets=trees.level_sets[:n_sets].copy(),
-            roots=trees.roots,
-            values=trees.values[:n_leaves].copy(),
+            splits=trees.splits[: leaves[-1] - n_trees].copy(),
+            thresholds=trees.thresholds[: leaves[-1] - n_trees].copy(),
+            level_sets=trees.level_sets[: sets[-1]].copy(),
+            roots=roots.astype(np.int32),
+            values=trees.values[: leaves[-1]].copy(),
             outputs=np.arange(n_trees, dtype=np.int32) % len(descent.scores),
             bias=np.zeros(len(descent.scores)),
             n_columns=self._bins.n_columns,
+        )
+
+    def _grow_apart(
+        self,
+        problem: cb.Problem,
+        counts: cb.Ints | None,
+        seeds: cb.Ints,
+        toward_mean: bool,
+        routes: bool,
+    ) -> Trees:
+        """Trees that owe nothing to each other. `routes` finds the leaves of left-out rows."""
+        work = self._workspace(problem.n_classes, problem.weight is not None)
+        rows = self._rows(problem.y, problem.weight, counts, len(seeds))
+        if problem.n_classes and not 0 <= rows.y.min() <= rows.y.max() < problem.n_classes:
+            raise cb.DataError(f"class codes must lie from 0 to {problem.n_classes - 1}.")
+        centred = toward_mean or problem.n_classes > 0 or work.l2 == 0
+        n_left_out = rows.counts.size - np.count_nonzero(rows.counts) if routes else 0
+        return self._grow(rows, NO_BOOSTING, centred, seeds, int(n_left_out))
+
+    def _grow(
+        self, rows: Rows, boost: Boosting, centred: bool, seeds: cb.Ints, n_left_out: int
+    ) -> Trees:
+        work, self._last = self._work, None
+        room = seeds.size * work.max_leaves
+        trees = Trees(
+            splits=np.empty((room, 5), np.int32),
+            thresholds=np.empty(room),
+            level_sets=np.empty((room, self._bins.set_bytes), np.uint8),
+            values=np.empty((room, work.values.shape[1])),
+            ends=np.empty((seeds.size, 2), np.int64),
+            left_out=np.empty(n_left_out, np.int64),
+        )
+        seeds = _for_kernel(seeds, np.int64)
+        if not grow_series(self._bins, work, self._leaves, rows, boost, centred, seeds, trees):
+            raise cb.DataError("a tree needs a row whose weight and count are above zero.")
+        return trees
+
+    def _models(self, trees: Trees) -> list[cb.TreeModel]:
+        models, leaf, level_set = [], 0, 0
+        outputs, bias = np.zeros(1, np.int32), np.zeros(trees.values.shape[1])
+        for number, (leaf_end, set_end) in enumerate(trees.ends.tolist()):
+            splits = slice(leaf - number, leaf_end - number - 1)
+            forest = cb.Forest(
+                splits=trees.splits[splits].copy(),
+                thresholds=trees.thresholds[splits].copy(),
+                level_sets=trees.level_sets[level_set:set_end].copy(),
+                roots=np.array([0 if leaf_end - leaf > 1 else ~0], np.int32),
+                values=trees.values[leaf:leaf_end].copy(),
+                outputs=outputs,
+                bias=bias,
+                n_columns=self._bins.n_columns,
+            )
+            models.append(cb.TreeModel(forest))
+            leaf, level_set = leaf_end, set_end
+        return models
+
+    def _rows(
+        self, y: cb.Array, weight: cb.Floats | None, counts: cb.Array | None, n_draws: int
+    ) -> Rows:
+        wanted = n_draws, self._bins.n_rows
+        if counts is not None and counts.shape != wanted:
+            raise cb.DataError(f"the draws have shape {counts.shape}, but must have {wanted}.")
+        return Rows(
+            self._by_row(y, np.float64),
+            self._by_row(weight, np.float64),
+            _for_kernel(np.empty((0, 0)) if counts is None else counts, np.int64),
+            _for_kernel(self._x.table.matrix, np.float64),
+            self._positions,
         )
 
     def _workspace(self, n_classes: int, weighted: bool) -> Workspace:
@@ -112,7 +147,7 @@ class TreeRefitter:
         return self._work
 
     def _by_row(self, array: cb.Array | None, dtype: DTypeLike) -> cb.Array:
-        """The array in the one form that the kernel is compiled for; empty for None."""
+        """Empty for None."""
         if array is None:
             array = np.empty(0, dtype)
         elif array.shape != (self._bins.n_rows,):
@@ -120,6 +155,11 @@ class TreeRefitter:
                 f"a tree on {self._bins.n_rows} rows needs a target, weight or count for each, "
                 f"but got an array of shape {array.shape}."
             )
-        view = np.ascontiguousarray(array, dtype).view()
-        view.setflags(write=False)
-        return view
+        return _for_kernel(array, dtype)
+
+
+def _for_kernel(array: cb.Array, dtype: DTypeLike) -> cb.Array:
+    """The array in the one form that the kernel is compiled for."""
+    view = np.ascontiguousarray(array, dtype).view()
+    view.setflags(write=False)
+    return view

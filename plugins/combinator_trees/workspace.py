@@ -4,7 +4,8 @@ The sums over some rows form a *cell* of `lanes` floats: their weight; their cou
 equals the weight; then their weighted target, or the weight of each of three or more classes.
 """
 
-from typing import NamedTuple
+import functools
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -12,10 +13,18 @@ import combinator as cb
 from combinator_trees.binning import Bins
 from combinator_trees.learners import Tree
 
+Leaf: TypeAlias = Any  # a record of the type `LEAF`
+
+NONE = -1
 MOST_BINS = 256
 SET_WORDS = MOST_BINS // 64
 LOOKAHEAD = 16  # rows; the loops that prefetch read this far past their end
+WALKERS = 128  # left-out rows go down a tree this many at a time
 HISTOGRAM_BYTES = 64 << 20
+BLOCK_ROWS = 4096  # rows are added to a histogram in blocks of this many
+BLOCK_STRIDE = BLOCK_ROWS + 16  # not a power of two, which would crowd a few cache sets
+SORTED_ROWS = 96  # no leaf with more rows is searched by sorting them ...
+BATCH = 8  # ... in this many columns at once
 
 # A leaf holds `rows[start:stop]` and perhaps a slot among the histograms. The fields from `gain`
 # on describe its best split, for as long as it waits to be split.
@@ -55,11 +64,14 @@ class Workspace(NamedTuple):
     targets: cb.Floats
     row_cells: cb.Floats
     gathered: cb.Floats  # the cells of the rows of the leaf being searched
+    walkers: cb.Ints
     # Histograms of all columns, for leaves of at least `histogram_rows` rows.
     histogram_rows: int
     n_slots: int
     histograms: cb.Floats
     free_slots: cb.Ints  # how many there are, then which
+    block_bins: cb.Array  # (columns / 4, rows, 4) for a block of rows
+    surplus: cb.Floats  # stands in for the columns that the last four lack
     # The leaf being searched.
     total: cb.Floats
     priors: cb.Floats  # by lane: the overall share of each class
@@ -72,14 +84,21 @@ class Workspace(NamedTuple):
     labels: cb.Array  # the bin of each cell
     scores: cb.Floats  # of the cut after each cell; then the same with missing values on the left
     all_labels: cb.Array
-    row_bins: cb.Array
-    occupied: cb.Ints
+    no_rows: cb.Floats  # an empty cell
     squares: cb.Floats
     level_cells: cb.Floats
     level_labels: cb.Array
     level_order: cb.Ints
     level_keys: cb.Floats
     direction: cb.Floats
+    # A batch of its columns, if it has at most `sorted_rows` rows. Again there are two banks.
+    sorted_rows: int
+    network: cb.Array
+    network_starts: cb.Ints
+    keys: cb.Array
+    swept: cb.Floats
+    best_scores: cb.Floats
+    lucks: cb.Floats
     # The tree, with `splits` to `values` laid out as in `cb.Forest`.
     waiting: cb.Ints  # leaves that have a split; the last is next
     left_bins: cb.Ints  # for each of them, bits for the bins that go left
@@ -100,6 +119,7 @@ def workspace(tree: Tree, bins: Bins, n_classes: int, weighted: bool) -> Workspa
     # Histograms of all columns pay only if a fair share of the columns is searched.
     n_slots = min(max_leaves, 256, HISTOGRAM_BYTES // (8 * lanes * max(1, bins.n_bins)))
     n_slots *= n_columns > 0 and 4 * max_features >= n_columns
+    network, network_starts = _sorting_networks()
     return Workspace(
         max_depth=max_depth,
         max_leaves=max_leaves,
@@ -116,11 +136,14 @@ def workspace(tree: Tree, bins: Bins, n_classes: int, weighted: bool) -> Workspa
         spare_rows=np.empty(n_rows, np.uint32),
         targets=np.empty(n_rows),
         row_cells=_aligned(n_rows * lanes),
-        gathered=_aligned(n_rows * lanes),
-        histogram_rows=max(16, bins.n_bins // max(1, max_features)),
+        gathered=_aligned((n_rows + 1) * lanes),
+        walkers=np.empty(3 * WALKERS, np.int64),
+        histogram_rows=max(16, bins.n_bins * n_columns // max(1, 2 * max_features**2)),
         n_slots=int(n_slots),
         histograms=_aligned(n_slots * bins.n_bins * lanes),
         free_slots=np.empty(n_slots + 1, np.int64),
+        block_bins=np.zeros((n_columns + 3) * BLOCK_STRIDE * bool(n_slots), np.uint8),
+        surplus=np.zeros(4 * MOST_BINS * lanes),
         total=_aligned(lanes),
         priors=np.zeros(lanes),
         means=np.zeros(lanes),
@@ -131,14 +154,20 @@ def workspace(tree: Tree, bins: Bins, n_classes: int, weighted: bool) -> Workspa
         labels=np.empty(2 * MOST_BINS, np.uint8),
         scores=np.empty(2 * 2 * MOST_BINS),
         all_labels=np.arange(MOST_BINS, dtype=np.uint8),
-        row_bins=np.empty(MOST_BINS, np.uint8),
-        occupied=np.zeros(2 * SET_WORDS, np.int64),
+        no_rows=np.zeros(lanes),
         squares=np.zeros(MOST_BINS),
         level_cells=_aligned((MOST_BINS + 1) * lanes),
         level_labels=np.empty(MOST_BINS, np.uint8),
         level_order=np.empty(MOST_BINS, np.int64),
         level_keys=np.empty(MOST_BINS),
         direction=np.empty(2 * lanes),
+        sorted_rows=min(SORTED_ROWS, 16 + bins.n_bins // max(1, 2 * n_columns)),
+        network=network,
+        network_starts=network_starts,
+        keys=_aligned(2 * SORTED_ROWS * BATCH // 4).view(np.uint16),
+        swept=_aligned(2 * 3 * SORTED_ROWS * BATCH),
+        best_scores=_aligned(2 * BATCH),
+        lucks=np.empty(BATCH),
         waiting=np.empty(max_leaves, np.int32),
         left_bins=np.empty(max_leaves * SET_WORDS, np.int64),
         splits=np.empty((max_leaves, 5), np.int32),
@@ -146,6 +175,26 @@ def workspace(tree: Tree, bins: Bins, n_classes: int, weighted: bool) -> Workspa
         level_sets=np.empty((max_leaves, bins.set_bytes), np.uint8),
         values=np.empty((max_leaves, max(1, n_classes))),
     )
+
+
+@functools.cache
+def _sorting_networks() -> tuple[cb.Array, cb.Ints]:
+    """For each number of rows, the pairs of keys that Batcher's odd-even merge sort compares.
+
+    They stand one after another, so the second array says where each network begins. Each
+    is filled up to a multiple of four pairs with its first ones, which by then change nothing.
+    """
+    rows, stages = np.arange(SORTED_ROWS), []
+    for power in range((SORTED_ROWS - 1).bit_length()):
+        run = 1 << power
+        for gap in (run >> shift for shift in range(power + 1)):
+            in_one_merge = rows // (2 * run) == (rows + gap) // (2 * run)
+            low = rows[in_one_merge & (rows // gap % 2 == (gap < run))]
+            stages.append(np.column_stack([low, low + gap]))
+    pairs = (BATCH * np.concatenate(stages)).astype(np.uint16)
+    networks = [pairs[pairs[:, 1] < BATCH * size].ravel() for size in range(SORTED_ROWS + 1)]
+    networks = [np.resize(each, len(each) + -len(each) % 8) for each in networks]
+    return np.concatenate(networks), np.cumsum([0, *map(len, networks)], dtype=np.int64)
 
 
 def _aligned(size: int) -> cb.Floats:

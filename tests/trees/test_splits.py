@@ -146,3 +146,18 @@ def test_a_penalised_tree_keeps_rare_levels_together():
     data = cb.Data(features(codes[:, None], {0: 40}), y)
     assert len(set(fit(data, l2=1.0).predict(data.x)[codes >= 2])) == 1
     assert_array_equal(fit(data).predict(data.x), y)
+
+
+@pytest.mark.parametrize(("n_classes", "weighted"), [(0, False), (0, True), (5, False)])
+@pytest.mark.parametrize(
+    ("rows", "columns", "settings"), [(70, 19, {}), (9001, 7, {"min_leaf": 900})]
+)
+def test_wide_and_long_tables_are_split_at_their_best(n_classes, weighted, rows, columns, settings):
+    """More columns than one batch holds, and more rows than one block."""
+    data = random_data(4, rows, n_classes=n_classes, weighted=weighted)
+    rng = np.random.default_rng(columns)
+    matrix = rng.integers(25, size=(rows, columns)) + np.round(
+        data.y[:, None] * rng.random(columns)
+    )
+    matrix[rng.random(matrix.shape) < 0.05] = np.nan
+    assert_every_split_is_best(data.replace(x=features(matrix)), **settings)

@@ -1,0 +1,35 @@
+"""Cells: the sums over some rows, laid out as `workspace` describes."""
+
+from combinator_trees.intrinsics import Pointer, at
+from combinator_trees.parts import part
+from combinator_trees.vectors import load_four, load_two, store
+
+
+@part
+def clear(floats: Pointer, size: int) -> None:
+    for position in range(size):
+        floats[position] = 0.0
+
+
+@part
+def copy_cell(target: Pointer, cell: Pointer, lanes: int) -> None:
+    if lanes == 2:
+        store(target, load_two(cell))
+        return
+    store(target, load_four(cell))
+    lane = 4
+    while lane < lanes:
+        store(at(target, lane), load_four(at(cell, lane)))
+        lane += 4
+
+
+@part
+def add_cell(target: Pointer, cell: Pointer, lanes: int) -> None:
+    if lanes == 2:
+        store(target, load_two(target) + load_two(cell))
+        return
+    store(target, load_four(target) + load_four(cell))
+    lane = 4
+    while lane < lanes:
+        store(at(target, lane), load_four(at(target, lane)) + load_four(at(cell, lane)))
+        lane += 4

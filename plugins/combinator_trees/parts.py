@@ -1,0 +1,58 @@
+"""The decorator for the parts of a kernel.
+
+numba optimises each function that it compiles and turns it into machine code, and does both again
+within every caller. A part is only translated, and leaves the rest to the kernel, which halves the
+time that the first fit waits.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from numba import types
+from numba.core import compiler
+from numba.core.codegen import JITCodeLibrary
+from numba.core.registry import cpu_target
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import lower_builtin
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _Unfinished(JITCodeLibrary):  # type: ignore[misc]
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+@functools.cache
+def _translated(function: Callable[..., Any], kinds: tuple[Any, ...]) -> Any:
+    flags: Any = compiler.Flags()
+    flags.error_model = "numpy"
+    flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+    flags.forceinline = flags.no_rewrites = True
+    flags.nrt = False  # no part makes an array
+    typing, target = cpu_target.typing_context, cpu_target.target_context
+    library = _Unfinished(target.codegen(), function.__name__)
+    return compiler.compile_extra(typing, target, function, kinds, None, flags, {}, library)
+
+
+def part(function: Function) -> Function:
+    """Let kernels and other parts call the function. It is compiled into them."""
+
+    class Typing(AbstractTemplate):  # type: ignore[misc]
+        key = function
+
+        def generic(self, kinds: tuple[Any, ...], keywords: Any) -> Any:
+            return _translated(function, tuple(map(types.unliteral, kinds))).signature
+
+    def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        result = _translated(function, signature.args)
+        context.add_linking_libs([result.library])
+        return context.call_internal(builder, result.fndesc, signature, arguments)
+
+    infer_global(function, types.Function(Typing))
+    lower_builtin(function, types.VarArg(types.Any))(call)
+    return function

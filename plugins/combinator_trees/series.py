@@ -1,0 +1,172 @@
+"""The kernel that grows one tree after another: a bag's draws, a boost's rounds, or just one.
+
+One kernel serves them all, since each further one would compile the whole of `grow` again. In
+its parts, the arrays of every named tuple are flat pointers.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+import combinator as cb
+from combinator_trees.binning import Bins
+from combinator_trees.descending import Boosting, pose_log, set_chances, take_step
+from combinator_trees.growing import grow, load_rows
+from combinator_trees.intrinsics import Pointer, at, pointers
+from combinator_trees.parts import part
+from combinator_trees.workspace import WALKERS, Workspace
+
+
+class Rows(NamedTuple):
+    """An empty array means that there is no such thing.
+
+    counts : (rounds, rows) how often each row is drawn.
+    positions : of the rows in `matrix`.
+    """
+
+    y: cb.Floats
+    weight: cb.Floats
+    counts: cb.Ints
+    matrix: cb.Floats
+    positions: cb.Ints
+
+
+class Trees(NamedTuple):
+    """Room for the trees, each with places of its own unless they are a boost's.
+
+    ends : (trees, 2) how many leaves and level sets there are up to and including each tree.
+    left_out : the leaf, as a position in `values`, of each row that a tree did not draw, tree by
+        tree. A boost writes over it each time. Empty if nobody asks.
+    """
+
+    splits: cb.Ints
+    thresholds: cb.Floats
+    level_sets: cb.Array
+    values: cb.Floats
+    ends: cb.Ints
+    left_out: cb.Ints
+
+
+@cb.kernel
+def grow_series(
+    binned: Bins,
+    space: Workspace,
+    leaves: cb.Array,
+    given: Rows,
+    boosting: Boosting,
+    centred: bool,
+    seeds: cb.Ints,
+    room: Trees,
+) -> bool:
+    """Grow a tree for each seed. False if one of them has no row."""
+    bins, work, rows = pointers(binned), pointers(space), pointers(given)
+    boost, trees = pointers(boosting), pointers(room)
+    n_rows, n_scores, boosts = bins.n_rows, max(1, boost.n_scores), boost.n_scores > 0
+    is_weighted, is_counted = len(given.weight) > 0, len(given.counts) > 0
+    weight = boost.curvatures if boost.is_log and boost.newton else rows.weight
+    first_leaf = first_set = n_routed = 0
+    for tree in range(len(seeds)):
+        column, counts = tree % n_scores, at(rows.counts, tree // n_scores * n_rows)
+        scores, found = at(boost.scores, column * n_rows), at(trees.left_out, n_routed)
+        if boost.is_log:
+            if not column:
+                set_chances(boost, n_rows)
+            pose_log(boost, column, n_rows, rows.y, rows.weight, is_weighted, work.targets)
+        elif boosts or not tree:
+            for row in range(n_rows):
+                work.targets[row] = rows.y[row] - (scores[row] if boosts else 0.0)
+        n_loaded, centre = load_rows(work, n_rows, weight, counts, is_counted, centred)
+        if not n_loaded:
+            return False
+        n_leaves, n_sets = grow(bins, work, leaves, n_loaded, centre, seeds[tree])
+        n_left_out = 0
+        if len(room.left_out):
+            n_left_out = _route_left_out(bins, work, rows, counts, n_leaves, first_leaf, found)
+        if boosts:
+            for number in range(n_leaves):
+                mean = work.values[number]
+                work.values[number] = take_step(boost, work, leaves[number], mean, scores)
+            for place in range(n_left_out):
+                value = work.values[found[place] - first_leaf]
+                scores[work.spare_rows[place]] += boost.learning_rate * value
+        else:
+            n_routed += n_left_out
+        _append(bins, work, n_leaves, n_sets, trees, tree, first_leaf, first_set, boosts)
+        first_leaf += n_leaves
+        first_set += n_sets
+        trees.ends[2 * tree], trees.ends[2 * tree + 1] = first_leaf, first_set
+    return True
+
+
+@part
+def _append(
+    bins: Bins,
+    work: Workspace,
+    n_leaves: int,
+    n_sets: int,
+    trees: Trees,
+    tree: int,
+    first_leaf: int,
+    first_set: int,
+    renumber: bool,
+) -> None:
+    first_split = first_leaf - tree
+    for number in range(n_leaves - 1):
+        own, moved = at(work.splits, 5 * number), at(trees.splits, 5 * (first_split + number))
+        for side in range(3):
+            moved[side] = own[side] + renumber * (-first_leaf if own[side] < 0 else first_split)
+        moved[3], moved[4] = own[3], own[4] + renumber * first_set * (own[4] >= 0)
+        trees.thresholds[first_split + number] = work.thresholds[number]
+    set_bytes, width = bins.set_bytes, max(1, work.n_classes)
+    for byte in range(n_sets * set_bytes):
+        trees.level_sets[first_set * set_bytes + byte] = work.level_sets[byte]
+    for position in range(n_leaves * width):
+        trees.values[first_leaf * width + position] = work.values[position]
+
+
+@part
+def _route_left_out(
+    bins: Bins,
+    work: Workspace,
+    rows: Rows,
+    counts: Pointer,
+    n_leaves: int,
+    first_leaf: int,
+    found: Pointer,
+) -> int:
+    """List the rows that were not drawn in `spare_rows`, and their leaves in `found`.
+
+    Many rows go down a level at a time, so that none waits for another. Returns their number.
+    """
+    n_left_out = 0
+    for row in range(bins.n_rows):
+        work.spare_rows[n_left_out] = row
+        n_left_out += counts[row] == 0
+    walking, places, starts = work.walkers, at(work.walkers, WALKERS), at(work.walkers, 2 * WALKERS)
+    for first in range(0, n_left_out, WALKERS):
+        n_walking = min(WALKERS, n_left_out - first)
+        for turn in range(n_walking):
+            walking[turn], places[turn], found[first + turn] = first + turn, 0, first_leaf
+            starts[turn] = rows.positions[work.spare_rows[first + turn]] * bins.n_columns
+        while n_walking and n_leaves > 1:
+            for turn in range(n_walking):
+                split = at(work.splits, 5 * places[turn])
+                cell = rows.matrix[starts[turn] + split[3]]
+                side = np.int64(cell > work.thresholds[places[turn]])
+                if bins.set_bytes:
+                    is_code = (split[4] >= 0) & (cell >= 0) & (cell < 8 * bins.set_bytes)
+                    code = int(cell if is_code else 0.0)
+                    byte = work.level_sets[max(split[4], 0) * bins.set_bytes + (code >> 3)]
+                    is_listed = np.int64(byte) >> (code & 7) & is_code
+                    side += (split[4] >= 0) * (1 - is_listed - side)
+                places[turn] = split[side + np.isnan(cell) * (2 - side)]
+            turn = 0
+            while turn < n_walking:
+                if places[turn] >= 0:
+                    turn += 1
+                    continue
+                found[walking[turn]] += ~places[turn]
+                n_walking -= 1
+                walking[turn], places[turn] = walking[n_walking], places[n_walking]
+                starts[turn] = starts[n_walking]
+    return n_left_out

@@ -1,0 +1,73 @@
+"""Kernels are compiled once, with a notice, and again when a neighbouring module changes."""
+
+import importlib.util
+import io
+import sys
+
+import pytest
+
+from combinator import compiling
+
+SOURCE = """
+import combinator as cb
+
+@cb.kernel
+def shifted(number):
+    return number + 1
+"""
+
+
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+
+@pytest.fixture
+def new_process(tmp_path, monkeypatch):
+    """Imports the kernel as a new process would, with this stream as its stderr."""
+    path = tmp_path / "shifting.py"
+    path.write_text(SOURCE)
+
+    def start(stderr):
+        monkeypatch.setattr(sys, "stderr", stderr)
+        monkeypatch.setattr(compiling._notice, "given", False)
+        compiling._digest.cache_clear()
+        spec = importlib.util.spec_from_file_location("shifting", path)
+        module = importlib.util.module_from_spec(spec)
+        monkeypatch.setitem(sys.modules, "shifting", module)
+        spec.loader.exec_module(module)
+        return module.shifted
+
+    return start
+
+
+def test_a_terminal_is_told_once_and_not_when_the_cache_serves(new_process):
+    shifted = new_process(first := Terminal())
+    assert (shifted(1), shifted(1.5)) == (2, 2.5)
+    assert first.getvalue() == compiling.NOTICE + "\n"
+    shifted = new_process(later := Terminal())
+    assert shifted(1) == 2
+    assert shifted.stats.cache_hits
+    assert later.getvalue() == ""
+
+
+def test_a_pipe_is_told_nothing(new_process):
+    shifted = new_process(pipe := io.StringIO())
+    assert shifted(1) == 2
+    assert shifted.stats.cache_misses
+    assert pipe.getvalue() == ""
+
+
+def test_the_compiling_of_other_code_is_not_announced(new_process):
+    new_process(terminal := Terminal())
+    assert compiling.numba.njit(lambda: 3)() == 3
+    assert terminal.getvalue() == ""
+
+
+def test_a_change_beside_the_kernel_compiles_it_anew(new_process, tmp_path):
+    (tmp_path / "callee.py").write_text("STEP = 1")
+    new_process(io.StringIO())(1)
+    (tmp_path / "callee.py").write_text("STEP = 2")
+    shifted = new_process(io.StringIO())
+    shifted(1)
+    assert not shifted.stats.cache_hits
