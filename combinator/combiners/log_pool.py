@@ -1,6 +1,6 @@
 """The logarithmic opinion pool."""
 
-from typing import Annotated, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import attrs
 import numpy as np
@@ -14,6 +14,7 @@ from combinator.contracts.fields import Bounds
 # In units of one row's loss. It matters only where the members separate the classes, and the
 # weights would otherwise grow without end.
 PENALTY = 0.01
+HIGHEST_AUTO_FLOOR = 0.003
 # The gain for each row that a Newton step still promises.
 CONVERGED = 1e-10
 # Members that agree make the Hessian singular. This changes the steps, but not where they end.
@@ -35,17 +36,20 @@ class Pooled(Combination):
 class LogPool(Combiner):
     """softmax(Σ w·log p), with the w ≥ 0 of least log loss. Their sum is free, so it calibrates.
 
-    floor : smaller probabilities count as this, so that one member's zero is no veto.
+    floor : smaller probabilities count as this, so that one member's zero is no veto. "auto"
+        is 1 / rows, the least that the held-out rows can vouch for, and at most 0.003.
     """
 
-    floor: Annotated[float, Bounds(0, 0.5, "both")] = 1e-6
+    floor: Annotated[float, Bounds(0, 0.5, "both")] | Literal["auto"] = 1e-6
 
     traits = CombinerTraits(tasks=("classification",), non_negative=True)
 
     def fit(self, held_out: HeldOut, context: Context) -> Pooled:
-        logs, y = _logs(held_out, self.floor), held_out.data.y
+        y = held_out.data.y
+        floor = min(HIGHEST_AUTO_FLOOR, 1 / len(y)) if self.floor == "auto" else self.floor
+        logs = _logs(held_out, floor)
         logs -= logs[:, y, np.arange(len(y))][:, None]
-        return Pooled(_Objective(logs, held_out.data.unit_weight).minimise(), self.floor)
+        return Pooled(_Objective(logs, held_out.data.unit_weight).minimise(), floor)
 
 
 class _Objective(NamedTuple):
