@@ -30,6 +30,8 @@ class Tree(cb.Learner):
         Above 0, it also keeps rare levels of a category together.
     max_bins : a column with more distinct values is cut at quantiles; one with more levels has
         its rarest pooled.
+    level_cost : many levels can always be parted to fit the noise. At 1, a split on a category
+        is charged what chance alone would gain from its levels.
     """
 
     max_depth: cb.Count | None = None
@@ -39,6 +41,7 @@ class Tree(cb.Learner):
     random_splits: bool = False
     l2: cb.NonNegative = 0.0
     max_bins: BinCount = 255
+    level_cost: cb.NonNegative = 0.0
 
     @property
     def traits(self) -> cb.Traits:
@@ -73,6 +76,7 @@ class Stump(cb.Learner):
     random_splits: bool = False
     l2: cb.NonNegative = 0.0
     max_bins: BinCount = 255
+    level_cost: cb.NonNegative = 0.0
 
     @property
     def traits(self) -> cb.Traits:

@@ -108,6 +108,29 @@ def _set_keys(
 
 
 @part
+def chance_per_level(work: Workspace, leaf: Leaf) -> float:
+    """The score that each level adds to the best split by chance, if the levels are all alike.
+
+    The sum of squares between k such levels is about k times the variance of the noise, and parting
+    their means in two explains 2 / π of it.
+    """
+    weight, first_sum = work.total[0], work.count_lane + 1
+    mean, purity = work.total[first_sum] / weight, 0.0
+    for lane in range(first_sum, first_sum + work.n_sums):
+        purity += (work.total[lane] / weight) ** 2
+    squares = 0.0
+    for position in range(leaf.start, leaf.stop):
+        row = work.rows[position]
+        cell = at(work.row_cells, row * work.lanes)
+        if work.n_sums == 1:
+            squares += (cell[first_sum] - mean * cell[0]) ** 2
+        else:  # one split follows only one of the directions in which the classes vary
+            share = work.total[first_sum + int(work.targets[row])] / weight
+            squares += cell[0] ** 2 * (1 - 2 * share + purity) / max(1, work.live_lanes[0] - 1)
+    return float(2 / np.pi * squares / weight / (weight + 2 * work.l2))
+
+
+@part
 def note_level_split(
     bins: Bins,
     work: Workspace,

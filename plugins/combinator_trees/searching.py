@@ -5,7 +5,7 @@ import numpy as np
 from combinator_trees.binning import Bins
 from combinator_trees.histograms import sum_leaf, tally
 from combinator_trees.intrinsics import Pointer, at
-from combinator_trees.levels import note_level_split, order_levels
+from combinator_trees.levels import chance_per_level, note_level_split, order_levels
 from combinator_trees.parts import part
 from combinator_trees.scoring import (
     NO_CUT,
@@ -40,7 +40,7 @@ def search(bins: Bins, work: Workspace, leaf: Leaf, left_bins: Pointer, centre: 
 
     # What describes the best column so far stays in one bank, while the next uses the other.
     n_tried = bank = batch_bank = 0
-    to_beat = NO_CUT / 2
+    to_beat, worth, per_level = NO_CUT / 2, 0.0, -1.0
     best = NO_CUT, NONE, work.cells, work.labels, work.keys, work.scores, 0, False
     while n_tried < bins.n_columns and (n_tried < wanted or best[1] == NONE):
         n_drawn = max(1, min(BATCH, wanted - n_tried))
@@ -87,9 +87,14 @@ def search(bins: Bins, work: Workspace, leaf: Leaf, left_bins: Pointer, centre: 
                     counts, stride = at(cells, work.count_lane), BATCH if is_swept else 1
                     luck = work.lucks[place]
                     score = keep_one_cut(work, counts, n_cells - 1, scores, stride, luck)
-                if score > to_beat:
+                net = score
+                if is_category and work.level_cost and score > max(to_beat, 0.0) and n_cells > 2:
+                    if per_level < 0:
+                        per_level = work.level_cost * chance_per_level(work, leaf)
+                    net = max(0.0, score - per_level * (n_cells - 2))
+                if net > to_beat:
                     best = score, column, cells, labels, own_keys, scores, n_cells, side == 1
-                    to_beat = score * (1 + TIE) + noise
+                    to_beat, worth = net * (1 + TIE) + noise, net
                     next_bank, next_batch_bank = 1 - bank, 1 - batch_bank
             bank = next_bank
         n_tried, batch_bank = n_tried + n_drawn, next_batch_bank
@@ -98,7 +103,7 @@ def search(bins: Bins, work: Workspace, leaf: Leaf, left_bins: Pointer, centre: 
     if column == NONE:
         return False
     leaf.column = column
-    leaf.gain = (score if score > noise else 0.0) * (work.total[0] + 2 * work.l2) - cost
+    leaf.gain = (worth if worth > noise else 0.0) * (work.total[0] + 2 * work.l2) - cost
     # Without a penalty even a split that gains nothing is taken: the next ones may, as in XOR.
     if work.l2 > 0 and leaf.gain <= TIE * cost:
         return False

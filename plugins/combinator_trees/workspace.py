@@ -53,6 +53,7 @@ class Workspace(NamedTuple):
     max_features: int
     random_splits: bool
     l2: float
+    level_cost: float
     # The layout of a cell.
     n_classes: int
     n_sums: int
@@ -128,6 +129,7 @@ def workspace(tree: Tree, bins: Bins, n_classes: int, weighted: bool) -> Workspa
         max_features=max_features,
         random_splits=tree.random_splits,
         l2=float(tree.l2),
+        level_cost=float(tree.level_cost),
         n_classes=int(n_classes),
         n_sums=int(n_sums),
         count_lane=int(weighted),

@@ -51,7 +51,7 @@ class Task(NamedTuple):
 
 
 def suite():
-    """Ten tasks on which nothing is chosen."""
+    """Ten tasks for judging. Members are chosen on others."""
     return _read("tasks.json")
 
 

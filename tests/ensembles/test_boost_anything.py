@@ -19,6 +19,7 @@ from tests.samples import Spy, classes, classify, numbered, regress, tree, value
 SETTINGS = {
     "bag": {"learner": "stump", "size": 3},
     "boost": {"learner": "stump", "rounds": 3},
+    "by_task": {"regression": "stump", "classification": "stump"},
     "lightgbm": {"n_estimators": 3, "min_child_samples": 5},
     "quantile": {"level": 0.8},
     "select": {"learner": "stump", "columns": [0, 1]},

@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -161,3 +162,25 @@ def test_wide_and_long_tables_are_split_at_their_best(n_classes, weighted, rows,
     )
     matrix[rng.random(matrix.shape) < 0.05] = np.nan
     assert_every_split_is_best(data.replace(x=features(matrix)), **settings)
+
+
+@pytest.mark.parametrize("n_classes", [0, 2, 4])
+def test_level_cost_keeps_a_stump_off_levels_that_fit_only_noise(n_classes):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"level": rng.integers(100, size=1000).astype(str), "x": rng.random(1000)})
+    noise = rng.normal(size=1000)
+
+    def column_split(y, level_cost):
+        stump = cb.learner("stump", level_cost=level_cost)
+        if n_classes:
+            y = pd.qcut(y, n_classes, labels=False)
+        model = (cb.Classifier if n_classes else cb.Regressor)(stump).fit(X, y)
+        return X.columns[model.model_.tree.splits[0, 3]]
+
+    by_x, by_level = (
+        0.5 * (X["x"] > 0.5) + noise,
+        X["level"].astype(int) % 2 + X["x"] + noise,
+    )
+    assert column_split(by_x, 0.0) == "level"
+    assert column_split(by_x, 1.0) == "x"
+    assert column_split(by_level, 1.0) == "level"
