@@ -49,7 +49,11 @@ class LogPool(Combiner):
         floor = min(HIGHEST_AUTO_FLOOR, 1 / len(y)) if self.floor == "auto" else self.floor
         logs = _logs(held_out, floor)
         logs -= logs[:, y, np.arange(len(y))][:, None]
-        return Pooled(_Objective(logs, held_out.data.unit_weight).minimise(), floor)
+        weights = _Objective(logs, held_out.data.unit_weight).minimise()
+        if len(np.unique(y)) < held_out.data.n_classes:
+            # Sharpening would rule out a class only because none of its rows was held out.
+            weights = weights / max(1.0, weights.sum())
+        return Pooled(weights, floor)
 
 
 class _Objective(NamedTuple):

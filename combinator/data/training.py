@@ -61,4 +61,6 @@ def read_training(
         origin=kept,
         labels=labels,
     )
+    if classes is not None and data.groups is not None and data.time is None:
+        vectors.warn_of_classes_in_one_group(classes, y, data.groups)
     return Training(data, schema, classes, n_rows)

@@ -83,6 +83,14 @@ def read_labels(cells: Cells) -> tuple[Array, Ints]:
     return classes, codes
 
 
+def warn_of_classes_in_one_group(classes: Array, codes: Ints, groups: Ints) -> None:
+    spread = pd.Series(groups).groupby(codes).agg(["nunique", "size"])
+    if lone := classes[(spread["nunique"] == 1) & (spread["size"] > 1)].tolist():
+        warn(
+            f"A class within a single group cannot be both learnt and tested: {reprlib.repr(lone)}."
+        )
+
+
 def read_groups(cells: Cells) -> Ints:
     """Codes in order of first appearance, so that the names of groups are of no account."""
     _refuse_missing("groups", cells)

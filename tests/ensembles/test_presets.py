@@ -72,3 +72,15 @@ def test_with_time_the_first_period_is_never_predicted(name):
     held_out = regress(cb.preset(name), X, y, time=time).held_out_
     assert held_out[time == 0].isna().all(axis=None)
     assert held_out[time == 11].notna().all(axis=None)
+
+
+def test_a_class_that_is_never_held_out_is_not_ruled_out():
+    X, labels = values(400)[0], (np.arange(400) < 8).astype(int)
+    model = classify(cb.preset("fast"), X, labels, time=np.arange(400))
+    assert model.predict_proba(values(seed=1)[0])[:, 1].mean() > 0.005  # its share is 0.02
+
+
+def test_a_class_within_one_group_is_named():
+    X, groups = values(90)[0], np.arange(90) // 30
+    with pytest.warns(cb.CombinatorWarning, match=r"single group.*\['b'\]"):
+        classify("linear", X, np.where(groups == 1, "b", "a"), groups=groups)
