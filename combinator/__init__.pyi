@@ -43,6 +43,7 @@ from .contracts.learner import Learner as Learner
 from .contracts.learner import Model as Model
 from .contracts.learner import Traits as Traits
 from .contracts.loss import Loss as Loss
+from .contracts.recipe import Adapted as Adapted
 from .contracts.recipe import Parameter as Parameter
 from .contracts.recipe import State as State
 from .data.column import Column as Column
@@ -80,6 +81,8 @@ from .registry.hooks import hookimpl as hookimpl
 from .resampling.cv import folds as folds
 from .resampling.splits import hold_out_split as hold_out_split
 from .resampling.splits import inner_splits as inner_splits
+from .saving.model_file import load as load
+from .saving.model_file import save as save
 from .specs.building import booster as booster
 from .specs.building import combiner as combiner
 from .specs.building import grid as grid

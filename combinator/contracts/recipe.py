@@ -6,7 +6,7 @@ import sys
 import types
 import typing
 from collections.abc import Mapping
-from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
+from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeAlias
 
 import attrs
 
@@ -77,8 +77,15 @@ class Recipe:
         return self
 
 
+class Adapted(Protocol):
+    """A recipe that an adapter made, and that has no name in the registry."""
+
+    def original(self) -> object:
+        """An unfitted object from which the adapter makes this recipe again. Saving stores it."""
+
+
 class Stateful:
-    """A fitted object. It never changes."""
+    """A fitted object. It never changes. `cb.load` calls its `validate()`, if it has one."""
 
     def state(self) -> State:
         """JSON values, arrays, recipes and nested fitted objects; by default its attrs fields."""

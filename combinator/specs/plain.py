@@ -19,15 +19,20 @@ DEEPEST_VALUE = 4 * MOST_LEVELS
 TOO_DEEP = f"the spec nests too deeply; the limit is {MOST_LEVELS} levels."
 
 
-def _refuse(value: Any) -> Any:
+def refuse_foreign(value: Any) -> Any:
+    if isinstance(value, Recipe):
+        raise SpecError(
+            f"{type(value).__name__} has no registry name, so no file can name it. Pipelines "
+            "and your own classes need a plugin that names them."
+        )
     raise SpecError(
         f"{reprlib.repr(value)} cannot be written in a spec, which holds only registry names, "
         "numbers, text, lists and tables."
     )
 
 
-def to_plain(value: Any, foreign: Callable[[Any], Any] = _refuse) -> Any:
-    """Parameters that are at their defaults are left out. `foreign` gets what has no plain form."""
+def to_plain(value: Any, foreign: Callable[[Any], Any] = refuse_foreign) -> Any:
+    """Parameters at their defaults are left out. `foreign` gets what has no plain form."""
     if isinstance(value, Recipe):
         return _recipe_table(value, foreign)
     if isinstance(value, np.generic | np.ndarray):
@@ -96,13 +101,10 @@ def _placed(key: str, value: Any, foreign: Callable[[Any], Any]) -> Any:
         return to_plain(value, foreign)
 
 
-def _recipe_table(recipe: Recipe, foreign: Callable[[Any], Any]) -> dict[str, Any]:
+def _recipe_table(recipe: Recipe, foreign: Callable[[Any], Any]) -> Any:
     kind = installed().name_of(recipe)
     if kind is None:
-        raise SpecError(
-            f"{type(recipe).__name__} has no registry name, so no spec can hold it. Pipelines "
-            "and your own classes need a plugin that names them."
-        )
+        return foreign(recipe)
     table, signature = {"kind": kind}, recipe.signature()
     for name, value in recipe.parameters().items():
         default = signature[name].default if name in signature else ...
@@ -110,12 +112,12 @@ def _recipe_table(recipe: Recipe, foreign: Callable[[Any], Any]) -> dict[str, An
             continue
         plain = _placed(name, value, foreign)
         if repr(plain) not in (repr(to_plain(default, repr)), repr({"kind": default})):
-            is_bare_name = isinstance(value, Recipe) and len(plain) == 1
+            is_bare_name = isinstance(value, Recipe) and type(plain) is dict and len(plain) == 1
             takes_names = name in signature and signature[name].annotation is not Any
             table[name] = plain["kind"] if is_bare_name and takes_names else plain
     if kind == "select":
         inner: Any = table["learner"]
         inner = {"kind": inner} if isinstance(inner, str) else inner
-        if "columns" not in recipe.parameters()["learner"].signature():
+        if type(inner) is dict and "columns" not in recipe.parameters()["learner"].signature():
             return {**inner, "columns": table["columns"]}
     return table

@@ -12,6 +12,7 @@ from combinator_linear.scaling import ROUNDING
 
 QUANTILE_KNOTS = 33
 EVEN_KNOTS = 17
+WIDEST = 4096
 # The height of the step for a level, a missing cell or a column of two values. Steps are not
 # standardised, so that a rare one is shrunk more than a common one.
 STEP = 1.5
@@ -92,6 +93,8 @@ class Terms:
         """(rows, width)"""
         from combinator_linear.interpolating import add_terms  # importing numba takes a while
 
+        if values.shape[1] != len(self.starts) - 1:
+            raise cb.DataError(f"expected {len(self.starts) - 1} columns, not {values.shape[1]}.")
         design = np.zeros((len(values), self.width))
         cells = np.array(values, order="C")  # always writable, so that one kernel is compiled
         add_terms(cells, self.nodes, self.starts, self.pointers, self.slots, self.heights, design)
@@ -105,7 +108,28 @@ class Terms:
 
     @classmethod
     def restore(cls, state: cb.State) -> Self:
-        return cls(**{name: state[name] for name in attrs.fields_dict(cls)})
+        terms = cls(**{name: state[name] for name in attrs.fields_dict(cls)})
+        if not terms._is_sound():
+            raise cb.DataError("the terms of a basis are damaged. Fit or save the model again.")
+        return terms
+
+    def _is_sound(self) -> bool:
+        """Whether the kernel, which checks nothing, stays inside the arrays."""
+        floats, ints = (self.nodes, self.heights), (self.starts, self.pointers, self.slots)
+        return bool(
+            all(array.ndim == 1 and array.dtype == np.float64 for array in floats)
+            and all(array.ndim == 1 and array.dtype == np.intp for array in ints)
+            and _rises_to(self.starts, len(self.nodes))
+            and np.all(np.diff(self.starts))
+            and _rises_to(self.pointers, len(self.slots))
+            and (len(self.pointers), len(self.heights)) == (len(self.nodes) + 1, len(self.slots))
+            and 0 <= self.slots.min(initial=0) <= self.slots.max(initial=0) < self.width
+            and self.width <= WIDEST
+        )
+
+
+def _rises_to(positions: cb.Ints, end: int) -> bool:
+    return bool((positions[0], positions[-1]) == (0, end) and all(positions[:-1] <= positions[1:]))
 
 
 def _of_levels(cells: cb.Floats, n_levels: int) -> _Candidates:

@@ -8,6 +8,7 @@ from sklearn import ensemble, linear_model, svm, tree
 
 import combinator as cb
 from combinator_sklearn.copies import Copy, ForestCopy, LinearCopy, ScoringCopy, TreeCopy
+from combinator_sklearn.histogram_trees import histogram_trees
 
 _VALUE_TREES = {tree.DecisionTreeRegressor, tree.ExtraTreeRegressor}
 _CLASS_TREES = {tree.DecisionTreeClassifier, tree.ExtraTreeClassifier}
@@ -63,6 +64,11 @@ def copy_of(native: Any, classes: cb.Ints | None = None, n_classes: int = 0) -> 
         line = np.vstack([slopes, np.zeros(slopes.shape[1]) + native.intercept_])
         sharpness = 1.0 if kind in _LOGISTIC_LINES else None
         return ScoringCopy(line, sharpness, classes, n_classes, native=native)
+    if kind is ensemble.HistGradientBoostingClassifier and classes is not None:
+        return ScoringCopy(histogram_trees(native), 1.0, classes, n_classes, native=native)
+    if kind is ensemble.HistGradientBoostingRegressor and isinstance(native.loss, str):
+        link: Any = "exp" if native.loss in ("poisson", "gamma") else "identity"
+        return ForestCopy(attrs.evolve(histogram_trees(native), link=link), native=native)
     if np.any(getattr(native, "is_categorical_", None)):  # it recodes such columns in private
         return None
     if kind in _VALUE_TREES:

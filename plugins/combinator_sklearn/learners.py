@@ -12,7 +12,8 @@ from sklearn.utils import all_estimators
 
 import combinator as cb
 from combinator_sklearn import PREFIX, anatomy, fitting
-from combinator_sklearn.models import model_of, restored, table_of
+from combinator_sklearn.copying import copy_of
+from combinator_sklearn.models import asking, restored, table_of
 
 
 class EstimatorLearner(cb.LibraryLearner):
@@ -57,7 +58,8 @@ class EstimatorLearner(cb.LibraryLearner):
             fitting.translate_labels(estimator, data, classes)
             fields = {"classes": classes, "n_classes": data.n_classes}
         fitting.fit(estimator, table_of(data.x, as_frame), y, data, context)
-        return model_of(estimator, as_frame=as_frame, **fields)
+        copy = None if self._reads_frames else copy_of(estimator, **fields)
+        return copy or asking(estimator, as_frame=as_frame, **fields)
 
     def restore(self, state: cb.State) -> cb.Model:
         return restored(state)
@@ -101,6 +103,9 @@ class Estimator(EstimatorLearner):
     def parameters(self) -> dict[str, Any]:
         """The estimator's own, to any depth, which `replace` takes."""
         return _nested_parameters(self.snapshot)
+
+    def original(self) -> Any:
+        return self.snapshot
 
     def replace(self, **changes: Any) -> Self:
         return type(self)(snapshot=_changed(self.snapshot, changes))

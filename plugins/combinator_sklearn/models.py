@@ -8,7 +8,6 @@ from sklearn.tree import DecisionTreeRegressor
 
 import combinator as cb
 from combinator_sklearn.copies import BY_FIELD, with_absent_votes
-from combinator_sklearn.copying import copy_of
 
 
 def table_of(x: cb.Features, as_frame: bool) -> Any:
@@ -82,19 +81,14 @@ class VotingModel(ClassifierModel):
         return with_absent_votes(seen, self._columns, self.n_classes)
 
 
-def model_of(native: Any, as_frame: bool, **fields: Any) -> cb.Model:
-    """An exact copy where there is one; otherwise a model that asks the estimator."""
-    copy = None if as_frame else copy_of(native, **fields)
-    return copy or _asking(native, as_frame=as_frame, **fields)
-
-
 def restored(state: cb.State) -> cb.Model:
     for field in BY_FIELD.keys() & state.keys():
         return BY_FIELD[field](**state)
-    return _asking(**state)
+    return asking(**state)
 
 
-def _asking(native: Any, **fields: Any) -> EstimatorModel:
+def asking(native: Any, **fields: Any) -> EstimatorModel:
+    """A model that asks the estimator, for one that has no exact copy."""
     if "classes" in fields:
         votes = hasattr(native, "decision_function") or not hasattr(native, "predict_proba")
         return (VotingModel if votes else ClassifierModel)(native, **fields)

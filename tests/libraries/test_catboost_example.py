@@ -20,6 +20,8 @@ model = cb.from_toml(sys.argv[1]).fit(X, y)
 assert model.weights_ == {"cat": 0.5, "boosted": 0.5, "mean": 0.0}, model.weights_
 assert model.score(X, y) > 0.95
 assert (pickle.loads(pickle.dumps(model)).predict(X) == model.predict(X)).all()
+cb.save(model, "model.zip")
+assert (cb.load("model.zip").predict(X) == model.predict(X)).all()
 
 learner = cb.learner("catboost", iterations=30)
 x = cb.Features.of(X[["size"]].to_numpy())

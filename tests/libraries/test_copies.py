@@ -166,6 +166,10 @@ ESTIMATORS = [
     (ensemble.GradientBoostingClassifier(**FEW), 3),
     (ensemble.GradientBoostingClassifier(**FEW), 4),
     (ensemble.GradientBoostingClassifier(**FEW, loss="exponential"), 2),
+    (ensemble.HistGradientBoostingRegressor(max_iter=5, min_samples_leaf=3), 0),
+    (ensemble.HistGradientBoostingRegressor(max_iter=5, loss="gamma"), 0),
+    (ensemble.HistGradientBoostingClassifier(max_iter=5), 2),
+    (ensemble.HistGradientBoostingClassifier(max_iter=5), 4),
 ]
 
 
@@ -194,7 +198,8 @@ def test_copied_scikit_learn_trees_agree_with_it(estimator, n_classes):
     model, x = fit(learner, table(n_classes, absent=n_classes == 4))
     forest = model.forest() or model.scorer
     forest.validate()
-    x = hard_rows(x, forest).encoded(missing=learner.traits.missing)
+    traits = learner.traits
+    x = hard_rows(x, forest).encoded(missing=traits.missing, categories=traits.categories)
     agree(learner, model, x, n_classes)
     if model.forest():
         assert_allclose(forest.predict(x), model.predict(x), rtol=0, atol=1e-14)

@@ -1,0 +1,75 @@
+"""The zip: its manifest, its checksums and its size."""
+
+import hashlib
+import json
+import zipfile
+from collections.abc import Mapping
+from typing import IO, NamedTuple
+
+from combinator.errors import DataError
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+NO_MODEL = "this is no saved model, or it was cut short. Copy or save it again."
+# We do not compress, but a user's own tool may have packed the file anew.
+MOST_INFLATION = 20
+ALWAYS_UNPACKED = 32 << 20
+
+
+class Archive(NamedTuple):
+    """versions : of the libraries that wrote the entries."""
+
+    entries: Mapping[str, bytes]
+    versions: Mapping[str, str]
+
+
+def write_archive(archive: Archive, file: IO[bytes]) -> None:
+    manifest = {
+        "combinator_format": FORMAT,
+        "versions": archive.versions,
+        "sha256": {name: _digest(content) for name, content in archive.entries.items()},
+    }
+    with zipfile.ZipFile(file, "w") as zipped:
+        zipped.writestr(zipfile.ZipInfo(MANIFEST), json.dumps(manifest, indent=2))
+        for name, content in archive.entries.items():
+            zipped.writestr(zipfile.ZipInfo(name), content)
+
+
+def read_archive(file: IO[bytes]) -> Archive:
+    if not zipfile.is_zipfile(file):
+        raise DataError(NO_MODEL)
+    with open_zip(file) as zipped:
+        if MANIFEST not in zipped.namelist():
+            raise DataError(NO_MODEL)
+        manifest = json.loads(_unpacked(zipped, MANIFEST))
+        if (written := manifest["combinator_format"]) != FORMAT:
+            raise DataError(
+                f"the file has format {int(written)}, and this release reads only format {FORMAT}. "
+                "If a newer release wrote it, upgrade combinator-ml."
+            )
+        entries = {name: _unpacked(zipped, name) for name in manifest["sha256"]}
+    for name, content in entries.items():
+        if _digest(content) != manifest["sha256"][name]:
+            raise DataError(f"{name} was altered or damaged after saving. Save the model again.")
+    return Archive(entries, manifest["versions"])
+
+
+def open_zip(file: IO[bytes]) -> zipfile.ZipFile:
+    """Refuses one that would unpack to far more than its size."""
+    limit = max(ALWAYS_UNPACKED, MOST_INFLATION * file.seek(0, 2))
+    zipped = zipfile.ZipFile(file)
+    entries = zipped.infolist()
+    if (size := sum(entry.file_size for entry in entries)) > limit:
+        raise DataError(f"the zip would unpack to {size:,} bytes; its limit is {limit:,}.")
+    if any(e.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for e in entries):
+        raise DataError("the zip was packed anew by a method other than deflate.")
+    return zipped
+
+
+def _unpacked(zipped: zipfile.ZipFile, name: str) -> bytes:
+    with zipped.open(name) as entry:  # asking for the stated size holds the inflater to it
+        return entry.read(zipped.getinfo(name).file_size + 1)
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

@@ -1,0 +1,117 @@
+"""Objects of other libraries, stored through skops."""
+
+import copy
+import io
+import warnings
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import pandas as pd
+import sklearn
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import InconsistentVersionWarning
+
+from combinator.errors import DataError, warn
+from combinator.saving.archive import open_zip
+
+# Beside skops's own list. None of these indexes memory by what the file says, which
+# scikit-learn's Tree and TreePredictor do.
+_TRUSTED_BY_MODULE = {
+    "numpy": "dtype",
+    "sklearn._loss.loss": "HalfTweedieLoss HalfTweedieLossIdentity",
+    "sklearn.calibration": "_CalibratedClassifier _SigmoidCalibration",
+    "sklearn.compose._column_transformer": "make_column_selector",
+    "sklearn.feature_selection._univariate_selection": "chi2 f_classif f_regression",
+    "sklearn.gaussian_process._gpc": "_BinaryGaussianProcessClassifierLaplace",
+    "sklearn.gaussian_process.kernels": "ConstantKernel DotProduct Matern Product RBF Sum "
+    "RationalQuadratic WhiteKernel",
+    "sklearn.metrics._classification": "accuracy_score f1_score log_loss",
+    "sklearn.metrics._ranking": "roc_auc_score",
+    "sklearn.metrics._regression": "mean_absolute_error mean_squared_error r2_score "
+    "root_mean_squared_error",
+    "sklearn.metrics._scorer": "_PassthroughScorer _Scorer",
+    "sklearn.model_selection._split": "GroupKFold KFold LeaveOneGroupOut LeaveOneOut RepeatedKFold "
+    "RepeatedStratifiedKFold ShuffleSplit StratifiedGroupKFold StratifiedKFold TimeSeriesSplit",
+    "sklearn.neural_network._stochastic_optimizers": "AdamOptimizer SGDOptimizer",
+    "sklearn.utils._bunch": "Bunch",
+}
+TRUSTED = frozenset(
+    f"{module}.{name}" for module, names in _TRUSTED_BY_MODULE.items() for name in names.split()
+)
+
+
+def dump_foreign(value: Any) -> bytes:
+    import skops.io  # this imports all of scikit-learn
+
+    # skops cannot store a pandas index, which often names a pipeline's columns.
+    stand_ins: dict[int, Any] = {}
+    for part in _parts(value):
+        if isinstance(part, pd.Index):
+            stand_ins[id(part)] = part.tolist()
+        elif _search_tree_class(part) and part._tree is not None:
+            stand_ins[id(part._tree)] = None  # grown anew on loading, so that it needs no trust
+    return bytes(skops.io.dumps(copy.deepcopy(value, stand_ins) if stand_ins else value))
+
+
+def untrusted_types(content: bytes, trusted: Collection[str] = ()) -> list[str]:
+    import skops.io
+
+    open_zip(io.BytesIO(content))
+    return [n for n in skops.io.get_untrusted_types(data=content) if n not in {*TRUSTED, *trusted}]
+
+
+def load_foreign(content: bytes, trusted: Collection[str], versions: Mapping[str, str]) -> Any:
+    import skops.io
+
+    if unknown := untrusted_types(content, trusted):
+        raise DataError(
+            "it holds types that are not trusted, because a forged file could make them crash or "
+            f"run code. If you trust the file's author, pass trusted={unknown}."
+        )
+    try:
+        with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
+            value = skops.io.loads(content, trusted=[*TRUSTED, *trusted])
+        for part in _parts(value):
+            if grow := _search_tree_class(part):
+                metric, options = part.effective_metric_, part.effective_metric_params_
+                part._tree = grow(part._fit_X, part.leaf_size, metric, **options)
+        return value
+    except Exception as error:
+        raise DataError(
+            f"it cannot be rebuilt ({type(error).__name__}: {error}). {_mismatch(versions)}".strip()
+        ) from error
+
+
+def warn_of_other_version(place: str, versions: Mapping[str, str]) -> None:
+    if mismatch := _mismatch(versions):
+        warn(f"{place} may predict differently. {mismatch}")
+
+
+def _mismatch(versions: Mapping[str, str]) -> str:
+    if (saved := versions["scikit-learn"]) == sklearn.__version__:
+        return ""
+    return (
+        f"It was saved with scikit-learn {saved}, and this is {sklearn.__version__}. Install "
+        f"{saved}, or fit the model again."
+    )
+
+
+def _parts(value: Any) -> list[Any]:
+    """It, and everything that it holds in lists, mappings and estimators."""
+    parts, seen = [value], {id(value)}
+    for part in parts:
+        held = vars(part) if isinstance(part, BaseEstimator) else part
+        if isinstance(held, dict | list | tuple):
+            for item in held.values() if isinstance(held, dict) else held:
+                if id(item) not in seen:
+                    seen.add(id(item))
+                    parts.append(item)
+    return parts
+
+
+def _search_tree_class(part: Any) -> Any:
+    """For fitted nearest neighbours that search by a tree."""
+    from sklearn.neighbors import BallTree, KDTree
+
+    method = getattr(part, "_fit_method", "") if isinstance(part, BaseEstimator) else ""
+    return {"kd_tree": KDTree, "ball_tree": BallTree}.get(method)

@@ -1,0 +1,135 @@
+"""`cb.save` and `cb.load`."""
+
+import json
+import numbers
+import os
+import platform
+import sys
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from combinator.atomic import replacing
+from combinator.errors import CombinatorError, DataError, SpecError, warn
+from combinator.estimators.base import Estimator
+from combinator.estimators.result import Result
+from combinator.evaluation.combine import Combined
+from combinator.files.spec_file import ESTIMATORS, to_toml
+from combinator.registry.plugins import installed
+from combinator.saving.archive import Archive, read_archive, write_archive
+from combinator.saving.arrays import join_arrays, split_arrays
+from combinator.saving.foreign import load_foreign, untrusted_types, warn_of_other_version
+from combinator.saving.packing import Packer
+from combinator.saving.unpacking import Unpacker
+
+LIBRARIES = ("numba", "numpy", "pandas", "scikit-learn", "scipy", "skops")
+
+
+def save(model: Estimator | Combined, path: str | os.PathLike[str]) -> None:
+    """Write a fitted model. If that fails, any older file at the path stays whole."""
+    archive = _archive_of(model)
+    foreign = [content for name, content in archive.entries.items() if name.endswith(".skops")]
+    needed = sorted({name for content in foreign for name in untrusted_types(content)})
+    try:
+        _model_from(archive, needed)  # a lambda, for one, is written without complaint
+    except Exception as error:
+        raise SpecError(
+            f"this cannot be saved, for it would not load: {getattr(error, 'message', error)}",
+            *getattr(error, "path", ()),
+        ) from error
+    try:
+        with replacing(Path(path)) as file:
+            write_archive(archive, file)
+    except OSError as error:
+        raise DataError(f"{os.fspath(path)} cannot be written: {error.strerror}.") from error
+    if needed:
+        warn(f"To open this model, cb.load will need trusted={needed}.")
+
+
+def load(path: str | os.PathLike[str], *, trusted: Iterable[str | type] = ()) -> Any:
+    """The `Regressor`, `Classifier` or result of `cb.combine` that was saved.
+
+    trusted : further types, or their full names, that scikit-learn members may hold.
+    """
+    listed = [trusted] if isinstance(trusted, str | type) else trusted
+    names = [t if isinstance(t, str) else f"{t.__module__}.{t.__name__}" for t in listed]
+    try:
+        return _read(Path(path), names)
+    except CombinatorError as error:
+        error.file = os.fspath(path)
+        raise
+
+
+def _read(path: Path, trusted: Collection[str]) -> Estimator | Combined:
+    try:
+        file = path.open("rb")
+    except OSError as error:
+        raise DataError(f"the file cannot be read: {error.strerror}.") from error
+    try:
+        with file:
+            return _model_from(read_archive(file), trusted)
+    except CombinatorError:
+        raise
+    except Exception as error:
+        problem = f"{type(error).__name__}: {str(error)[:200]}"
+        raise DataError(f"the file is damaged ({problem}). Copy or save it again.") from error
+
+
+def _archive_of(model: Estimator | Combined) -> Archive:
+    estimator = model.estimator if isinstance(model, Combined) else model
+    if not isinstance(estimator, Estimator) or not estimator.__sklearn_is_fitted__():
+        raise SpecError(
+            "save takes a fitted Regressor or Classifier, or the result of combine. To keep a "
+            "recipe that is not fitted, use to_toml."
+        )
+    result, packer = estimator.result_, Packer()
+    settings: dict[str, Any] = {
+        key: int(value)
+        for key in ("random_state", "n_jobs")
+        if isinstance(value := getattr(estimator, key), numbers.Integral)
+    }
+    document = {
+        "combined": isinstance(model, Combined),
+        "settings": settings,
+        "result": packer.pack(result),
+        "recipes": [json.loads(text) for text in packer.recipes],
+    }
+    document["arrays"], arrays = join_arrays(packer.arrays)
+    entries = {"model.json": json.dumps(document).encode(), "arrays.bin": arrays}
+    entries |= {f"{number}.skops": content for number, content in enumerate(packer.foreign)}
+    with suppress(SpecError):  # a pipeline has no spec
+        spec = to_toml(ESTIMATORS[estimator.task](result.fitted.learner, **settings))
+        entries["spec.toml"] = spec.encode()
+    return Archive(entries, _versions(packer.libraries))
+
+
+def _model_from(archive: Archive, trusted: Collection[str]) -> Estimator | Combined:
+    entries, versions = archive
+    document = json.loads(entries["model.json"])
+    unpacker = Unpacker(
+        split_arrays(document["arrays"], entries["arrays.bin"]),
+        document["recipes"],
+        lambda number: load_foreign(entries[f"{number}.skops"], trusted, versions),
+    )
+    result = unpacker.unpack(document["result"])
+    if not isinstance(result, Result):
+        raise TypeError("it holds no fitted model")
+    for place in sorted(unpacker.places):
+        warn_of_other_version(".".join(place) or "The model", versions)
+    estimator = ESTIMATORS["classification" if result.fitted.n_classes else "regression"](
+        result.fitted.learner,
+        random_state=document["settings"].get("random_state"),
+        n_jobs=document["settings"].get("n_jobs"),
+    ).adopt(result)
+    return Combined(estimator) if document["combined"] else estimator
+
+
+def _versions(wrapped: Collection[str]) -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    versions |= {plugin.package: plugin.version for plugin in installed().plugins}
+    versions |= {name: metadata.version(name) for name in LIBRARIES}
+    for name in sorted(set(wrapped) & sys.modules.keys() - {"sklearn"}):
+        versions[name] = str(getattr(sys.modules[name], "__version__", "?"))
+    return versions

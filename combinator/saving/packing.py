@@ -1,0 +1,142 @@
+"""Fitted objects as JSON, with their arrays, recipes and foreign objects set aside."""
+
+import datetime
+import json
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from combinator.arrays import Array
+from combinator.contracts.abilities import ability
+from combinator.contracts.combiner import Combination, Combiner
+from combinator.contracts.learner import Learner
+from combinator.contracts.recipe import Adapted, Recipe, State, Stateful
+from combinator.data.dataset import Task
+from combinator.ensembles.by_task import for_task
+from combinator.errors import CombinatorError, SpecError, located
+from combinator.registry.plugins import HOOKS
+from combinator.running.fitted import Fitted
+from combinator.saving.arrays import is_plain
+from combinator.saving.foreign import dump_foreign
+from combinator.saving.records import NAMES, PLACES, fields_of
+from combinator.saving.row_labels import index_state
+from combinator.specs.plain import refuse_foreign, to_plain
+
+
+class Packer:
+    """Packs one model. Whatever is used twice is set aside once.
+
+    libraries : the modules that its learners wrap.
+    """
+
+    def __init__(self) -> None:
+        self.arrays: list[Array] = []
+        self.recipes: dict[str, int] = {}
+        self.foreign: list[bytes] = []
+        self.libraries: set[str] = set()
+        self._seen: dict[int, tuple[object, Any]] = {}  # holds each object, so no id is reused
+        self._owner: Fitted | None = None
+
+    def pack(self, value: Any) -> Any:
+        try:
+            return self._tagged(value)
+        except CombinatorError:
+            raise
+        except Exception as error:
+            problem = f"{type(error).__name__}: {error}"
+            raise SpecError(f"its {type(value).__name__} cannot be saved ({problem}).") from error
+
+    def _tagged(self, value: Any) -> Any:
+        kind = type(value)
+        if value is None or kind in (bool, int, str):
+            return value
+        if kind is float:
+            return value if math.isfinite(value) else {"float": repr(value)}
+        if kind is list:
+            return [self.pack(item) for item in value]
+        if kind is tuple:
+            return {"tuple": self.pack(list(value))}
+        if kind is datetime.date:
+            return {"date": value.isoformat()}
+        if kind is bytes:
+            return {"bytes": self.pack(np.frombuffer(value, np.uint8))}
+        if isinstance(value, np.generic):
+            return {"scalar": self.pack(np.asarray(value))}
+        if kind is np.ndarray and value.dtype == object:
+            return {"objects": [list(value.shape), self.pack(value.ravel().tolist())]}
+        if kind in NAMES:
+            return self._record(value)
+        if isinstance(value, pd.Index):
+            return {"index": self.pack(index_state(value))}
+        if isinstance(value, Stateful):
+            return self._stateful(value)
+        if isinstance(value, Mapping):
+            return {"map": [self._entry(key, item) for key, item in value.items()]}
+        if id(value) not in self._seen:
+            self._seen[id(value)] = value, self._set_aside(value)
+        return self._seen[id(value)][1]
+
+    def _set_aside(self, value: Any) -> dict[str, int]:
+        if type(value) is np.ndarray and is_plain(value.dtype):
+            self.arrays.append(value)
+            return {"array": len(self.arrays) - 1}
+        if isinstance(value, Recipe):
+            [role] = [role.__name__.lower() for role in HOOKS if isinstance(value, role)]
+            self.libraries.add(getattr(type(value), "library", ""))
+            text = json.dumps({role: self.pack(to_plain(value, _as_it_came))})
+            return {"recipe": self.recipes.setdefault(text, len(self.recipes))}
+        self.foreign.append(dump_foreign(value))
+        return {"skops": len(self.foreign) - 1}
+
+    def _record(self, record: Any) -> dict[str, Any]:
+        name, outer, fields = NAMES[type(record)], self._owner, {}
+        if isinstance(record, Fitted):
+            self._owner = record
+        for key, value in fields_of(record).items():
+            with located(*PLACES.get((name, key), ())):
+                fields[key] = self.pack(value)
+        self._owner = outer
+        return {"record": [name, fields]}
+
+    def _entry(self, key: Any, item: Any) -> list[Any]:
+        with located(str(key)):
+            return [self.pack(key), self.pack(item)]
+
+    def _stateful(self, value: Stateful) -> dict[str, Any]:
+        state = value.state()
+        fields = {key: self.pack(item) for key, item in state.items()}
+        if recipe := self._restorer(value, state):
+            return {"restored": [self.pack(recipe), fields]}
+        return {"class": [f"{type(value).__module__}.{type(value).__qualname__}", fields]}
+
+    def _restorer(self, value: Stateful, state: State) -> Recipe | None:
+        """The nearest recipe that makes such an object: the owner's, or one inside it."""
+        assert self._owner is not None
+        task: Task = "classification" if self._owner.n_classes else "regression"
+        role = Combiner if isinstance(value, Combination) else Learner
+        for recipe in _outside_in(for_task(self._owner.learner, task)):
+            with suppress(Exception):  # most of them made something else
+                if isinstance(recipe, role) and type(recipe.restore(state)) is type(value):
+                    return recipe
+        return None
+
+
+def _outside_in(recipe: Recipe) -> Iterator[Recipe]:
+    waiting: list[Any] = [recipe]
+    for value in waiting:
+        if isinstance(value, Recipe):
+            yield value
+            waiting += value.parameters().values()
+        elif isinstance(value, Mapping | list | tuple):
+            waiting += value.values() if isinstance(value, Mapping) else value
+
+
+def _as_it_came(value: Any) -> Any:
+    if not isinstance(value, Recipe):
+        return value
+    adapted = ability(value, Adapted)
+    return adapted.original() if adapted else refuse_foreign(value)

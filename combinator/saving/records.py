@@ -1,0 +1,123 @@
+"""The core's fitted classes, under the names that files know them by, and checks on their fields.
+
+These names and the classes' fields are part of the format.
+"""
+
+import functools
+import typing
+from typing import Any
+
+import attrs
+import numpy as np
+
+from combinator.combiners.by_learner import LearntCombination
+from combinator.combiners.fixed_rules import Majority, Middle
+from combinator.combiners.log_pool import Pooled
+from combinator.combiners.online import OnlineWeights
+from combinator.combiners.tree_on_votes import VoteTree
+from combinator.contracts.booster import Stage
+from combinator.contracts.combiner import Weighted
+from combinator.contracts.fields import conform
+from combinator.contracts.recipe import State
+from combinator.data.column import Column
+from combinator.data.schema import Schema
+from combinator.ensembles.bag_model import BagModel
+from combinator.ensembles.boost_model import BoostModel, Path
+from combinator.ensembles.record import Record
+from combinator.ensembles.select import Selected
+from combinator.ensembles.stack_model import StackModel
+from combinator.errors import SpecError
+from combinator.estimators.result import Result
+from combinator.forests.forest import Forest
+from combinator.forests.tree import TreeModel
+from combinator.running.constant import ConstantModel
+from combinator.running.fitted import Fitted
+from combinator.running.outside import OutsideModel
+
+RECORDS: dict[str, type] = {
+    "bag": BagModel,
+    "boost": BoostModel,
+    "column": Column,
+    "constant": ConstantModel,
+    "fitted": Fitted,
+    "forest": Forest,
+    "held_out": Record,
+    "learnt": LearntCombination,
+    "majority": Majority,
+    "middle": Middle,
+    "online": OnlineWeights,
+    "outside": OutsideModel,
+    "path": Path,
+    "pooled": Pooled,
+    "result": Result,
+    "schema": Schema,
+    "selected": Selected,
+    "stack": StackModel,
+    "stage": Stage,
+    "tree": TreeModel,
+    "vote_tree": VoteTree,
+    "weighted": Weighted,
+}
+NAMES = {kind: name for name, kind in RECORDS.items()}
+# The place in the recipe that a field stands for, to name in errors.
+PLACES = {
+    ("stack", "fitted"): ("members",),
+    ("stack", "combination"): ("combiner",),
+    ("bag", "draws"): ("learner",),
+    ("path", "fitted"): ("learner",),
+    ("path", "start"): ("start",),
+}
+MOST_CLASSES = MOST_CODES = 1_000_000
+
+
+def fields_of(record: Any) -> State:
+    return {f.alias: getattr(record, f.name) for f in attrs.fields(type(record)) if f.init}
+
+
+def build_record(name: str, fields: State) -> Any:
+    kind = RECORDS[name]
+    try:
+        for key, value in fields.items():
+            if key != "levels":  # these may be whole numbers of any size
+                conform(value, _annotations(kind)[key])
+    except SpecError as error:
+        raise TypeError(f"{name}.{key}: {error}") from error
+    record = kind(**fields)
+    if not _agrees_with_itself(record):
+        raise ValueError(f'the fields of a "{name}" contradict each other')
+    return record
+
+
+@functools.cache
+def _annotations(kind: type) -> dict[str, Any]:
+    return typing.get_type_hints(kind)
+
+
+def _agrees_with_itself(record: Any) -> bool:
+    """Covers what becomes an index in a kernel, or is read outside a member's guard."""
+    match record:
+        case Selected():
+            return isinstance(record.model, Fitted) and min(record.positions) >= 0
+        case Fitted(n_classes=count, classes=seen, calibration=calibration, encoding=encoding):
+            return (
+                callable(getattr(record.model, "predict", None))
+                and 0 <= count <= MOST_CLASSES
+                and all(0 <= code < count for code in seen or ())
+                and (calibration is None or calibration.shape == (count + 1, count))
+                and (encoding is None or _is_encoding(encoding))
+            )
+        case Result(classes=classes, n_rows=n_rows):
+            shape = (0,) if classes is None else classes.shape
+            has_labels = record.index is None or len(record.index) == n_rows
+            return shape == (record.fitted.n_classes,) and n_rows > 0 and has_labels
+        case Column(levels=levels):
+            return len(set(levels)) == len(levels)
+        case Schema():
+            return len(set(record.names)) == len(record.columns) > 0
+    return True
+
+
+def _is_encoding(encoding: Any) -> bool:
+    sources, rules, values = encoding.T
+    codes = np.concatenate([sources, values[rules == 2]])
+    return bool(np.all((codes >= 0) & (codes < 2**31)) and np.all(values[rules == 2] < MOST_CODES))

@@ -1,0 +1,117 @@
+"""Fitted objects from their JSON. Nothing is imported or called because a file names it."""
+
+import datetime
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from combinator.arrays import Array
+from combinator.contracts.recipe import Recipe, State, Stateful
+from combinator.errors import located
+from combinator.registry.plugins import HOOKS
+from combinator.saving.records import PLACES, build_record
+from combinator.saving.row_labels import index_from
+from combinator.specs.building import resolve
+from combinator.specs.plain import from_plain
+
+ROLES = {role.__name__.lower(): role for role in HOOKS}
+
+
+class Unpacker:
+    """places : where in the recipe foreign objects were met."""
+
+    def __init__(
+        self, arrays: Sequence[Array], recipes: Sequence[Any], foreign: Callable[[int], Any]
+    ) -> None:
+        self._arrays, self._recipes, self._foreign = arrays, recipes, foreign
+        self._built: dict[int, Recipe] = {}
+        self._place: tuple[str, ...] = ()
+        self.places: set[tuple[str, ...]] = set()
+
+    def unpack(self, value: Any) -> Any:
+        if isinstance(value, list):
+            return [self.unpack(item) for item in value]
+        if not isinstance(value, dict):
+            return value
+        [(tag, content)] = value.items()
+        match tag, content:
+            case "array", int():
+                return self._arrays[content]
+            case "record", [name, fields]:
+                placed = {k: self._at(PLACES.get((name, k), ()), v) for k, v in fields.items()}
+                return _validated(build_record(name, placed))
+            case "recipe", int():
+                return self._recipe(content)
+            case "tuple", list():
+                return tuple(self.unpack(content))
+            case "map", list():
+                return {self.unpack(key): self._at((str(key),), item) for key, item in content}
+            case "float", str():
+                return float(content)
+            case "date", str():
+                return datetime.date.fromisoformat(content)
+            case "scalar", dict():
+                return self.unpack(content).reshape(())[()]
+            case "bytes", dict():
+                return self.unpack(content).tobytes()
+            case "objects", [shape, list() as items]:
+                return np.fromiter(self.unpack(items), object, len(items)).reshape(shape)
+            case "index", dict():
+                return index_from(self.unpack(content))
+            case "restored", [recipe, fields]:
+                return _validated(self.unpack(recipe).restore(self._state(fields)))
+            case "class", [name, fields]:
+                return _validated(_fitted_class(name)(**self._state(fields)))
+            case "skops", int():
+                self.places.add(self._place)
+                return self._foreign(content)
+        raise ValueError(f"unknown entry {tag[:40]!r}")
+
+    def _at(self, place: tuple[str, ...], value: Any) -> Any:
+        outer, self._place = self._place, self._place + place
+        with located(*place):
+            unpacked = self.unpack(value)
+        self._place = outer
+        return unpacked
+
+    def _state(self, fields: Mapping[str, Any]) -> State:
+        return {key: self.unpack(value) for key, value in fields.items()}
+
+    def _recipe(self, number: int) -> Recipe:
+        if number not in self._built:
+            [(role, packed)] = self._recipes[number].items()
+            table = from_plain(self.unpack(packed))
+            _refuse_grids(table)
+            self._built[number] = resolve(table, ROLES[role])
+        return self._built[number]
+
+
+def _validated(restored: Any) -> Any:
+    if callable(getattr(type(restored), "validate", None)):
+        restored.validate()
+    return restored
+
+
+def _refuse_grids(value: Any) -> None:
+    """Saving writes grids out, and a forged one could stand for millions of recipes."""
+    if isinstance(value, dict) and isinstance(value.get("kind"), str) and "grid" in value:
+        raise ValueError("a recipe holds a grid")
+    if isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            _refuse_grids(item)
+
+
+def _fitted_class(name: str) -> type[Stateful]:
+    """Only among those that the installed plugins have already defined."""
+    for kind in _subclasses(Stateful):
+        if f"{kind.__module__}.{kind.__qualname__}" == name:
+            return kind
+    raise ValueError(f"no installed plugin defines {name[:200]}")
+
+
+def _subclasses(kind: type[Stateful]) -> Iterator[type[Stateful]]:
+    """The latest first, since attrs leaves behind each class that it rebuilds with slots."""
+    for subclass in reversed(kind.__subclasses__()):
+        yield subclass
+        yield from _subclasses(subclass)
