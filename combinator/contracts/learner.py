@@ -21,6 +21,8 @@ class Traits:
     categories : it takes category codes. Otherwise levels are one-hot.
     probabilities : False for a classifier that only votes; it is then calibrated.
     abstains : its prediction may be NaN, meaning that it has none for that row.
+    spreads : it only directs the fits of other learners. Those are cached or sent to a cluster one
+        by one, where otherwise its whole fit is.
     """
 
     tasks: tuple[Task, ...] = TASKS
@@ -30,6 +32,7 @@ class Traits:
     categories: bool = False
     probabilities: bool = True
     abstains: bool = False
+    spreads: bool = False
 
 
 class Model(Stateful, ABC):

@@ -13,7 +13,7 @@ from combinator.combiners.combining import check_combiner
 from combinator.combiners.fixed_rules import Mean
 from combinator.contracts.abilities import HeldOutFit, Request
 from combinator.contracts.combiner import Combiner
-from combinator.contracts.context import Context
+from combinator.contracts.context import Context, Progress
 from combinator.contracts.draws import Draws
 from combinator.contracts.fields import Bounds, Count
 from combinator.contracts.learner import Learner, Traits
@@ -26,12 +26,13 @@ from combinator.running.fitted import Fitted
 from combinator.running.fitting import as_learner, check
 from combinator.running.refitting import Refits
 from combinator.running.runner import each
+from combinator.running.unit import Unit
 
 # With fewer draws, out-of-bag predictions are much worse than the whole bag's.
 LEAST_FOR_OUT_OF_BAG = 25
 # With fewer groups or blocks, some rows are in nearly every draw.
 LEAST_UNITS = 5
-# A batch of draws is one task for a thread, and sets the learner up once.
+# A batch of draws is one task for a thread or a worker, and sets the learner up once.
 DRAWS_IN_BATCH = 5
 # Rows × draws in one call of a learner. It bounds the memory, and the wait for Ctrl-C.
 ROWS_AT_ONCE = 50_000
@@ -43,6 +44,13 @@ class _Units(NamedTuple):
     of_row: Ints | None
     total: int
     run: int
+    fraction: float
+
+    def counts(self, numbers: range, context: Context) -> Ints:
+        """(draws, rows) how often the draws with these numbers hold each row."""
+        seed = context.child("draws").seed
+        counts = draw_runs(self.total, self.run, self.fraction, numbers, seed)
+        return counts if self.of_row is None else counts.take(self.of_row, axis=1)
 
 
 def _as_bag_combiner(value: object) -> Combiner:
@@ -78,7 +86,7 @@ class Bag(Learner):
 
     @property
     def traits(self) -> Traits:
-        return Traits(weights=True, missing=True, categories=True)
+        return Traits(weights=True, missing=True, categories=True, spreads=True)
 
     def check(self, data: Data) -> None:
         if self.bootstrap == "blocks" and data.time is None and data.groups is not None:
@@ -108,17 +116,21 @@ class Bag(Learner):
 
     def _fit(self, data: Data, context: Context, keep_record: bool) -> BagModel:
         units = self._units(data)
-        at_once = max(1, ROWS_AT_ONCE // len(data))
 
         def batch(numbers: range, context: Context) -> list[Drawn]:
+            own = context.replace(progress=Progress(context.progress, len(numbers) / self.size))
+            unit = Unit(_fit_batch, self.learner, data, (units, numbers), {"predict": keep_record})
             with located("learner"):
-                refits = Refits(self.learner, data, context)
-                return [
-                    self._fit_draws(refits, units, some, keep_record, context)
-                    for some in _pieces(numbers, at_once)
-                ]
+                drawn, predicted = unit.perform(own)
+                if keep_record and not predicted:
+                    drawn = [
+                        _predicted(some.fitted, units.counts(piece, own), data)
+                        for some, piece in zip(drawn, _pieces(numbers, _at_once(data)), strict=True)
+                    ]
+            own.report(1.0)
+            return drawn
 
-        step = min(max(at_once, DRAWS_IN_BATCH), math.ceil(self.size / 10))
+        step = min(max(_at_once(data), DRAWS_IN_BATCH), math.ceil(self.size / 10))
         batches = each(context, batch, _pieces(range(self.size), step))
         drawn = [some for batch in batches for some in batch]
         combination = combination_of(self.combiner, self.size, data, context)
@@ -128,38 +140,53 @@ class Bag(Learner):
     def _units(self, data: Data) -> _Units:
         if self.bootstrap == "rows":
             clusters = data.clusters
-            return _Units(clusters, len(data) if clusters is None else int(clusters.max()) + 1, 1)
+            total = len(data) if clusters is None else int(clusters.max()) + 1
+            return _Units(clusters, total, 1, self.fraction)
         time = data.origin if data.time is None else data.time
         periods, period_of = np.unique(time, return_inverse=True)
         block = self.block or max(1, round(len(periods) ** (1 / 3)))
-        return _Units(period_of, len(periods), min(len(periods), block))
+        return _Units(period_of, len(periods), min(len(periods), block), self.fraction)
 
-    def _fit_draws(
-        self, refits: Refits, units: _Units, numbers: range, predict: bool, context: Context
-    ) -> Drawn:
-        """Fit the draws with these numbers, and `predict` the rows that each left out."""
-        data, seed = refits.data, context.child("draws").seed
-        counts = draw_runs(units.total, units.run, self.fraction, numbers, seed)
-        if units.of_row is not None:
-            counts = counts.take(units.of_row, axis=1)
-        own = [context.child(number, 1 / self.size) for number in numbers]
-        left_out = [np.flatnonzero((drawn == 0) & predict) for drawn in counts]
-        if refits.prepared:
-            problem = Problem(data.y, refits.unit_weight, None, data.n_classes)
-            seeds = np.array([part.seed for part in own])
-            if together := refits.prepared.fit_draws(Draws(problem, counts, seeds, predict)):
-                for part in own:
-                    part.report(1.0)
-                fitted = cast(Sequence[Fitted], together.models)
-                return Drawn(fitted, left_out, together.predictions)
-        fitted = [refits.fit_draw(drawn, part) for drawn, part in zip(counts, own, strict=True)]
-        predictions = [
-            member.predict(data.x.take(rows))
-            for member, rows in zip(fitted, left_out, strict=True)
-            if len(rows)
-        ]
-        empty = np.empty((0, *data.prediction_shape))
-        return Drawn(fitted, left_out, np.concatenate([empty, *predictions]))
+
+def _fit_batch(
+    learner: Learner, data: Data, units: _Units, numbers: range, context: Context, predict: bool
+) -> tuple[list[Drawn], bool]:
+    """The draws with these numbers, and whether the rows that they left out were predicted."""
+    refits, drawn = Refits(learner, data, context), []
+    for piece in _pieces(numbers, _at_once(data)):
+        own = [context.child(number, 1 / len(numbers)) for number in piece]
+        drawn.append(_fit_draws(refits, units.counts(piece, context), predict, own))
+    return drawn, predict
+
+
+def _fit_draws(refits: Refits, counts: Ints, predict: bool, own: Sequence[Context]) -> Drawn:
+    data = refits.data
+    if refits.prepared:
+        problem = Problem(data.y, refits.unit_weight, None, data.n_classes)
+        seeds = np.array([part.seed for part in own])
+        if together := refits.prepared.fit_draws(Draws(problem, counts, seeds, predict)):
+            for part in own:
+                part.report(1.0)
+            left_out = [np.flatnonzero((drawn == 0) & predict) for drawn in counts]
+            return Drawn(cast(Sequence[Fitted], together.models), left_out, together.predictions)
+    fitted = [refits.fit_draw(drawn, part) for drawn, part in zip(counts, own, strict=True)]
+    return _predicted(fitted, counts, data) if predict else Drawn(fitted, [], np.empty(0))
+
+
+def _predicted(fitted: Sequence[Fitted], counts: Ints, data: Data) -> Drawn:
+    """With each draw's predictions for the rows that it left out."""
+    left_out = [np.flatnonzero(drawn == 0) for drawn in counts]
+    predictions = [
+        member.predict(data.x.take(rows))
+        for member, rows in zip(fitted, left_out, strict=True)
+        if len(rows)
+    ]
+    empty = np.empty((0, *data.prediction_shape))
+    return Drawn(fitted, left_out, np.concatenate([empty, *predictions]))
+
+
+def _at_once(data: Data) -> int:
+    return max(1, ROWS_AT_ONCE // len(data))
 
 
 def _pieces(numbers: range, size: int) -> list[range]:

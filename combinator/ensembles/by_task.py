@@ -43,7 +43,12 @@ class ByTask(Learner):
         both = self.regression.traits, self.classification.traits
         weights, abstains = all(t.weights for t in both), any(t.abstains for t in both)
         return Traits(
-            weights=weights, counts=True, missing=True, categories=True, abstains=abstains
+            weights=weights,
+            counts=True,
+            missing=True,
+            categories=True,
+            abstains=abstains,
+            spreads=any(t.spreads for t in both),
         )
 
     def check(self, data: Data) -> None:

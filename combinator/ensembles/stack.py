@@ -34,6 +34,7 @@ from combinator.resampling.cv import as_cv, folds_of
 from combinator.running.fitted import Fitted
 from combinator.running.fitting import check, fit
 from combinator.running.runner import each
+from combinator.running.unit import kept_here
 from combinator.specs.building import kind_of, resolve_members
 
 Result = TypeVar("Result")
@@ -70,7 +71,7 @@ class Stack(Learner):
     @property
     def traits(self) -> Traits:
         abstains = all(member.traits.abstains for member in self.members.values())
-        return Traits(weights=True, missing=True, categories=True, abstains=abstains)
+        return Traits(weights=True, missing=True, categories=True, abstains=abstains, spreads=True)
 
     def check(self, data: Data) -> None:
         combiner = combiner_for(self.combiner, self.passthrough)
@@ -140,7 +141,7 @@ class _Stacking:
 
     def _combine(self) -> StackModel:
         names, record = self.names, None
-        context = self.context.child("combiner")
+        context = kept_here(self.context.child("combiner"))
         held_out = empty_held_out(names, self.data, self.loss)
         if self.results:
             predictions = np.stack([self.results[name].predictions for name in names], axis=1)

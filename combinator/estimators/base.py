@@ -18,10 +18,11 @@ from combinator.contracts.learner import Learner
 from combinator.data.dataset import Task
 from combinator.data.features import Features
 from combinator.data.training import read_training
-from combinator.errors import CombinatorError, DataError, SpecError, located, suggest
+from combinator.errors import CombinatorError, DataError, SpecError, located, suggest, warn
 from combinator.estimators.frames import held_out_frame, index_of, members_frame
 from combinator.estimators.result import Result
 from combinator.presets import preset
+from combinator.running.cache import Cache
 from combinator.running.fitting import check, fit
 from combinator.running.runner import running
 from combinator.running.threads import native_limits
@@ -42,6 +43,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     learner : a recipe, its name, or any object that a plugin adapts. None is the default preset.
     random_state : the same seed gives the same numbers at any `n_jobs`.
     n_jobs : threads for the whole nested fit. None is one, and -1 is every core.
+    cache : a folder that keeps finished fits, so that none is made twice. It holds pickles: use
+        only one that nobody else can write to.
+    verbose : show a progress bar.
     """
 
     task: ClassVar[Task]
@@ -82,7 +86,15 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def running(self) -> AbstractContextManager[Context]:
         """The context of one whole fit under these settings."""
-        return running(self._seed(), self._threads())
+        threads = self._threads()
+        with located("verbose"):
+            verbose = bool(conform(self.verbose, bool | int))
+        with located("cache"):
+            cache = None if self.cache is None else Cache(self.cache)
+        if cache and self.random_state is None:
+            warn("A cache needs a fixed seed, so this fit uses random_state=0. Set it to choose.")
+            return running(0, threads, cache, verbose)
+        return running(self._seed(), threads, cache, verbose)
 
     def predict_members(self, X: Any) -> pd.DataFrame:
         """A column for each fitted member; for classes, for each member and class."""

@@ -1,6 +1,6 @@
 """The one way in which a learner is checked and fitted, whatever it declares."""
 
-from typing import Any
+from typing import Any, TypeAlias, cast
 
 import attrs
 import numpy as np
@@ -15,9 +15,11 @@ from combinator.resampling.splits import inner_splits
 from combinator.running.calibration import calibrate
 from combinator.running.constant import Constant
 from combinator.running.fitted import Fitted, guarded
+from combinator.running.unit import Unit, dispatcher_of
 from combinator.specs.building import kind_of, resolve
 
 CALIBRATION_FOLDS = 3
+_OwnHeldOut: TypeAlias = tuple[Floats, Floats | None, Fitted]
 
 
 def as_learner(value: Any) -> Learner:
@@ -43,6 +45,12 @@ def check(learner: Learner, data: Data) -> None:
 
 def fit(learner: Learner, data: Data, context: Context, *, calibrated: bool = True) -> Fitted:
     """With `calibrated` off, a classifier that only votes may only be asked for votes."""
+    fitted = Unit(_fit, learner, data, (calibrated,)).perform(context)
+    context.report(1.0)
+    return fitted
+
+
+def _fit(learner: Learner, data: Data, calibrated: bool, context: Context) -> Fitted:
     context.report()
     if data.n_classes and np.ptp(data.y) == 0:
         learner = Constant()
@@ -51,7 +59,7 @@ def fit(learner: Learner, data: Data, context: Context, *, calibrated: bool = Tr
     fitted = wrap(model, learner, traits, data.n_classes, data.y).on_table(data.x)
     if data.n_classes and calibrated and not traits.probabilities:
         fitted = attrs.evolve(fitted, calibration=_calibration(fitted, data, context))
-    context.report(1.0)
+    context.report()
     return fitted
 
 
@@ -59,6 +67,14 @@ def fit_fold(
     learner: Learner, data: Data, split: Split, context: Context
 ) -> tuple[Floats, Floats | None]:
     """Predictions for the held-out rows, and votes if the model has its own."""
+    held_out = Unit(_fit_fold, learner, data, (split,), is_small=True).perform(context)
+    context.report(1.0)
+    return held_out
+
+
+def _fit_fold(
+    learner: Learner, data: Data, split: Split, context: Context
+) -> tuple[Floats, Floats | None]:
     fitted = fit(learner, data.take(split.train), context)
     x = data.x.take(split.test)
     has_votes = data.n_classes > 0 and ability(fitted, Votes) is not None
@@ -67,11 +83,54 @@ def fit_fold(
 
 def fit_holding_out(
     learner: Learner, data: Data, request: Request, context: Context
-) -> tuple[Floats, Floats | None, Fitted] | None:
+) -> _OwnHeldOut | None:
     """The learner's own held-out predictions, votes and final model, if it offers them."""
     offer, traits = ability(learner, HoldsOut), learner.traits
     if offer is None or (data.n_classes and (np.ptp(data.y) == 0 or not traits.probabilities)):
         return None
+    hold_out = _hold_out_as_asked if dispatcher_of(context) is None else _hold_out_as_unit
+    own = hold_out(learner, data, request, context)
+    context.report(1.0 if own else 0.0)
+    return own
+
+
+def _hold_out_as_unit(
+    learner: Learner, data: Data, request: Request, context: Context
+) -> _OwnHeldOut | None:
+    """`row_by_row` changes with the combiner, but a learner that never reads it need not refit."""
+    wish, extra = request.row_by_row, (request.splits, request.leave_one_out)
+    own, heeded = Unit(_hold_out, learner, data, extra, {"row_by_row": wish}).perform(context)
+    if heeded in (None, wish):
+        return own
+    return Unit(_hold_out_as_asked, learner, data, (request,)).perform(context)
+
+
+def _hold_out(
+    learner: Learner,
+    data: Data,
+    splits: tuple[Split, ...],
+    leave_one_out: bool,
+    context: Context,
+    row_by_row: bool,
+) -> tuple[_OwnHeldOut | None, bool | None]:
+    """The result, and `row_by_row` if the learner read it."""
+    request = _WatchedRequest(splits, row_by_row, leave_one_out)
+    own = _hold_out_as_asked(learner, data, request, context)
+    return own, row_by_row if "read row_by_row" in vars(request) else None
+
+
+class _WatchedRequest(Request):
+    """Notes which of its fields are read."""
+
+    def __getattribute__(self, name: str) -> Any:
+        super().__getattribute__("__dict__")[f"read {name}"] = True
+        return super().__getattribute__(name)
+
+
+def _hold_out_as_asked(
+    learner: Learner, data: Data, request: Request, context: Context
+) -> _OwnHeldOut | None:
+    traits, offer = learner.traits, cast(HoldsOut, learner)
     own = guarded("fitting", offer.hold_out, suited(traits, data), request, context)
     if own is None:
         return None
@@ -80,7 +139,7 @@ def fit_holding_out(
     votes = own.votes
     if votes is not None and votes.ndim == 1:
         votes = np.column_stack([-votes, votes])
-    context.report(1.0)
+    context.report()
     return predictions, votes, fitted
 
 

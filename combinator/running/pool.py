@@ -1,6 +1,7 @@
 """One pool of threads for a whole nested fit."""
 
 import threading
+import time
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -50,12 +51,14 @@ class Pool:
             raise batch.errors[min(batch.errors)]
         return batch.results
 
-    def close(self) -> None:
+    def close(self, patience: float | None = None) -> None:
+        """A thread that is still busy after `patience` seconds is left to end by itself."""
         with self._changed:
             self._closed = True
             self._changed.notify_all()
+        began = time.monotonic()
         for thread in self._threads:
-            thread.join()
+            thread.join(patience and max(0.0, began + patience - time.monotonic()))
 
     def _start_thread(self) -> None:
         def serve() -> None:

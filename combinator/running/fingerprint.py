@@ -1,0 +1,183 @@
+"""A digest of any value that is the same in every process, and changes with the user's code."""
+
+import copyreg
+import dis
+import hashlib
+import inspect
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property, lru_cache
+from types import CodeType, FunctionType, MappingProxyType, ModuleType
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+
+from combinator.running.releases import release_of
+
+_ATOMS = (type(None), bool, int, float, complex, str, bytes, type(...))
+# The generated ones hold hashes of text, which differ from process to process.
+_IDLE_METHODS = ("__hash__", "__repr__", "__eq__")
+# Compiled or memoised functions, whose own state changes as they run.
+_WRAPPERS = ("CPUDispatcher", "_lru_cache_wrapper")
+_TALLIES = (type(None), int, float, list, dict, set)
+_STORES = ("STORE_ATTR", "STORE_DEREF", "STORE_GLOBAL", "STORE_SUBSCR")
+_CHANGING_METHODS = ("add", "append", "clear", "extend", "insert", "pop", "setdefault", "update")
+
+
+class Fingerprint(NamedTuple):
+    """`code` lists the classes and functions met on the way that belong to no release."""
+
+    digest: str
+    code: tuple[Any, ...]
+
+
+def fingerprint(*values: Any) -> Fingerprint:
+    """For a value that cannot be pickled, this raises what pickling would."""
+    walk = _Walk()
+    walk.add(values)
+    return Fingerprint(walk.hash.hexdigest(), tuple(walk.code))
+
+
+class _Walk:
+    """Unlike a pickle, it does not depend on which equal parts are one object, or on set order."""
+
+    def __init__(self) -> None:
+        self.hash = hashlib.sha256()
+        self.code: list[Any] = []
+        self._open: list[int] = []
+
+    def add(self, value: Any) -> None:
+        if type(value) in _ATOMS:
+            self.hash.update(f"{value!a},".encode())
+        elif id(value) in self._open:
+            self.add(f"cycle to {self._open.index(id(value))}")
+        else:
+            self._open.append(id(value))
+            try:
+                self.hash.update(f"{type(value).__name__}(".encode())
+                for part in self._parts(value):
+                    self.add(part)
+                self.hash.update(b")")
+            finally:
+                self._open.pop()
+
+    def _parts(self, value: Any) -> Iterable[Any]:
+        kind = type(value)
+        if kind in (tuple, list):
+            return list(value)
+        if kind in (dict, MappingProxyType):
+            return list(value.items())
+        if kind in (set, frozenset):
+            return sorted(value, key=lambda item: fingerprint(item).digest)
+        if kind is np.ndarray:
+            if value.dtype.hasobject:
+                return value.shape, value.tolist()
+            self.hash.update(np.ascontiguousarray(value).reshape(-1).view(np.uint8).data)
+            return value.shape, str(value.dtype)
+        if isinstance(value, ModuleType):
+            return value.__name__, release_of(value.__name__)
+        if isinstance(value, type | FunctionType):
+            return self._definition(value)
+        if isinstance(value, CodeType):
+            names = value.co_names, value.co_varnames
+            return value.co_code, value.co_consts, value.co_exceptiontable, names
+        if isinstance(value, property):
+            return (value.fget,)
+        if isinstance(value, cached_property):
+            return (value.func,)
+        if isinstance(value, classmethod | staticmethod) or kind.__name__ in _WRAPPERS:
+            return (value.__wrapped__,)
+        if attrs.has(kind):
+            names = {*getattr(value, "__dict__", ()), *attrs.fields_dict(kind)}
+            stored = (n for n in names if not isinstance(getattr(kind, n, None), cached_property))
+            return kind, {name: getattr(value, name, None) for name in sorted(stored)}
+        return kind, _reduced(value)
+
+    def _definition(self, value: Any) -> Iterator[Any]:
+        yield value.__qualname__
+        release = release_of(value.__module__ or "")
+        if release and "<" not in value.__qualname__:
+            # A learner that wraps a library names it, and is as old as that library.
+            library = getattr(value, "library", None)
+            yield value.__module__, release, isinstance(library, str) and release_of(library)
+        elif (place := next((n for n, c in enumerate(self.code) if c is value), None)) is not None:
+            yield place
+        else:
+            self.code.append(value)
+            yield from self._class(value) if isinstance(value, type) else self._function(value)
+
+    def _class(self, kind: type) -> Iterator[Any]:
+        yield kind.__bases__
+        members = {
+            name: member
+            for name, member in vars(kind).items()
+            if name not in _IDLE_METHODS and (_is_code(member) or not name.startswith("__"))
+        }
+        methods = [m for base in kind.__mro__ for m in vars(base).values() if _is_own_function(m)]
+        self._add_read(members, {name for m in methods for name in _written(m.__code__)})
+
+    def _function(self, function: FunctionType) -> Iterator[Any]:
+        code = function.__code__
+        yield code
+        cells = zip(code.co_freevars, function.__closure__ or (), strict=True)
+        read = {name: cell.cell_contents for name, cell in cells}
+        if _is_own_function(function):
+            steps = list(_instructions(code))
+            names = {step.argval for step in steps if step.opname == "LOAD_GLOBAL"}
+            read |= {name: function.__globals__.get(name) for name in names}
+            used = {step.argval for step in steps if step.opcode in dis.hasname}
+            for name, module in list(read.items()):
+                if isinstance(module, ModuleType) and not release_of(module.__name__):
+                    read |= {f"{name}.{n}": vars(module)[n] for n in used & vars(module).keys()}
+        defaults = {"*": function.__defaults__, "**": function.__kwdefaults__}
+        self._add_read(read | defaults, _written(code))
+
+    def _add_read(self, values: Mapping[str, Any], written: set[str]) -> None:
+        """What code reads from around it. What it also writes is a log or a tally, no setting."""
+        for name, value in sorted(values.items()):
+            if not (isinstance(value, _TALLIES) and name.rpartition(".")[2] in written):
+                self.add(name)
+                try:
+                    self.add(value)
+                except Exception:  # a lock, a connection: it stays where it is, and is no setting
+                    self.add(type(value).__name__)
+
+
+def _reduced(value: Any) -> Any:
+    reduce = copyreg.dispatch_table.get(type(value))
+    reduced: Any = reduce(value) if reduce else value.__reduce_ex__(4)
+    if isinstance(reduced, str):
+        module = getattr(value, "__module__", None)
+        return reduced, sys.modules.get(module or "")
+    return [list(part) if isinstance(part, Iterator) else part for part in reduced]
+
+
+def _is_code(value: Any) -> bool:
+    return inspect.isroutine(value) or isinstance(value, type | ModuleType)
+
+
+def _is_own_function(value: Any) -> bool:
+    return isinstance(value, FunctionType) and not release_of(value.__globals__.get("__name__", ""))
+
+
+def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
+    yield from dis.get_instructions(code)
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _instructions(constant)
+
+
+@lru_cache(maxsize=1024)
+def _written(code: CodeType) -> set[str]:
+    """The names in targets such as `tally += 1`, `seen[key] = 1` and `Own.log.append(1)`."""
+
+    def start(step: dis.Instruction) -> tuple[int | None, int | None]:
+        assert step.positions is not None
+        return step.positions.lineno, step.positions.col_offset
+
+    steps = list(_instructions(code))
+    named = [step for step in steps if step.opcode in (*dis.hasname, *dis.hasfree)]
+    targets = {start(step) for step in steps if step.opname in _STORES}
+    targets |= {start(step) for step in named if step.argval in _CHANGING_METHODS}
+    return {step.argval for step in named if start(step) in targets}

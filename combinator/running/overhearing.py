@@ -1,0 +1,72 @@
+"""The warnings of one piece of work, kept so that they can be given again elsewhere or later."""
+
+import threading
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from typing import Any, NamedTuple
+
+
+class Heard(NamedTuple):
+    text: str
+    category: type[Warning]
+    file: str
+    line: int
+
+
+_listeners: ContextVar[tuple[list[Heard], ...]] = ContextVar("listeners", default=())
+_is_relayed: ContextVar[bool] = ContextVar("is_relayed", default=False)
+_already_shown: dict[Any, Any] = {}
+
+
+class _Tap:
+    """Python has one hook for the warnings of all threads, so its users are counted."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+        self._undo = ExitStack()
+        self._show = warnings.showwarning
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._undo.enter_context(warnings.catch_warnings())
+                if warnings.showwarning is not self:  # another thread may have put it back
+                    self._show, warnings.showwarning = warnings.showwarning, self
+            self._users += 1
+
+    def __exit__(self, *raised: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._undo.close()
+
+    def __call__(
+        self, message: Any, category: Any, filename: str, lineno: int, *rest: Any, **named: Any
+    ) -> None:
+        for heard in _listeners.get():
+            heard.append(Heard(str(message), category, filename, lineno))
+        if not _is_relayed.get():
+            self._show(message, category, filename, lineno, *rest, **named)
+
+
+_tap = _Tap()
+
+
+@contextmanager
+def overheard(*, relayed: bool = False) -> Iterator[list[Heard]]:
+    """The warnings shown in the block. If `relayed`, all are kept and none is shown here."""
+    heard: list[Heard] = []
+    with _tap, ExitStack() as undo:
+        undo.callback(_listeners.reset, _listeners.set((*_listeners.get(), heard)))
+        undo.callback(_is_relayed.reset, _is_relayed.set(relayed))
+        if relayed:
+            warnings.simplefilter("always")
+        yield heard
+
+
+def repeat(heard: Sequence[Heard]) -> None:
+    for warning in dict.fromkeys(heard):
+        warnings.warn_explicit(*warning, registry=_already_shown)
