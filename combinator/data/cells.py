@@ -1,7 +1,10 @@
 """Reading one column: what kind it is, and its cells as floats."""
 
+import math
 import numbers
 import reprlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import date, timedelta
 from decimal import Decimal
 from typing import Any, TypeAlias
@@ -46,6 +49,20 @@ class CellError(DataError):
 
 class CellTypeError(CellError, TypeError):
     """A cell that holds a container. scikit-learn expects a TypeError for it."""
+
+
+@contextmanager
+def readable(what: str) -> Iterator[None]:
+    """Whatever NumPy, pandas or Arrow cannot hold, hash or sort becomes one of our errors."""
+    try:
+        yield
+    except DataError:
+        raise
+    except (TypeError, ValueError, ArithmeticError, NotImplementedError) as error:
+        raise DataError(
+            f"{what} cannot be read ({type(error).__name__}: {error}). Convert it to numbers, "
+            "text or dates of one type."
+        ) from error
 
 
 def describe_column(name: str, cells: Cells) -> Column:
@@ -123,10 +140,24 @@ def shown(cells: Cells, position: int) -> str:
     return _SHORT.repr(cells.iloc[position : position + 1].tolist()[0])
 
 
+def as_numbers(cells: Cells) -> Floats:
+    """NaN for a cell that cannot be read, and infinity for a number that no float can hold."""
+    if cells.dtype == object:
+        cells = pd.Series([_within_floats(cell) for cell in cells.tolist()], dtype=object)
+    return pd.to_numeric(cells, "coerce").to_numpy(dtype=np.float64, na_value=np.nan)
+
+
+def _within_floats(cell: Any) -> Any:
+    try:
+        return float(cell) if isinstance(cell, numbers.Rational) else cell
+    except OverflowError:
+        return math.inf
+
+
 def _as_floats(kind: str, cells: Cells) -> Floats:
     """NaN for a cell that cannot be read."""
     if kind == "number":
-        return pd.to_numeric(cells, "coerce").to_numpy(dtype=np.float64, na_value=np.nan)
+        return as_numbers(cells)
     if kind == "duration":
         days = pd.to_timedelta(cells, errors="coerce") / pd.Timedelta(days=1)
         return np.asarray(days, dtype=np.float64)

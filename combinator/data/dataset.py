@@ -39,6 +39,7 @@ class Data:
     origin : each row's position in the table given to `fit`. Copies of a drawn row share it.
     gap : how many periods every split leaves between training and held-out rows.
     labels : the user's label for each class code, to translate parameters that mention labels.
+    n_given : how many rows the table given to `fit` had, those of weight zero too.
     """
 
     x: Features
@@ -54,6 +55,7 @@ class Data:
     weight_unit: float = attrs.field(
         default=attrs.Factory(lambda d: 1.0 if d.weight is None else float(d.weight.mean()), True)
     )
+    n_given: int = attrs.field(default=attrs.Factory(lambda d: len(d.x.table.matrix), True))
 
     def __len__(self) -> int:
         return len(self.y)

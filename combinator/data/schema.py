@@ -9,16 +9,18 @@ import attrs
 import numpy as np
 
 from combinator.arrays import Floats, Ints
-from combinator.data.cells import CellError, describe_column, read_cells, read_plain_cell
+from combinator.data.cells import CellError, describe_column, read_cells, read_plain_cell, readable
 from combinator.data.column import Column
 from combinator.data.features import Features, Table
 from combinator.data.source import Source
-from combinator.errors import DataError
+from combinator.errors import DataError, warn
 
 # Up to here, a loop over the cells costs less than asking pandas about each column.
 FEW_ROWS = 50
 # And up to here, less than asking for a frame's types.
 FEW_CELLS = 50
+# Between these, a column's range and a slope per unit of it are still floats.
+SMALLEST_CELL, LARGEST_CELL = 1e-200, 1e300
 
 
 @attrs.frozen
@@ -85,6 +87,7 @@ def read_training_table(source: Source, kept: Ints | None = None) -> tuple[Schem
         columns = tuple(described)
         matrix = _read_columns(columns, source, kept)
     _refuse_infinity(columns, matrix, kept)
+    matrix = _within_range(columns, matrix, kept)
     columns = tuple(_with_fill(column, matrix[:, p]) for p, column in enumerate(columns))
     schema = Schema(columns, named=source.names is not None)
     return schema, Features(Table(columns, matrix, source.frame))
@@ -128,10 +131,32 @@ def _refuse_infinity(columns: tuple[Column, ...], matrix: Floats, kept: Ints | N
             raise CellError("the cell is infinite. Make it a number, or NaN if it is missing.", row)
 
 
+def _within_range(columns: tuple[Column, ...], matrix: Floats, kept: Ints | None) -> Floats:
+    if (huge := (matrix > LARGEST_CELL) | (matrix < -LARGEST_CELL)).any():
+        row, position = np.argwhere(huge)[0]
+        with _cell_errors(columns[position].name, kept):
+            raise CellError(
+                f"{matrix[row, position]:.3g} is beyond {LARGEST_CELL}. Use larger units, or NaN "
+                "if it marks a missing cell.",
+                row,
+            )
+    tiny = (matrix < SMALLEST_CELL) & (matrix > -SMALLEST_CELL) & (matrix != 0)
+    if not tiny.any():
+        return matrix
+    matrix = np.where(tiny, 0.0, matrix)
+    for position in np.flatnonzero(tiny.any(axis=0) & ~(np.abs(matrix) > 0).any(axis=0)):
+        warn(
+            f'Column "{columns[position].name}" counts as 0 throughout, since no cell reaches '
+            f"{SMALLEST_CELL}. Use smaller units."
+        )
+    return matrix
+
+
 @contextmanager
 def _cell_errors(name: str, kept: Ints | None) -> Iterator[None]:
     try:
-        yield
+        with readable(f'Column "{name}"'):
+            yield
     except CellError as error:
         row = error.row if kept is None else kept[error.row]
         error.message = f'Column "{name}", row {row}: {error.message}'

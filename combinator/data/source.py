@@ -67,7 +67,12 @@ class Source:
             return None if self.array.dtype.kind in "mM" else list(self.array.tolist())
         if isinstance(self.frame, pd.DataFrame):
             return list(self.frame.to_numpy(dtype=object).tolist())
-        return list(self.frame.rows())
+        # Polars panics on a date that Python cannot hold, so a placeholder stands for each.
+        columns = (
+            [...] * len(column) if column.dtype.is_temporal() else column.to_list()
+            for column in self.frame.get_columns()
+        )
+        return list(zip(*columns, strict=True))
 
     def column(self, position: int) -> "pd.Series[Any]":
         if self.frame is None:
@@ -87,7 +92,10 @@ def as_series(cells: Any) -> "pd.Series[Any]":
             levels = list(series.dtype.categories)  # type: ignore[attr-defined]
             return pd.Series(pd.Categorical(series.to_list(), levels, ordered=True))
         exact = series.dtype.is_numeric() or series.dtype in (nw.Datetime, nw.Date, nw.Duration)
+        exact = exact and series.dtype not in (nw.Int128, nw.UInt128)
         cells = series.to_numpy() if exact else series.to_list()
+    if isinstance(cells, np.ndarray) and not cells.dtype.isnative:
+        cells = cells.astype(cells.dtype.newbyteorder("="))
     return pd.Series(cells, copy=False)
 
 

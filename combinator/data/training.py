@@ -1,16 +1,19 @@
 """The arguments of `fit`, read into `Data`."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from combinator.arrays import Array
 from combinator.data import vectors
-from combinator.data.cells import Cells
+from combinator.data.cells import Cells, readable
 from combinator.data.dataset import Data, Task
 from combinator.data.schema import Schema, read_training_table
 from combinator.data.source import Source
 from combinator.errors import DataError
+
+Read = TypeVar("Read")
 
 
 class Training(NamedTuple):
@@ -35,31 +38,34 @@ def read_training(
         vectors.warn_if_reordered(name, values, table)
     kept = np.arange(n_rows)
     if weight is not None:
-        weight = vectors.read_weights(vectors.read_vector("sample_weight", weight, n_rows))
+        with readable("sample_weight"):
+            weight = vectors.read_weights(vectors.read_vector("sample_weight", weight, n_rows))
         kept = np.flatnonzero(weight)
         weight = weight[kept]
     removed = len(kept) < n_rows
 
-    def cells(name: str, values: Any) -> Cells:
-        every = vectors.read_vector(name, values, n_rows)
-        return every.iloc[kept] if removed else every
+    def read(name: str, values: Any, reader: Callable[[Cells], Read]) -> Read:
+        with readable(name):
+            every = vectors.read_vector(name, values, n_rows)
+            return reader(every.iloc[kept] if removed else every)
 
     schema, x = read_training_table(source, kept if removed else None)
     classes: Array | None = None
     if task == "classification":
-        classes, y = vectors.read_labels(cells("y", y))
+        classes, y = read("y", y, vectors.read_labels)
     else:
-        y = vectors.read_numbers("y", cells("y", y))
+        y = read("y", y, vectors.read_target)
     labels = () if classes is None else tuple(classes.tolist())
     data = Data(
         x,
         y,
         n_classes=len(labels),
         weight=weight,
-        groups=None if groups is None else vectors.read_groups(cells("groups", groups)),
-        time=None if time is None else vectors.read_periods(cells("time", time)),
+        groups=None if groups is None else read("groups", groups, vectors.read_groups),
+        time=None if time is None else read("time", time, vectors.read_periods),
         origin=kept,
         labels=labels,
+        n_given=n_rows,
     )
     if classes is not None and data.groups is not None and data.time is None:
         vectors.warn_of_classes_in_one_group(classes, y, data.groups)

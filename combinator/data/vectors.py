@@ -11,11 +11,14 @@ import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
 from combinator.arrays import Array, Floats, Ints, Mask
-from combinator.data.cells import Cells, cell_kinds, shown
+from combinator.data.cells import Cells, as_numbers, cell_kinds, shown
 from combinator.data.source import as_series, unmasked
 from combinator.errors import DataError, warn
 
-LARGEST_TARGET = 1e100  # squared errors must not overflow
+# Between these, squared errors neither overflow nor vanish.
+SMALLEST_TARGET, LARGEST_TARGET = 1e-100, 1e100
+# Beside the heaviest row, a lighter one makes no difference; but a fold of them must not sum to 0.
+LEAST_WEIGHT_SHARE = 1e-30
 
 
 def read_vector(name: str, values: Any, n_rows: int) -> Cells:
@@ -45,11 +48,19 @@ def read_numbers(name: str, cells: Cells) -> Floats:
         if not is_number.all():
             advice = " For classes, use Classifier." if name == "y" else ""
             _refuse(name, cells, ~is_number, f"is not a number.{advice}")
-    values = cells.to_numpy(dtype=np.float64)
-    _refuse_infinite(name, cells, values)
+    values = as_numbers(cells)
+    if cells.dtype.kind == "f":
+        _refuse_infinite(name, cells, values)
     if (too_large := np.abs(values) > LARGEST_TARGET).any():
         _refuse(name, cells, too_large, f"is beyond {LARGEST_TARGET}. Use larger units.")
     return values
+
+
+def read_target(cells: Cells) -> Floats:
+    y = read_numbers("y", cells)
+    if 0 < np.ptp(y) < SMALLEST_TARGET:
+        raise DataError(f"y varies by less than {SMALLEST_TARGET}. Use smaller units.")
+    return y
 
 
 def read_weights(cells: Cells) -> Floats:
@@ -58,7 +69,7 @@ def read_weights(cells: Cells) -> Floats:
         _refuse("sample_weight", cells, weight < 0, "is negative. Weights are 0 or more.")
     if not weight.any():
         raise DataError("Every sample_weight is zero, so no row is left to fit.")
-    return weight
+    return np.where(weight > 0, np.maximum(weight, LEAST_WEIGHT_SHARE * weight.max()), 0.0)
 
 
 def read_labels(cells: Cells) -> tuple[Array, Ints]:
@@ -67,11 +78,14 @@ def read_labels(cells: Cells) -> tuple[Array, Ints]:
     labels = cells.to_numpy()
     if labels.dtype.kind == "O" and not isinstance(labels[0], str):
         labels = pd.Series(labels).infer_objects().to_numpy()
-    if labels.dtype.kind == "f":
-        _refuse_infinite("y", cells, labels)
-        if (fractional := labels % 1 != 0).any():
+    if labels.dtype.kind in "fO" and cell_kinds(cells.iloc[:1])[0] == "number":
+        values = as_numbers(pd.Series(labels, dtype=labels.dtype))
+        _refuse_infinite("y", cells, values)
+        # Floats this large are all whole, and neighbouring integers have merged in them.
+        merged = (labels.dtype.kind == "f") & (np.abs(values) >= 2**53)
+        if (continuous := merged | (values % 1 != 0)).any():
             problem = "is no class (Unknown label type: continuous). For values, use Regressor."
-            _refuse("y", cells, fractional, problem)
+            _refuse("y", cells, continuous, problem)
     codes, classes = pd.factorize(labels, sort=True)
     if len(classes) < 2:
         raise DataError(

@@ -130,10 +130,7 @@ class Pairs(Folds):
         return f"<{len(self.pairs)} index pairs>"
 
     def make(self, data: Data, context: Context) -> Sequence[Split]:
-        # Folds are one step below their stack. A nested stack sees only a part of the table, and
-        # with weights the table's last rows may have been removed for weighing nothing.
-        if len(context.path) <= 1 and data.weight is None:
-            check_range(self.pairs, len(data))
+        check_range(self.pairs, data.n_given)
         return check_given(pairs_within(self.pairs, data), data)
 
 

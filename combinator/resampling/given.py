@@ -25,9 +25,12 @@ def _positions(rows: Any) -> Ints:
     positions = np.array(rows)
     if positions.dtype.kind == "b" and positions.ndim == 1:
         positions = np.flatnonzero(positions)
-    if positions.dtype.kind not in "iu" or positions.ndim != 1 or positions.min() < 0:
+    if positions.dtype.kind not in "iu" or positions.ndim != 1:
         raise ValueError(rows)
-    return positions.astype(np.intp)
+    positions = positions.astype(np.intp)
+    if positions.min() < 0:
+        raise ValueError(rows)
+    return positions
 
 
 def check_range(pairs: Sequence[Split], n_rows: int) -> None:

@@ -14,12 +14,13 @@ from combinator.contracts.learner import Model, Traits
 from combinator.contracts.recipe import Parameter
 from combinator.data.dataset import TASKS, Data, Task
 from combinator.data.features import Features
-from combinator.errors import SpecError, located
+from combinator.errors import SpecError, located, warn
 from combinator.forests.forest import Forest
 from combinator.resampling.splits import hold_out_split
 from combinator.wrapping.library import LibraryLearner
 
 WATCHED_SHARE = 0.2
+SAMPLED_ROWS = 200
 _SIGN = Literal[-1, 0, 1]
 _SHARED: dict[str, Any] = {
     "n_estimators": Count,
@@ -132,6 +133,16 @@ class BoostingLearner(LibraryLearner):
 
     def check(self, data: Data) -> None:
         self.by_column(data.x)
+        sample = data.x.take(np.arange(0, len(data), 1 + len(data) // SAMPLED_ROWS)).values
+        for position in _blurred(sample, self.cells_as_seen(sample)):
+            warn(
+                f'{self.library} cannot tell most cells of column "{data.x.names[position]}" '
+                "apart. Centre the column, or change its units."
+            )
+
+    def cells_as_seen(self, cells: Floats) -> Array:
+        """The cells after any rounding by the library."""
+        return cells
 
     def freedom(self) -> Objective:
         """What may be done to the target, given all the parameters."""
@@ -204,6 +215,14 @@ class BoostingLearner(LibraryLearner):
             "classes": classes,
             "n_classes": data.n_classes,
         }
+
+
+def _blurred(cells: Floats, seen: Array) -> Ints:
+    """The columns in which most cells have moved by a good part of the column's range."""
+    low, high = np.fmin.reduce(cells), np.fmax.reduce(cells)
+    varies = high - low > 1e-14 * np.maximum(high, -low)
+    moved = (np.abs(seen - cells) > (high - low) / 50).sum(axis=0)
+    return np.flatnonzero(varies & (2 * moved > (~np.isnan(cells)).sum(axis=0)))
 
 
 def _directions(constraints: Any, x: Features) -> list[int]:

@@ -10,7 +10,7 @@ import numpy as np
 
 import combinator as cb
 from combinator_lightgbm import parameters as known
-from combinator_lightgbm.trees import copy_trees
+from combinator_lightgbm.trees import NEARLY_ZERO, copy_trees
 
 
 @attrs.frozen(eq=False)
@@ -85,6 +85,9 @@ class LightGBM(cb.BoostingLearner):
             for label, factor in self.class_weight.items():
                 by_class[self.class_code(label, data, "class_weight")] = factor
         return np.asarray(by_class[data.y] * (1.0 if weight is None else weight))
+
+    def cells_as_seen(self, cells: cb.Floats) -> cb.Array:
+        return np.where(np.abs(cells) <= NEARLY_ZERO, 0.0, cells)
 
     def fit(self, data: cb.Data, context: cb.Context) -> LightGBMModel:
         return LightGBMModel(**self.fit_state(data, context))

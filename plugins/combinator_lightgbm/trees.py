@@ -17,7 +17,7 @@ _LINKS: dict[str, Any] = {
 # The bits of a split's `decision_type`.
 _CATEGORICAL, _DEFAULT_LEFT, _ZERO_IS_MISSING, _NAN_IS_MISSING = 1, 2, 4, 8
 # LightGBM reads any cell of at most this size as 0.
-_NEARLY_ZERO = float(np.float32(1e-35))
+NEARLY_ZERO = float(np.float32(1e-35))
 
 
 def copy_trees(text: str) -> cb.Forest | None:
@@ -60,7 +60,7 @@ def _nodes(tree: dict[str, str], weight: float, output: int) -> cb.Nodes:
             levels.append((node, np.flatnonzero(sets[int(threshold[node])]).tolist()))
     # In a column that had no missing cells, NaN is read as 0.
     missing_left = np.where(kind & _NAN_IS_MISSING, kind & _DEFAULT_LEFT > 0, threshold >= 0)
-    beyond_zero = np.where(threshold < 0, np.nextafter(-_NEARLY_ZERO, -1), _NEARLY_ZERO)
+    beyond_zero = np.where(threshold < 0, np.nextafter(-NEARLY_ZERO, -1), NEARLY_ZERO)
 
     def padded(of_splits: cb.Array, at_leaves: int = 0) -> cb.Array:
         return np.concatenate([of_splits, np.full(len(values), at_leaves)])
@@ -70,7 +70,7 @@ def _nodes(tree: dict[str, str], weight: float, output: int) -> cb.Nodes:
         padded(np.where(left < 0, len(kind) + ~left, left), -1),
         padded(np.where(right < 0, len(kind) + ~right, right), -1),
         padded(_numbers(tree, "split_feature")),
-        padded(np.where(np.abs(threshold) <= _NEARLY_ZERO, beyond_zero, threshold)),
+        padded(np.where(np.abs(threshold) <= NEARLY_ZERO, beyond_zero, threshold)),
         padded(missing_left & ~is_categorical),
         np.concatenate([np.zeros(len(kind)), values]),
         levels,

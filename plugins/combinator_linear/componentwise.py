@@ -48,8 +48,12 @@ class Components(cb.Model):
 
 class _Lines:
     def __init__(self, x: cb.Features) -> None:
-        self.names, self.centre = x.names, x.values.mean(axis=0)
-        self.columns = (x.values - self.centre) * (np.ptp(x.values, axis=0) > 0)
+        spans = np.ptp(x.values, axis=0)
+        # Powers of two keep the squares in range and cost no digits.
+        self.units = np.ldexp(1.0, np.frexp(spans)[1])
+        values = x.values * (spans > 0) / self.units
+        self.names, self.centre = x.names, values.mean(axis=0)
+        self.columns = values - self.centre
         self.squares = np.square(self.columns)
 
     def fit(self, problem: cb.Problem, seed: int) -> Components:
@@ -67,7 +71,8 @@ class _Lines:
         gains = slopes * covariances
         best = np.flatnonzero(gains >= gains.max() * (1 - 1e-10))[:1]  # rounding breaks no tie
         intercept = y_mean - float(slopes[best] @ (means + self.centre)[best])
-        return Components(self.names, intercept, best, slopes[best], np.ones(1, np.int64))
+        slope = slopes[best] / self.units[best]
+        return Components(self.names, intercept, best, slope, np.ones(1, np.int64))
 
     def last_leaves(self) -> None:
         return None

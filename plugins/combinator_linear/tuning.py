@@ -99,7 +99,7 @@ def _search(error: Callable[[float], float], penalties: cb.Floats) -> float:
 
 def _search_near(error: Callable[[float], float], penalties: cb.Floats, guess: float) -> float:
     """Walk from a guess to lighter penalties, or else heavier ones, while the error falls."""
-    first = last = min(np.count_nonzero(penalties > guess), len(penalties) - 1)
+    first = last = min(int(np.count_nonzero(penalties > guess)), len(penalties) - 1)
     errors = [error(penalties[first])]
     while last + 1 < len(penalties) and errors[-1] <= min(errors) * CLEAR_RISE:
         last += 1

@@ -70,6 +70,9 @@ class XGBoost(cb.BoostingLearner):
             return cb.Objective()
         return super().freedom()
 
+    def cells_as_seen(self, cells: cb.Floats) -> cb.Array:
+        return _single_precision(cells)
+
     def fit(self, data: cb.Data, context: cb.Context) -> XGBoostModel:
         return XGBoostModel(**self.fit_state(data, context), missing=self._marker)
 
@@ -150,8 +153,12 @@ def _booster(stored: bytes) -> Any:
     return xgboost.Booster({"nthread": 1}, model_file=bytearray(stored))
 
 
+def _single_precision(cells: cb.Floats) -> cb.Array:
+    return np.clip(cells, -LARGEST_CELL, LARGEST_CELL).astype(np.float32)
+
+
 def _cells(x: cb.Features, marker: float | None) -> cb.Array:
-    cells: cb.Array = np.clip(x.values, -LARGEST_CELL, LARGEST_CELL).astype(np.float32)
+    cells = _single_precision(x.values)
     if marker is not None:
         holds_numbers = np.array([levels is None for levels in x.categories])
         cells[(x.values == marker) & holds_numbers] = np.nan
