@@ -11,12 +11,13 @@ from combinator.contracts.context import Context
 from combinator.contracts.loss import Loss
 from combinator.data.dataset import Data
 from combinator.data.features import Features
-from combinator.errors import FitError, SpecError, located
+from combinator.errors import DataError, FitError, SpecError, located
 from combinator.resampling.splits import inner_splits
 from combinator.running.fitted import Fitted, guarded
 from combinator.specs.building import kind_of
 
 CROSS_FITS = 10
+LARGEST_PREDICTION = 1e120  # its squared error must not overflow
 
 
 def check_combiner(combiner: Combiner, names: Sequence[str], data: Data) -> None:
@@ -36,6 +37,7 @@ def empty_held_out(names: tuple[str, ...], data: Data, loss: Loss) -> HeldOut:
 
 
 def fit_combiner(combiner: Combiner, held_out: HeldOut, context: Context) -> Combination:
+    _refuse_overflow(held_out)
     with located("combiner"):
         combination = guarded("fitting", combiner.fit, held_out, context)
         if not callable(getattr(combination, "predict", None)):
@@ -49,6 +51,17 @@ def fit_combiner(combiner: Combiner, held_out: HeldOut, context: Context) -> Com
         ):
             raise FitError(f"it must give one finite weight for each member, but gave {weights}.")
     return combination
+
+
+def _refuse_overflow(held_out: HeldOut) -> None:
+    if (wild := np.abs(held_out.predictions) > LARGEST_PREDICTION).any():
+        row, member = np.argwhere(wild)[0, :2]
+        raise DataError(
+            f"its prediction for row {held_out.data.origin[row]} is beyond {LARGEST_PREDICTION}. "
+            "Correct that row's cells, or leave the member out.",
+            "members",
+            held_out.names[member],
+        )
 
 
 def combined(combination: Combination, outputs: Outputs) -> Floats:
@@ -79,6 +92,7 @@ def fill_gaps(predictions: Floats) -> Floats:
 
 def cross_fit(combiner: Combiner, held_out: HeldOut, context: Context) -> Floats:
     """Each row combined by a fit that did not see it; NaN where there is no such fit."""
+    _refuse_overflow(held_out)
     if not combiner.traits.needs_held_out:
         return combined(fit_combiner(combiner, held_out, context), held_out)
     has_order = held_out.data.time is not None or held_out.data.clusters is None

@@ -74,7 +74,10 @@ class Ols(Combiner):
 
 
 def _least_squares(system: Floats, target: Floats) -> Floats:
-    return np.asarray(np.linalg.lstsq(system, target, rcond=1e-11)[0])
+    # A wild member is scaled down, or else all the others would count as rounding error.
+    sizes = np.abs(system).max(axis=0)
+    scales = np.maximum(1.0, sizes / (1e3 * np.abs(target).max() or np.inf))
+    return np.asarray(np.linalg.lstsq(system / scales, target, rcond=1e-11)[0] / scales)
 
 
 def regression_system(held_out: HeldOut) -> tuple[Floats, Floats]:

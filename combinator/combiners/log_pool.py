@@ -68,10 +68,10 @@ class _Objective(NamedTuple):
         loss, chances = self._evaluate(mix)
         for _ in range(MOST_STEPS):
             gradient, hessian = self._derivatives(mix, chances)
-            root = np.linalg.cholesky(hessian)
+            root = np.asarray(np.linalg.cholesky(hessian), dtype=np.float64)
             move = non_negative(root.T, root.T @ mix - np.linalg.solve(root, gradient)) - mix
             if -gradient @ move <= CONVERGED * len(self.weight):
-                return mix + move
+                return np.asarray(mix + move)
             for step in 0.5 ** np.arange(MOST_HALVINGS):
                 trial_loss, chances = self._evaluate(mix + step * move)
                 if trial_loss <= loss:

@@ -50,7 +50,9 @@ class Online(Combiner):
         """The weights before each period and after the last, and the last rate."""
         if self.eta is not None:
             return history.path(np.full(len(history.known), self.eta)), self.eta
-        spread = history.before(history.member_losses.std(axis=1))
+        apart = history.member_losses - history.member_losses.mean(axis=1, keepdims=True)
+        # The standard deviation, without squaring losses that are squares already.
+        spread = history.before(np.hypot.reduce(apart, axis=1) / np.sqrt(apart.shape[1]))
         unit = np.divide(history.known, spread, out=np.zeros_like(spread), where=spread > 0)
         least = np.full(len(history.known), np.inf)
         chosen = np.empty((len(least), history.member_losses.shape[1]))

@@ -16,12 +16,22 @@ def least_squares_on_simplex(residuals: Floats) -> Floats:
     Non-negative least squares with one more row, which asks for a sum of 1, finds the optimum
     times a positive number.
     """
-    reduced = np.linalg.qr(residuals / (np.abs(residuals).max() or 1.0), mode="r")
-    norms = np.linalg.norm(reduced, axis=0)
-    if norms.min() <= 1e-13 * norms.max():
-        return np.eye(len(norms))[norms.argmin()]  # type: ignore[no-any-return]
-    system = np.vstack([reduced / norms.min(), np.ones(len(norms))])
-    return _tidied(non_negative(system, np.r_[np.zeros(len(reduced)), 1.0]))
+    scaled, worth = _on_own_scales(residuals)
+    if not scaled.any(axis=0).all():
+        return np.eye(len(worth))[scaled.any(axis=0).argmin()]  # type: ignore[no-any-return]
+    reduced = np.linalg.qr(scaled / np.sqrt(len(scaled)), mode="r")
+    amounts = non_negative(np.vstack([reduced, worth]), np.r_[np.zeros(len(reduced)), 1.0])
+    return _tidied(amounts * worth)
+
+
+def _on_own_scales(residuals: Floats) -> tuple[Floats, Floats]:
+    """Each member's residuals at size 1, and the weight that one unit of those stands for.
+
+    On a common scale, one wild member would turn all the others into rounding error.
+    """
+    sizes = np.abs(residuals).mean(axis=0)
+    sizes[sizes == 0] = sizes.max() or 1.0
+    return residuals / sizes, sizes.min() / sizes
 
 
 def non_negative(system: Floats, target: Floats) -> Floats:
@@ -56,15 +66,15 @@ def pinball_on_simplex(residuals: Floats, weight: Floats, level: float) -> Float
     The dual linear programme has one constraint a member, whose multipliers are the weights.
     """
     n_rows, n_members = residuals.shape
-    scaled = residuals / (np.abs(residuals).mean(axis=0).min() or 1.0)
+    scaled, worth = _on_own_scales(residuals)
     solved = optimize.linprog(
         np.r_[np.zeros(n_rows), -1.0],
-        A_ub=np.column_stack([-scaled.T, np.ones(n_members)]),
+        A_ub=np.column_stack([-scaled.T, worth]),
         b_ub=np.zeros(n_members),
         bounds=np.vstack([np.outer(weight, [level - 1, level]), [-np.inf, np.inf]]),
         method="highs-ipm",
     )
-    return _tidied(-solved.ineqlin.marginals)
+    return _tidied(-solved.ineqlin.marginals * worth)
 
 
 def smooth_on_simplex(loss: Callable[[Floats], float], n_members: int) -> Floats:

@@ -103,7 +103,11 @@ def _cross_validate(
             raise
 
     totals: dict[str, Floats] = defaultdict(lambda: np.zeros((2, len(data))))
-    for split, made in zip(splits, each(context, run_fold, range(len(splits))), strict=True):
+    results = each(context, run_fold, range(len(splits)))
+    every_name = max(results, key=len)
+    for split, made in zip(splits, results, strict=True):
+        if _has_one_class(data, split):
+            made = dict.fromkeys(every_name, made["ensemble"])
         for name, predictions in made.items():
             known = known_rows(predictions)
             rows = split.test[known]
@@ -121,13 +125,18 @@ def _predictions(
     fitted = fit(ensemble.comparable() if ensemble else learner, data.take(split.train), context)
     x = data.x.take(split.test)
     predictions = {"ensemble": fitted.predict(x)}
-    if ensemble:
+    if ensemble and not _has_one_class(data, split):
         members = fitted.predict_members(x)
         filled = fill_gaps(np.stack(list(members.values()), axis=1))
         predictions |= {**members, "(mean)": filled.mean(axis=1)}
         if record := fitted.model.held_out:
             predictions["(best)"] = filled[:, _winner(record, loss)]
     return predictions
+
+
+def _has_one_class(data: Data, split: Split) -> bool:
+    """Then no ensemble is fitted: it and all its rivals can only predict that class."""
+    return bool(data.n_classes and np.ptp(data.y[split.train]) == 0)
 
 
 def _winner(record: Record, loss: Loss) -> int:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+from scipy import linalg, stats
 
 from combinator.arrays import Floats, Ints
 
@@ -30,7 +30,11 @@ def clustered_mean(values: Floats, weight: Floats, clusters: Ints) -> Estimate:
     codes = np.unique(clusters, return_inverse=True)[1]
     pulls = np.bincount(codes, weight * (values - mean)) / weight.sum()
     count = len(pulls)
-    se = np.sqrt(count / (count - 1) * (pulls @ pulls)) if count > 1 else np.nan
+    se = (
+        np.sqrt(count / (count - 1)) * linalg.norm(pulls, check_finite=False)
+        if count > 1
+        else np.nan
+    )
     return Estimate(mean, float(se), count - 1)
 
 
@@ -51,10 +55,11 @@ def diebold_mariano(series: Floats, horizon: int = 1, bartlett: bool = False) ->
     count, mean = len(series), float(series.mean())
     if count <= horizon:
         return Estimate(mean, np.nan, count - 1)
-    centred, lags = series - mean, np.arange(1, horizon)
+    unit = np.ptp(series) or 1.0  # losses may be squares, whose own squares leave the floats
+    centred, lags = (series - mean) / unit, np.arange(1, horizon)
     covariances = np.array([centred[lag:] @ centred[:-lag] for lag in lags])
     total = centred @ centred + 2 * np.sum(covariances * (1 - bartlett * lags / horizon))
     if total <= 0 and not bartlett:  # Bartlett's weights cannot give a negative variance
         return diebold_mariano(series, horizon, bartlett=True)
     correction = (count + 1 - 2 * horizon + horizon * (horizon - 1) / count) / count
-    return Estimate(mean, float(np.sqrt(max(total, 0) / correction) / count), count - 1)
+    return Estimate(mean, float(unit * np.sqrt(max(total, 0) / correction) / count), count - 1)
