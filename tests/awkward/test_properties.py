@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from hypothesis import given, reject, settings
+from hypothesis import given, reject
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -103,7 +103,6 @@ def predictions(fit, recipe, cells, y, structure):
     return model, predicted
 
 
-@settings(max_examples=40)
 @given(any_recipe(classes=False), problems(classes=False))
 def test_values_are_finite_and_follow_their_rows(recipe, problem):
     predicted = predictions(regress, recipe, *problem)[1]
@@ -112,7 +111,6 @@ def test_values_are_finite_and_follow_their_rows(recipe, problem):
         assert_allclose(predicted, y[0], atol=1e-6)
 
 
-@settings(max_examples=40)
 @given(any_recipe(classes=True), problems(classes=True))
 def test_probabilities_are_sound_and_follow_their_rows(recipe, problem):
     model, predicted = predictions(classify, recipe, *problem)
