@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import uuid
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ import narwhals as nw
 import pandas as pd
 import sklearn
 
+from combinator.atomic import replacing
 from combinator.contracts.context import Context
 from combinator.data.features import Table
 from combinator.errors import SpecError
@@ -45,13 +45,8 @@ class Cache:
         return None
 
     def write(self, key: str, content: bytes) -> None:
-        draft = self.folder / f"{uuid.uuid4().hex}.part"
-        try:
-            with open(draft, "xb") as file:
-                file.writelines([_checksum(key, content), content])
-            draft.replace(self.folder / f"{key}.fit")
-        finally:
-            draft.unlink(missing_ok=True)
+        with replacing(self.folder / f"{key}.fit") as file:
+            file.writelines([_checksum(key, content), content])
 
 
 def _checksum(key: str, content: bytes) -> bytes:

@@ -16,8 +16,8 @@ import numpy as np
 from combinator.running.releases import release_of
 
 _ATOMS = (type(None), bool, int, float, complex, str, bytes, type(...))
-# The generated ones hold hashes of text, which differ from process to process.
-_IDLE_METHODS = ("__hash__", "__repr__", "__eq__")
+# No part of a fit, and unsteady as attrs makes them: they hold hashes of text, or are renamed.
+_IDLE_METHODS = ("__eq__", "__hash__", "__replace__", "__repr__")
 # Compiled or memoised functions, whose own state changes as they run.
 _WRAPPERS = ("CPUDispatcher", "_lru_cache_wrapper")
 _TALLIES = (type(None), int, float, list, dict, set)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from combinator.contracts.context import Progress
 
-STEPS = 1000
+STEPS = 100
 LAYOUT = "{l_bar}{bar}| {elapsed}<{remaining}"
 
 

@@ -1,7 +1,6 @@
 """Which released version a module's code belongs to."""
 
 import functools
-import site
 import sys
 from importlib import metadata
 from pathlib import Path
@@ -23,8 +22,7 @@ def _release(package: str) -> str | None:
         return ours[package]
     module = sys.modules[package]
     places = [getattr(module, "__file__", None) or "", *getattr(module, "__path__", ())]
-    installed = [*site.getsitepackages(), site.getusersitepackages()]
-    if not any(Path(place).is_relative_to(folder) for place in places for folder in installed):
+    if not any({"site-packages", "dist-packages"} & {*Path(place).parts} for place in places):
         return None
     if isinstance(version := getattr(module, "__version__", None), str):
         return version

@@ -24,7 +24,7 @@ Result = TypeVar("Result")
 
 
 # After Ctrl-C, how long to wait for threads inside a library that cannot be told to stop.
-SECONDS_TO_STOP = 0.5
+SECONDS_TO_STOP = 0.25
 
 
 @attrs.frozen(eq=False)
