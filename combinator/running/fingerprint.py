@@ -80,8 +80,8 @@ class _Walk:
         if isinstance(value, type | FunctionType):
             return self._definition(value)
         if isinstance(value, CodeType):
-            names = value.co_names, value.co_varnames
-            return value.co_code, value.co_consts, value.co_exceptiontable, names
+            words = value.co_names, value.co_varnames
+            return value.co_code, value.co_consts, value.co_exceptiontable, words
         if isinstance(value, property):
             return (value.fget,)
         if isinstance(value, cached_property):
