@@ -4,6 +4,7 @@ import copyreg
 import dis
 import hashlib
 import inspect
+import itertools
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property, lru_cache
@@ -22,7 +23,7 @@ _IDLE_METHODS = ("__eq__", "__hash__", "__replace__", "__repr__")
 _WRAPPERS = ("CPUDispatcher", "_lru_cache_wrapper")
 _TALLIES = (type(None), int, float, list, dict, set)
 _STORES = ("STORE_ATTR", "STORE_DEREF", "STORE_GLOBAL", "STORE_SUBSCR")
-_CHANGING_METHODS = ("add", "append", "clear", "extend", "insert", "pop", "setdefault", "update")
+_CHANGING_METHODS = ("add", "append", "clear", "extend", "insert", "update")
 
 
 class Fingerprint(NamedTuple):
@@ -46,6 +47,7 @@ class _Walk:
         self.hash = hashlib.sha256()
         self.code: list[Any] = []
         self._open: list[int] = []
+        self._taken_apart: set[int] = set()
 
     def add(self, value: Any) -> None:
         if type(value) in _ATOMS:
@@ -96,7 +98,7 @@ class _Walk:
 
     def _definition(self, value: Any) -> Iterator[Any]:
         yield value.__qualname__
-        release = release_of(value.__module__ or "")
+        release = not _is_own_function(value) and release_of(value.__module__ or "")
         if release and "<" not in value.__qualname__:
             # A learner that wraps a library names it, and is as old as that library.
             library = getattr(value, "library", None)
@@ -127,9 +129,7 @@ class _Walk:
             names = {step.argval for step in steps if step.opname == "LOAD_GLOBAL"}
             read |= {name: function.__globals__.get(name) for name in names}
             used = {step.argval for step in steps if step.opcode in dis.hasname}
-            for name, module in list(read.items()):
-                if isinstance(module, ModuleType) and not release_of(module.__name__):
-                    read |= {f"{name}.{n}": vars(module)[n] for n in used & vars(module).keys()}
+            read |= _module_members(read, used) | {f".{n}": v for n, v in vars(function).items()}
         defaults = {"*": function.__defaults__, "**": function.__kwdefaults__}
         self._add_read(read | defaults, _written(code))
 
@@ -140,8 +140,26 @@ class _Walk:
                 self.add(name)
                 try:
                     self.add(value)
-                except Exception:  # a lock, a connection: it stays where it is, and is no setting
+                except Exception:  # a lock or a connection is no setting, but may be among some
                     self.add(type(value).__name__)
+                    if id(value) not in self._taken_apart:
+                        self._taken_apart.add(id(value))
+                        held = value if isinstance(value, dict) else getattr(value, "__dict__", {})
+                        self._add_read({str(key): item for key, item in held.items()}, written)
+
+
+def _module_members(read: Mapping[str, Any], used: set[str]) -> dict[str, Any]:
+    """What code may take from the user's own modules, as in `package.module.function`."""
+    members: dict[str, Any] = {}
+    waiting, seen = sorted(read.items()), set()
+    for name, module in waiting:
+        if isinstance(module, ModuleType) and module not in seen:
+            seen.add(module)
+            if not release_of(module.__name__):
+                own = {f"{name}.{n}": vars(module)[n] for n in sorted(used & vars(module).keys())}
+                members |= own
+                waiting += own.items()
+    return members
 
 
 def _reduced(value: Any) -> Any:
@@ -179,5 +197,11 @@ def _written(code: CodeType) -> set[str]:
     steps = list(_instructions(code))
     named = [step for step in steps if step.opcode in (*dis.hasname, *dis.hasfree)]
     targets = {start(step) for step in steps if step.opname in _STORES}
+    # `self.power = 2` leaves the class's own `power` as it was.
+    targets -= {
+        start(step)
+        for before, step in itertools.pairwise(steps)
+        if step.opname == "STORE_ATTR" and "self" in before.argrepr.split(", ")[-1:]
+    }
     targets |= {start(step) for step in named if step.argval in _CHANGING_METHODS}
     return {step.argval for step in named if start(step) in targets}

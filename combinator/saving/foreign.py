@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import InconsistentVersionWarning
 
 from combinator.errors import DataError, warn
-from combinator.saving.archive import open_zip
+from combinator.saving.archive import Archive, open_zip
 
 # Beside skops's own list. None of these indexes memory by what the file says, which
 # scikit-learn's Tree and TreePredictor do.
@@ -53,20 +53,30 @@ def dump_foreign(value: Any) -> bytes:
     return bytes(skops.io.dumps(copy.deepcopy(value, stand_ins) if stand_ins else value))
 
 
-def untrusted_types(content: bytes, trusted: Collection[str] = ()) -> list[str]:
+def untrusted_types(entries: Mapping[str, bytes]) -> list[str]:
+    """Those that the skops entries of an archive hold beyond our list."""
+    found = set()
+    for name, content in entries.items():
+        if name.endswith(".skops"):
+            found |= _untrusted_in(content)
+    return sorted(found)
+
+
+def _untrusted_in(content: bytes) -> set[str]:
     import skops.io
 
     open_zip(io.BytesIO(content))
-    return [n for n in skops.io.get_untrusted_types(data=content) if n not in {*TRUSTED, *trusted}]
+    return set(skops.io.get_untrusted_types(data=content)) - TRUSTED
 
 
-def load_foreign(content: bytes, trusted: Collection[str], versions: Mapping[str, str]) -> Any:
+def load_foreign(archive: Archive, trusted: Collection[str], number: int) -> Any:
     import skops.io
 
-    if unknown := untrusted_types(content, trusted):
+    content, versions = archive.entries[f"{number}.skops"], archive.versions
+    if _untrusted_in(content) - set(trusted):
         raise DataError(
             "it holds types that are not trusted, because a forged file could make them crash or "
-            f"run code. If you trust the file's author, pass trusted={unknown}."
+            f"run code. If you trust its author, pass trusted={untrusted_types(archive.entries)}."
         )
     try:
         with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):

@@ -30,8 +30,7 @@ LIBRARIES = ("numba", "numpy", "pandas", "scikit-learn", "scipy", "skops")
 def save(model: Estimator | Combined, path: str | os.PathLike[str]) -> None:
     """Write a fitted model. If that fails, any older file at the path stays whole."""
     archive = _archive_of(model)
-    foreign = [content for name, content in archive.entries.items() if name.endswith(".skops")]
-    needed = sorted({name for content in foreign for name in untrusted_types(content)})
+    needed = untrusted_types(archive.entries)
     try:
         _model_from(archive, needed)  # a lambda, for one, is written without complaint
     except Exception as error:
@@ -111,7 +110,7 @@ def _model_from(archive: Archive, trusted: Collection[str]) -> Estimator | Combi
     unpacker = Unpacker(
         split_arrays(document["arrays"], entries["arrays.bin"]),
         document["recipes"],
-        lambda number: load_foreign(entries[f"{number}.skops"], trusted, versions),
+        lambda number: load_foreign(archive, trusted, number),
     )
     result = unpacker.unpack(document["result"])
     if not isinstance(result, Result):

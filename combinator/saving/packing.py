@@ -19,6 +19,7 @@ from combinator.data.dataset import Task
 from combinator.ensembles.by_task import for_task
 from combinator.errors import CombinatorError, SpecError, located
 from combinator.registry.plugins import HOOKS
+from combinator.running.fingerprint import fingerprint
 from combinator.running.fitted import Fitted
 from combinator.saving.arrays import is_plain
 from combinator.saving.foreign import dump_foreign
@@ -62,6 +63,8 @@ class Packer:
             return {"tuple": self.pack(list(value))}
         if kind is datetime.date:
             return {"date": value.isoformat()}
+        if kind is pd.Timestamp:
+            return {"timestamp": value.isoformat()}
         if kind is bytes:
             return {"bytes": self.pack(np.frombuffer(value, np.uint8))}
         if isinstance(value, np.generic):
@@ -114,15 +117,22 @@ class Packer:
         return {"class": [f"{type(value).__module__}.{type(value).__qualname__}", fields]}
 
     def _restorer(self, value: Stateful, state: State) -> Recipe | None:
-        """The nearest recipe that makes such an object: the owner's, or one inside it."""
+        """The owner's recipe, or the one inside it that makes this very object again."""
         assert self._owner is not None
         task: Task = "classification" if self._owner.n_classes else "regression"
         role = Combiner if isinstance(value, Combination) else Learner
+        by_result: dict[str, Recipe] = {}
         for recipe in _outside_in(for_task(self._owner.learner, task)):
             with suppress(Exception):  # most of them made something else
-                if isinstance(recipe, role) and type(recipe.restore(state)) is type(value):
-                    return recipe
-        return None
+                if isinstance(recipe, role) and type(made := recipe.restore(state)) is type(value):
+                    if value is self._owner.model:
+                        return recipe
+                    by_result.setdefault(fingerprint(made).digest, recipe)
+        if len(by_result) <= 1:
+            return next(iter(by_result.values()), None)
+        if (own := fingerprint(value).digest) not in by_result:
+            raise ValueError("several recipes could restore it, and none makes it as it was")
+        return by_result[own]
 
 
 def _outside_in(recipe: Recipe) -> Iterator[Recipe]:

@@ -32,7 +32,7 @@ def _level_state(level: Any) -> dict[str, Any]:
     if isinstance(level, pd.PeriodIndex):
         return {"values": level.asi8, "period": level.freqstr}
     if getattr(level, "tz", None):
-        return {"values": level.tz_convert(None).to_numpy(), "zone": str(level.tz)}
+        return {"values": level.tz_convert(None).to_numpy(), "zone": _zone_name(level.tz)}
     values = level.to_numpy()
     if values.dtype == object:
         values = level.to_numpy(dtype=object, na_value=None, copy=True)
@@ -40,6 +40,13 @@ def _level_state(level: Any) -> dict[str, Any]:
             warn("The labels of the training rows are saved as text.")
             values = level.map(str).to_numpy(dtype=object)
     return {"values": values}
+
+
+def _zone_name(zone: datetime.tzinfo) -> str:
+    """UTC for a zone that has no name, which leaves the instants as they are."""
+    if isinstance(zone, datetime.timezone):
+        return str(datetime.timezone(zone.utcoffset(None)))
+    return getattr(zone, "key", None) or getattr(zone, "zone", None) or "UTC"  # zoneinfo, pytz
 
 
 def _level_from(

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from combinator.arrays import Array
 from combinator.contracts.recipe import Recipe, State, Stateful
@@ -51,6 +52,8 @@ class Unpacker:
                 return float(content)
             case "date", str():
                 return datetime.date.fromisoformat(content)
+            case "timestamp", str():
+                return pd.Timestamp(content)
             case "scalar", dict():
                 return self.unpack(content).reshape(())[()]
             case "bytes", dict():

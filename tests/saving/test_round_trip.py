@@ -20,6 +20,7 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVR
 
 import combinator as cb
+from combinator.registry.plugins import installed
 from tests.samples import Spy, classify, numbered, regress, values
 from tests.saving.models import answers, fitted, portable, table, through_skops
 
@@ -90,6 +91,7 @@ def test_combined_forecasts_are_saved_too(path):
         ["a", "é"],
         pd.Categorical(["b", "a"]),
         pd.to_datetime(["2020-01-01", "2021-01-01"]),
+        pd.to_datetime(["2020-01-01", "2021-01-01"], utc=True),
         [datetime.date(2020, 1, 1), datetime.date(2021, 1, 1)],
     ],
     ids=repr,
@@ -159,3 +161,36 @@ def test_further_types_must_be_trusted_by_the_caller(path):
 def test_an_unfitted_model_is_refused(path):
     with pytest.raises(cb.SpecError, match="fitted"):
         cb.save(cb.Regressor(), path)
+
+
+@attrs.frozen(eq=False)
+class PairModel(cb.Model):
+    first: cb.Model
+    second: cb.Model
+
+    def predict(self, x):
+        return self.first.predict(x) - 2 * self.second.predict(x)
+
+
+@attrs.frozen
+class Pair(cb.Learner):
+    kind = "pair"
+    first: cb.Learner
+    second: cb.Learner
+
+    def fit(self, data, context) -> PairModel:
+        return PairModel(self.first.fit(data, context), self.second.fit(data, context))
+
+
+def test_each_model_inside_a_plugins_is_restored_by_its_own_recipe(path, monkeypatch):
+    core = next(plugin for plugin in installed().plugins if plugin.name == "core")
+    monkeypatch.setitem(core.recipes[cb.Learner], "pair", Pair)
+    model = fitted(Pair(cb.learner("spline"), cb.learner("kernel")))
+    assert_array_equal(answers(reloaded(model, path)), answers(model))
+
+
+def test_row_labels_in_a_zone_without_a_name_keep_their_instants(path):
+    X, y = values(30)
+    index = pd.date_range("2024-03-20", periods=30, tz="dateutil/Europe/London")
+    model = regress(cb.Stack(["linear"]), pd.DataFrame(X, index), y)
+    assert (reloaded(model, path).held_out_.index == index).all()
