@@ -62,6 +62,7 @@ from .errors import DataError as DataError
 from .errors import FitError as FitError
 from .errors import SpecError as SpecError
 from .errors import suggest as suggest
+from .errors import warn as warn
 from .estimators.classifier import Classifier as Classifier
 from .estimators.regressor import Regressor as Regressor
 from .evaluation.combine import combine as combine
@@ -79,6 +80,7 @@ from .forests.tree import TreeModel as TreeModel
 from .presets import preset as preset
 from .registry.hooks import hookimpl as hookimpl
 from .resampling.cv import folds as folds
+from .resampling.splits import average_over_folds as average_over_folds
 from .resampling.splits import hold_out_split as hold_out_split
 from .resampling.splits import inner_splits as inner_splits
 from .saving.model_file import load as load

@@ -17,12 +17,11 @@ from combinator.contracts.loss import Loss
 from combinator.data.dataset import Data
 from combinator.ensembles.batched_rounds import BatchedRounds, can_batch
 from combinator.ensembles.boost_model import BoostModel, Path
-from combinator.ensembles.holding_out import average_over_folds
 from combinator.ensembles.rounds import Plan, Rounds
 from combinator.ensembles.single_rounds import SingleRounds
 from combinator.errors import DataError, SpecError, located
 from combinator.losses.choosing import as_loss, loss_for
-from combinator.resampling.splits import hold_out_split
+from combinator.resampling.splits import average_over_folds, hold_out_split
 from combinator.running.fitting import check
 from combinator.running.refitting import Refits
 from combinator.running.runner import each

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from combinator.arrays import Floats
 from combinator.contracts.abilities import Request, Split
 from combinator.contracts.context import Context
 from combinator.contracts.learner import Learner
 from combinator.data.dataset import Data
 from combinator.errors import FitError
+from combinator.resampling.splits import average_over_folds
 from combinator.running.fitted import Fitted
 from combinator.running.fitting import fit_fold, fit_holding_out
 from combinator.running.runner import each
@@ -44,12 +43,3 @@ def hold_out_member(
         return MemberResult(predictions)
     votes = [p if votes is None else votes for p, votes in results]
     return MemberResult(predictions, average_over_folds(votes, splits, len(data)))
-
-
-def average_over_folds(parts: Sequence[Floats], splits: Sequence[Split], n_rows: int) -> Floats:
-    """Each row's mean over the folds that held it out."""
-    total, count = np.zeros((n_rows, *parts[0].shape[1:])), np.zeros(n_rows)
-    for part, split in zip(parts, splits, strict=True):
-        total[split.test] += part
-        count[split.test] += 1
-    return (total.T / np.where(count > 0, count, np.nan)).T

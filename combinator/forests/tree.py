@@ -1,6 +1,6 @@
 """One tree as a model."""
 
-from __future__ import annotations
+from typing import Self
 
 import attrs
 import numpy as np
@@ -31,6 +31,6 @@ class TreeModel(Model):
         values = self.tree.values
         return values[:, 0] if values.shape[1] == 1 else values
 
-    def with_leaf_values(self, values: Floats) -> TreeModel:
+    def with_leaf_values(self, values: Floats) -> Self:
         own = np.array(values, dtype=np.float64, order="C").reshape(self.tree.values.shape)
-        return TreeModel(attrs.evolve(self.tree, values=own))
+        return attrs.evolve(self, tree=attrs.evolve(self.tree, values=own))

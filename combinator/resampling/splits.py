@@ -5,10 +5,11 @@ copies of one drawn row) stay whole.
 """
 
 import heapq
+from collections.abc import Sequence
 
 import numpy as np
 
-from combinator.arrays import Ints
+from combinator.arrays import Floats, Ints
 from combinator.contracts.abilities import Split
 from combinator.contracts.context import Context
 from combinator.data.dataset import Data
@@ -57,6 +58,15 @@ def forward_splits(time: Ints, count: int, gap: int = 0, window: int | None = No
             held = (time >= run[0]) & (time <= run[-1])
             splits.append(Split(np.flatnonzero(earlier), np.flatnonzero(held)))
     return splits
+
+
+def average_over_folds(parts: Sequence[Floats], splits: Sequence[Split], n_rows: int) -> Floats:
+    """Each row's mean over the folds that held it out; NaN if none did."""
+    total, count = np.zeros((n_rows, *parts[0].shape[1:])), np.zeros(n_rows)
+    for part, split in zip(parts, splits, strict=True):
+        total[split.test] += part
+        count[split.test] += 1
+    return (total.T / np.where(count > 0, count, np.nan)).T
 
 
 def _split(held: np.typing.NDArray[np.bool_]) -> Split:

@@ -34,3 +34,7 @@ def calibrate(votes: Floats, data: Data) -> Floats:
         options={"ftol": 1e-14, "gtol": 1e-9},
     ).x
     return np.vstack([np.eye(n_classes) * best[0] / scale, best[1:]])
+
+
+def calibrated(votes: Floats, calibration: Floats) -> Floats:
+    return softmax(votes @ calibration[:-1] + calibration[-1])

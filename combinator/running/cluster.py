@@ -14,7 +14,7 @@ from combinator.contracts.context import Cancelled, Context, Progress
 from combinator.data.features import Table
 from combinator.errors import CombinatorError, FitError
 from combinator.running.overhearing import overheard
-from combinator.running.packing import Unpicklable, pack, unpack
+from combinator.running.pickling import Unpicklable, pack, unpack
 from combinator.running.threads import native_limits
 from combinator.running.unit import Outcome, Unit
 

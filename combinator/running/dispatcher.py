@@ -9,7 +9,7 @@ from combinator.errors import warn
 from combinator.running.cache import Cache, key_of
 from combinator.running.fingerprint import Fingerprint, fingerprint
 from combinator.running.overhearing import overheard
-from combinator.running.packing import Unpicklable, pack, pickling, unpack
+from combinator.running.pickling import Unpicklable, pack, pickling, unpack
 from combinator.running.unit import Outcome, Unit, kept_here
 from combinator.specs.building import kind_of
 

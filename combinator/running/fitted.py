@@ -6,7 +6,7 @@ from typing import Any, Self, TypeVar
 import attrs
 import numpy as np
 
-from combinator.arrays import Floats, softmax
+from combinator.arrays import Floats
 from combinator.contracts.abilities import Votes, ability, votes_of
 from combinator.contracts.learner import Learner
 from combinator.data.column import encoding
@@ -14,6 +14,7 @@ from combinator.data.features import Features
 from combinator.errors import CombinatorError, FitError
 from combinator.forests.decoding import decoded, encoding_as_array
 from combinator.forests.forest import Forest, HasForest
+from combinator.running.calibration import calibrated
 from combinator.running.viewed import Term, Viewed
 
 Result = TypeVar("Result")
@@ -63,7 +64,7 @@ class Fitted(Viewed):
 
     def predict(self, x: Features) -> Floats:
         if self.calibration is not None:
-            return softmax(self.votes(x) @ self.calibration[:-1] + self.calibration[-1])
+            return calibrated(self.votes(x), self.calibration)
         return self.checked(guarded("predicting", self.model.predict, self.view(x)), len(x))
 
     def votes(self, x: Features) -> Floats:

@@ -3,13 +3,13 @@
 import attrs
 import numpy as np
 
-from combinator.arrays import Floats, Mask, known_rows, softmax
+from combinator.arrays import Floats, Mask, known_rows
 from combinator.contracts.context import Context
 from combinator.contracts.learner import Learner, Model, Traits
 from combinator.data.dataset import Data
 from combinator.data.features import Features
 from combinator.errors import DataError, SpecError, located
-from combinator.running.calibration import calibrate
+from combinator.running.calibration import calibrate, calibrated
 
 
 @attrs.frozen(eq=False)
@@ -29,7 +29,7 @@ class OutsideModel(Model):
             return x.values[:, self.positions[0]].copy()
         votes = self.votes(x)
         if self.calibration is not None:
-            return softmax(votes @ self.calibration[:-1] + self.calibration[-1])
+            return calibrated(votes, self.calibration)
         if (bad := _beyond_probability(votes).any(axis=1) | (votes.sum(axis=1) == 0)).any():
             wanted = "probabilities" if self.labels is None else "labels of the classes"
             raise DataError(

@@ -1,7 +1,6 @@
 """Training LightGBM through its native interface, on float64 arrays without names."""
 
 import functools
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -52,11 +51,7 @@ class LightGBM(cb.BoostingLearner):
         super().check(data)
         self.row_weights(data)
         if "subsample" in self.given() and not self.subsample_freq:
-            warnings.warn(
-                "LightGBM ignores subsample while subsample_freq is 0. Set subsample_freq=1.",
-                cb.CombinatorWarning,
-                stacklevel=2,
-            )
+            cb.warn("LightGBM ignores subsample while subsample_freq is 0. Set subsample_freq=1.")
 
     def freedom(self) -> cb.Objective:
         # A metric that is named after such an objective ranks the rounds alike in any units.

@@ -7,8 +7,6 @@
 from collections.abc import Callable
 from typing import Literal, TypeAlias
 
-import numpy as np
-
 import combinator as cb
 from combinator_linear.axes import Axes
 from combinator_linear.logistic import Logistic
@@ -66,13 +64,11 @@ def mean_over_splits(
     context: cb.Context,
 ) -> cb.Floats:
     """Each row's mean scores over the splits that hold it out; NaN if none does."""
-    totals = np.zeros((len(data), data.n_classes) if data.n_classes > 2 else len(data))
-    times = np.zeros(len(data))
-    for done, (train, test) in enumerate(request.splits, start=1):
+    parts = []
+    for done, split in enumerate(request.splits, start=1):
         context.report(done / (len(request.splits) + 1))
-        totals[test] += fold_scores(cb.Split(train, test))
-        times[test] += 1
-    return (totals.T / np.where(times, times, np.nan)).T
+        parts.append(fold_scores(split))
+    return cb.average_over_folds(parts, request.splits, len(data))
 
 
 def _solve_ridge(

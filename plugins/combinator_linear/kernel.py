@@ -9,7 +9,7 @@ from scipy import linalg, sparse
 import combinator as cb
 from combinator_linear.basis import design_of
 from combinator_linear.expanded import Expanded, PositivePenalty
-from combinator_linear.terms import Knots, Terms
+from combinator_linear.terms import WIDEST, Knots, Terms
 
 # By the number of classes, with 0 for values.
 RANKS = {0: 256, 2: 160}
@@ -63,7 +63,7 @@ class Kernel(Expanded):
     """
 
     penalty: PositivePenalty = "auto"
-    rank: Annotated[int, cb.Bounds(1, 4096)] | None = None
+    rank: Annotated[int, cb.Bounds(1, WIDEST)] | None = None
     bandwidth: Annotated[float, cb.Bounds(0.001, 1000)] = 1.0
 
     least_penalty = 0.003

@@ -7,7 +7,7 @@ import numpy as np
 
 import combinator as cb
 from combinator_linear.expanded import Expanded, PositivePenalty
-from combinator_linear.terms import Knots, Terms
+from combinator_linear.terms import WIDEST, Knots, Terms
 
 MOST_WAVES = 12
 # The standard deviation of the straight line.
@@ -29,7 +29,7 @@ class Spline(Expanded):
     """
 
     penalty: PositivePenalty = "auto"
-    size: Annotated[int, cb.Bounds(1, 4096)] | None = None
+    size: Annotated[int, cb.Bounds(1, WIDEST)] | None = None
 
     least_penalty = 0.01
 

@@ -9,7 +9,7 @@ from scipy import special
 import combinator as cb
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, slots=False)
 class Copy(cb.Model):
     """native : the fitted estimator. It is no part of the state, and None once restored."""
 
@@ -30,27 +30,9 @@ class ForestCopy(Copy):
         return self.trees
 
 
-@attrs.frozen(eq=False)
-class TreeCopy(Copy):
+@attrs.frozen(eq=False, slots=False)
+class TreeCopy(Copy, cb.TreeModel):
     """One tree of values, whose leaves a booster may change."""
-
-    tree: cb.Forest
-
-    def predict(self, x: cb.Features) -> cb.Floats:
-        return self.tree.predict(x)
-
-    def forest(self) -> cb.Forest:
-        return self.tree
-
-    def leaves(self, x: cb.Features) -> cb.Ints:
-        return self.tree.leaves(x)[:, 0]
-
-    def leaf_values(self) -> cb.Floats:
-        return self.tree.values[:, 0]
-
-    def with_leaf_values(self, values: cb.Floats) -> "TreeCopy":
-        own = np.array(values, dtype=np.float64).reshape(self.tree.values.shape)
-        return attrs.evolve(self, tree=attrs.evolve(self.tree, values=own))
 
 
 @attrs.frozen(eq=False)

@@ -1,6 +1,5 @@
 """The learner `linear_bma`."""
 
-import warnings
 from typing import Annotated, Literal
 
 import attrs
@@ -81,9 +80,6 @@ class LinearBMA(cb.Learner):
         _, mixture = search.scored(space, posterior.mixture, context)
         return _model(data.x, always, design, space, posterior, method, mixture)
 
-    def restore(self, state: cb.State) -> AveragedModel:
-        return AveragedModel(**state)
-
     def _always(self, x: cb.Features) -> list[int]:
         try:
             return sorted({x.position(column) for column in self.always})
@@ -121,7 +117,7 @@ class LinearBMA(cb.Learner):
 
 
 def _warn(message: str) -> None:
-    warnings.warn(f'"linear_bma": {message}', cb.CombinatorWarning, stacklevel=2)
+    cb.warn(f'"linear_bma": {message}')
 
 
 def _log_marginal_of_intercept(length: float, n_rows: int) -> float:
