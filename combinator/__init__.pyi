@@ -79,6 +79,8 @@ from .forests.forest import HasForest as HasForest
 from .forests.tree import TreeModel as TreeModel
 from .presets import preset as preset
 from .registry.hooks import hookimpl as hookimpl
+from .reporting import plots as plots
+from .reporting.page import report as report
 from .resampling.cv import folds as folds
 from .resampling.splits import average_over_folds as average_over_folds
 from .resampling.splits import hold_out_split as hold_out_split

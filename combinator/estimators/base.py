@@ -163,6 +163,18 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def __sklearn_is_fitted__(self) -> bool:
         return "result_" in vars(self)
 
+    def _repr_html_inner(self) -> str:
+        """What scikit-learn's `_repr_html_` returns: the report, once there is a fit."""
+        if not self.__sklearn_is_fitted__():
+            return str(super()._repr_html_inner())
+        from combinator.reporting.page import notebook_view
+
+        return notebook_view(self)
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        page = {"text/html": self._repr_html_()} if hasattr(self, "_repr_html_") else {}
+        return {"text/plain": repr(self), **page}
+
     def adopt(self, result: Result) -> Self:
         """Become fitted, with a result that was made or stored elsewhere."""
         self.result_ = result

@@ -70,6 +70,11 @@ class Combined:
         """Each forecaster's weight and loss, then the combination's cross-fitted loss."""
         return self.estimator.summary()
 
+    @property
+    def _repr_html_(self) -> Any:
+        """The report, for a notebook."""
+        return self.estimator._repr_html_
+
 
 def combine(
     predictions: Any,

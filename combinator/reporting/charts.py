@@ -1,0 +1,144 @@
+"""What each plot shows of a part, and how to read it. None where the part has nothing to show."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from combinator.arrays import Array, Floats
+from combinator.ensembles.boost_model import BoostModel
+from combinator.reporting import drawing, scores, wording
+from combinator.reporting.parts import Part
+
+MOST_ROWS = 20
+MOST_COMPARED = 15
+MOST_DOTS = 2000
+WIDTH = 4.7
+
+
+class Chart(NamedTuple):
+    """height : in inches, at `WIDTH`."""
+
+    title: str
+    reading: str
+    draw: Callable[[drawing.Axes], None]
+    height: float = 3.6
+
+
+def weights(part: Part) -> Chart | None:
+    every = {member.name: member.weight for member in part.members if member.weight is not None}
+    if not every:
+        return None
+    shown = dict(list(every.items())[:MOST_ROWS])
+    texts = [wording.weight(weight) for weight in shown.values()]
+    return Chart(
+        _titled("Weights", part) + _among(len(shown), len(every), "largest"),
+        "A longer bar has more say in the prediction; a good member can get none if others "
+        "already say the same.",
+        lambda ax: drawing.bars(ax, shown, texts, "weight"),
+        _height(len(shown) + 1),
+    )
+
+
+def losses(part: Part) -> Chart | None:
+    if not (part.record and part.members and (every := part.losses.comparable)):
+        return None
+    ranked = sorted(every, key=every.__getitem__)
+    members = [name for name in ranked if name != "ensemble"]
+    shown = {name: every[name] for name in ranked if name not in members[MOST_ROWS:]}
+    label = wording.loss_name(part.record.loss)
+    rows = "the held-out rows that all have" if part.losses.common else "rows it was not fitted on"
+    return Chart(
+        _titled("Held-out loss", part) + _among(MOST_ROWS, len(members), "best"),
+        f"Each dot is a model's error on {rows}: further left is better.",
+        lambda ax: drawing.dots(ax, shown, label),
+        _height(len(shown)),
+    )
+
+
+def error_correlation(part: Part) -> Chart | None:
+    every = [member.name for member in part.members if member.name in part.losses.own]
+    if (record := part.record) is None or len(every) < 2:
+        return None
+    names = every[:MOST_COMPARED]
+    return Chart(
+        _titled("How alike the errors are", part) + _among(len(names), len(every), "leading"),
+        "Each cell is the correlation of two members' held-out errors: the paler it is, the more "
+        "they gain from being combined.",
+        lambda ax: drawing.matrix(ax, names, scores.error_correlations(record, names)),
+    )
+
+
+def predicted_against_actual(part: Part) -> Chart | None:
+    if not part.record or part.task != "regression" or "ensemble" not in part.losses.own:
+        return None
+    actual, predicted, _ = scores.judged(part.record)
+    rows = np.random.default_rng(0).choice(len(actual), min(len(actual), MOST_DOTS), replace=False)
+    return Chart(
+        _titled("Predicted against actual", part) + _among(len(rows), len(actual), "random rows"),
+        "Each dot is a held-out row: on the dashed line its prediction was exact, and above the "
+        "line it was too low.",
+        lambda ax: drawing.scatter(ax, predicted[rows], actual[rows]),
+    )
+
+
+def calibration(part: Part, classes: Array | None) -> Chart | None:
+    if (record := part.record) is None or classes is None or "ensemble" not in part.losses.own:
+        return None
+    of = f'"{wording.short(classes[1], 20)}"' if len(classes) == 2 else "the likeliest class"
+    return Chart(
+        _titled("Calibration", part),
+        "Each dot is a group of held-out rows, with a 95% interval: near the dashed line, the "
+        "probabilities can be taken at face value.",
+        lambda ax: drawing.reliability(ax, *scores.reliability(record), f"probability of {of}"),
+    )
+
+
+def learning_curve(part: Part) -> Chart | None:
+    if not isinstance(boost := part.model, BoostModel):
+        return None
+
+    def reported(errors: Floats) -> Floats:
+        return np.array([boost.loss.reported(error) for error in errors])
+
+    # A path that ended early stays where it ended.
+    paths = [np.pad(p.errors, (0, boost.rounds - len(p.chosen)), "edge") for p in boost.paths]
+    training = reported(np.mean(paths, axis=0))
+    held_out = None if boost.held_out_errors is None else reported(boost.held_out_errors)
+    return Chart(
+        _titled("Learning curve", part),
+        "Loss on the training rows flatters a boost; set patience to see held-out rows too."
+        if held_out is None
+        else f"The boost keeps {wording.counted(boost.rounds, 'round')} (dashed), after which "
+        "the held-out loss fell no further in the rounds that were tried.",
+        lambda ax: drawing.curves(
+            ax, training, held_out, boost.rounds, wording.loss_name(boost.loss)
+        ),
+        2.9,
+    )
+
+
+def inclusion(part: Part) -> Chart | None:
+    if part.summary is None or "inclusion" not in part.summary:
+        return None
+    every = part.summary["inclusion"].sort_values(ascending=False, kind="stable")
+    shown = {str(name): float(value) for name, value in every.head(MOST_ROWS).items()}
+    return Chart(
+        _titled("Inclusion", part) + _among(len(shown), len(every), "likeliest"),
+        "Each bar is the posterior probability that a column belongs in the model: past the "
+        "dashed line, it more likely does than not.",
+        lambda ax: drawing.probabilities(ax, shown, "inclusion probability"),
+        _height(len(shown)),
+    )
+
+
+def _titled(title: str, part: Part) -> str:
+    return f"{title}: {wording.short(' › '.join(part.path))}" if part.path else title
+
+
+def _among(shown: int, total: int, which: str) -> str:
+    return f" ({shown:,} {which} of {total:,})" if shown < total else ""
+
+
+def _height(rows: int) -> float:
+    return 0.7 + 0.23 * rows

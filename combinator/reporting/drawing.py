@@ -1,0 +1,117 @@
+"""Numbers drawn on given axes. Importing this needs no matplotlib."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from combinator.arrays import Floats
+from combinator.reporting.wording import number, short
+
+if TYPE_CHECKING:
+    import matplotlib.axes
+
+Axes: TypeAlias = "matplotlib.axes.Axes"
+
+BLUE, ORANGE, GREY, RULE, INK = "#2b6a9b", "#c8571b", "#66717e", "#e3e7eb", "#1d2733"
+# A name such as $x_1$ is no formula.
+AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
+LONGEST_NAME = 24
+MOST_NUMBERED = 10
+
+
+def bars(ax: Axes, values: Mapping[str, float], texts: Sequence[str], label: str) -> None:
+    lengths = list(values.values())
+    colours = [BLUE if length >= 0 else ORANGE for length in lengths]
+    ax.barh(range(len(values)), lengths, height=0.62, color=colours)
+    ax.axvline(0, color=GREY, linewidth=0.8)
+    _rows(ax, list(values), texts, label)
+
+
+def probabilities(ax: Axes, values: Mapping[str, float], label: str) -> None:
+    bars(ax, values, [f"{value:.2f}" for value in values.values()], label)
+    ax.axvline(0.5, color=GREY, linewidth=1, linestyle="--")
+    ax.set_xlim(0, 1)
+
+
+def dots(ax: Axes, losses: Mapping[str, float], label: str) -> None:
+    colours = [ORANGE if name == "ensemble" else BLUE for name in losses]
+    ax.scatter(list(losses.values()), range(len(losses)), s=42, c=colours, zorder=3)
+    if "ensemble" in losses:
+        ax.axvline(losses["ensemble"], color=ORANGE, linewidth=1, linestyle="--")
+    _rows(ax, list(losses), [number(loss) for loss in losses.values()], label)
+    ax.grid(axis="y", color=RULE)
+    ax.margins(x=0.08)
+
+
+def matrix(ax: Axes, names: Sequence[str], correlations: Floats) -> None:
+    lowest = float(np.nanmin(correlations, initial=0.95))
+    image = ax.imshow(correlations, cmap="Blues", vmin=lowest, vmax=1, aspect="auto")
+    labels = [short(name, 16) for name in names]
+    ax.set_xticks(
+        range(len(names)), labels, rotation=40, ha="right", rotation_mode="anchor", **AS_TEXT
+    )
+    ax.set_yticks(range(len(names)), labels, **AS_TEXT)
+    _plain(ax, "", "")
+    ax.spines[:].set_visible(False)
+    if len(names) > MOST_NUMBERED:
+        ax.figure.colorbar(image, ax=ax, aspect=30).ax.spines[:].set_visible(False)
+        return
+    for (row, column), value in np.ndenumerate(correlations):
+        colour = "white" if value > lowest + 0.6 * (1 - lowest) else INK
+        text = "–" if np.isnan(value) else f"{value:.2f}".replace("0.", ".").replace("-", "−")
+        ax.text(column, row, text, ha="center", va="center", color=colour, size="small")
+
+
+def scatter(ax: Axes, predicted: Floats, actual: Floats) -> None:
+    size, alpha = (16, 0.55) if len(actual) < 600 else (8, 0.35)
+    ax.scatter(predicted, actual, s=size, c=BLUE, alpha=alpha, linewidths=0, rasterized=True)
+    ends = [min(predicted.min(), actual.min()), max(predicted.max(), actual.max())]
+    ax.plot(ends, ends, color=GREY, linewidth=1, linestyle="--")
+    _plain(ax, "predicted, held out", "actual")
+    ax.grid(color=RULE)
+
+
+def reliability(ax: Axes, stated: Floats, observed: Floats, rows: Floats, label: str) -> None:
+    # Wilson's interval, which keeps a width where a bin is all right or all wrong.
+    pull = 1.96**2 / rows
+    centre = (observed + pull / 2) / (1 + pull)
+    reach = np.sqrt(pull * observed * (1 - observed) + pull**2 / 4) / (1 + pull)
+    ax.plot(stated, observed, "o", color=BLUE, zorder=3)
+    ax.vlines(stated, centre - reach, centre + reach, color=BLUE, alpha=0.4)
+    ax.plot([0, 1], [0, 1], color=GREY, linewidth=1, linestyle="--")
+    _plain(ax, label, "share that came true")
+    ax.grid(color=RULE)
+
+
+def curves(ax: Axes, training: Floats, held_out: Floats | None, kept: int, label: str) -> None:
+    known = np.flatnonzero(~np.isnan(training))
+    style = "-" if len(known) == len(training) > 1 else "o:"
+    ax.plot(known, training[known], style, color=BLUE, markersize=3.5, label="training rows")
+    if held_out is not None:
+        ax.plot(held_out, color=ORANGE, label="held-out rows")
+        ax.axvline(kept, color=GREY, linewidth=1, linestyle="--")
+    ax.legend(frameon=False, loc="upper right")
+    _plain(ax, "round", label)
+    ax.locator_params(axis="x", integer=True)
+    ax.grid(color=RULE)
+
+
+def _rows(ax: Axes, names: Sequence[str], texts: Sequence[str], label: str) -> None:
+    """Names down the left, and their figures down the right."""
+    ax.set_yticks(range(len(names)), [short(name, LONGEST_NAME) for name in names], **AS_TEXT)
+    ax.set_ylim(len(names) - 0.4, -0.6)
+    for row, text in enumerate(texts):
+        ax.text(1.03, row, text, transform=ax.get_yaxis_transform(), va="center", color=GREY)
+    _plain(ax, label, "")
+    ax.spines["left"].set_visible(False)
+    ax.locator_params(axis="x", nbins=4)
+
+
+def _plain(ax: Axes, across: str, up: str) -> None:
+    ax.set_xlabel(across, color=GREY, **AS_TEXT)
+    ax.set_ylabel(up, color=GREY, **AS_TEXT)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[:].set_color(RULE)
+    ax.tick_params(length=0, pad=5, labelcolor=INK)
+    ax.set_axisbelow(True)

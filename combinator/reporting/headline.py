@@ -1,0 +1,69 @@
+"""The top of the page: a few figures, and what a reader must know to trust them."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from combinator.estimators.result import Result
+from combinator.reporting import scores, wording
+from combinator.reporting.parts import Part
+
+MOST_NAMED = 10
+
+
+class Figure(NamedTuple):
+    label: str
+    value: str
+    meaning: str
+
+
+def subject(result: Result) -> str:
+    rows = wording.counted(result.n_rows, "row")
+    table = f"{rows} and {wording.counted(len(result.schema.columns), 'column')}"
+    if result.classes is None:
+        return f"Regression on {table}"
+    return f"Classification into {len(result.classes):,} classes, on {table}"
+
+
+def figures(whole: Part) -> Iterator[Figure]:
+    if (record := whole.record) is None or "ensemble" not in whole.losses.own:
+        return
+    rows = wording.counted(len(scores.judged(record)[0]), "row")
+    loss = wording.number(whole.losses.own["ensemble"])
+    yield Figure(f"Held-out {wording.loss_name(record.loss)}", loss, f"on {rows}; lower is better")
+    if whole.task == "classification":
+        right, commonest = scores.accuracy(record)
+        meaning = f"the commonest class alone gets {commonest:.1%}"
+        yield Figure("Held-out accuracy", f"{right:.1%}", meaning)
+    elif not math.isnan(explained := scores.r_squared(record)):
+        meaning = "the share of variance predicted" if explained >= 0 else "worse than the mean"
+        yield Figure("Held-out R²", wording.weight(explained), meaning)
+    members = dict(whole.losses.comparable)
+    ensemble = members.pop("ensemble")
+    if len(members) > 1 and members[best := min(members, key=members.__getitem__)] > 0:
+        change = ensemble / members[best] - 1
+        value = f"{abs(change):.1%} {'higher' if change > 0 else 'lower'}"
+        yield Figure(
+            "Loss against the best member",
+            value if abs(change) >= 0.0005 else "the same",
+            f"that is {wording.short(best, 40)}, picked with hindsight",
+        )
+
+
+def cautions(whole: Part) -> Iterator[str]:
+    if (record := whole.record) is None:
+        yield (
+            "This fit kept no held-out predictions, so the page cannot say how well it predicts. "
+            "Fit it as a Stack with cv=5, or run evaluate."
+        )
+    elif "ensemble" not in whole.losses.own:
+        yield "There were too few rows, groups or periods to judge the ensemble on held-out ones."
+    elif record.looks_ahead:
+        yield (
+            "Out-of-bag predictions use later periods too, so they flatter a forecast. For "
+            "figures that go forward in time, put the bag in a Stack."
+        )
+    if dropped := [" › ".join(part.path) for part in whole.walk() if part.failure is not None]:
+        names = ", ".join(wording.short(name) for name in dropped[:MOST_NAMED])
+        more = f", and {len(dropped) - MOST_NAMED:,} more" if len(dropped) > MOST_NAMED else ""
+        yield f"{wording.counted(len(dropped), 'member')} failed and got dropped: {names}{more}."

@@ -1,0 +1,71 @@
+"""`cb.report`, and the same page for a notebook."""
+
+import functools
+from collections.abc import Callable
+from itertools import islice
+from typing import Any, TypeVar
+
+import jinja2
+
+from combinator.estimators.base import Estimator
+from combinator.evaluation.combine import Combined
+from combinator.reporting import charts, headline, images, tables
+from combinator.reporting.parts import Part, result_of, whole
+from combinator.reporting.plots import INSTALL, can_plot
+
+# Of each kind; `cb.plots` and `summary()` reach the other members.
+MOST_CHARTS = 4
+MOST_TABLES = 8
+
+Shown = TypeVar("Shown")
+
+
+def report(model: Estimator | Combined) -> str:
+    """One self-contained HTML page about a fitted model. Write it to a file as UTF-8."""
+    return _templates().get_template("page.html").render(_contents(model))
+
+
+def notebook_view(model: Estimator | Combined) -> str:
+    """The report as one element, whose styles reach nothing outside it."""
+    return _templates().get_template("report.html").render(_contents(model))
+
+
+@functools.cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("combinator.reporting"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["data_address"] = images.data_address
+    return environment
+
+
+def _contents(model: Estimator | Combined) -> dict[str, Any]:
+    result = result_of(model)
+    top = whole(result)
+    title = tables.description(top)
+
+    def first(count: int, show: Callable[[Part], Shown | None]) -> list[Shown]:
+        return list(islice(filter(None, map(show, top.walk())), count))
+
+    errors = [
+        charts.predicted_against_actual(top) or charts.calibration(top, result.classes),
+        charts.error_correlation(top),
+    ]
+    inside = first(MOST_CHARTS, charts.inclusion) + first(MOST_CHARTS, charts.learning_curve)
+    return {
+        "title": title[0].upper() + title[1:] if top.members or top.templates else title,
+        "subject": headline.subject(result),
+        "figures": list(headline.figures(top)),
+        "cautions": list(headline.cautions(top)),
+        "tree": tables.tree(top),
+        "members": list(filter(None, [charts.weights(top), charts.losses(top)])),
+        "errors": list(filter(None, errors)),
+        "inside": inside,
+        "summaries": first(MOST_TABLES, tables.summary),
+        "can_plot": can_plot(),
+        "install": INSTALL,
+    }

@@ -1,0 +1,106 @@
+"""The report's plots. Each draws on `ax`, or else on a new pyplot figure, and returns the axes.
+
+`member` names a part of a nested model, such as "boost" or "inner__boost". Without it, a plot is
+of the whole model, or else of the heaviest member that has such a plot.
+"""
+
+from collections.abc import Callable
+from importlib.util import find_spec
+
+from combinator.errors import SpecError, suggest
+from combinator.estimators.base import Estimator
+from combinator.evaluation.combine import Combined
+from combinator.reporting import charts
+from combinator.reporting.drawing import AS_TEXT, Axes
+from combinator.reporting.parts import Part, result_of, whole
+
+__all__ = [
+    "calibration",
+    "error_correlation",
+    "inclusion",
+    "learning_curve",
+    "losses",
+    "predicted_against_actual",
+    "weights",
+]
+
+INSTALL = 'pip install "combinator-ml[report]"'
+HOLDING_OUT = "a Bag, or a Stack with cv set"
+
+
+def weights(model: Estimator | Combined, ax: "Axes | None" = None, member: str = "") -> Axes:
+    """A bar for each member's weight."""
+    return _plot(charts.weights, model, ax, member, "a Stack whose combiner has weights")
+
+
+def losses(model: Estimator | Combined, ax: "Axes | None" = None, member: str = "") -> Axes:
+    """Each member's held-out loss, and the ensemble's."""
+    return _plot(charts.losses, model, ax, member, "a Stack with cv set")
+
+
+def error_correlation(
+    model: Estimator | Combined, ax: "Axes | None" = None, member: str = ""
+) -> Axes:
+    """The correlations among the members' held-out errors."""
+    needs = "a Stack of two members or more, with cv set"
+    return _plot(charts.error_correlation, model, ax, member, needs)
+
+
+def predicted_against_actual(
+    model: Estimator | Combined, ax: "Axes | None" = None, member: str = ""
+) -> Axes:
+    """A regressor's held-out predictions against their targets."""
+    needs = f"a regressor that held rows out: {HOLDING_OUT}"
+    return _plot(charts.predicted_against_actual, model, ax, member, needs)
+
+
+def calibration(model: Estimator | Combined, ax: "Axes | None" = None, member: str = "") -> Axes:
+    """A classifier's held-out probabilities against how often they came true."""
+    classes, needs = result_of(model).classes, f"a classifier that held rows out: {HOLDING_OUT}"
+    return _plot(lambda part: charts.calibration(part, classes), model, ax, member, needs)
+
+
+def learning_curve(model: Estimator | Combined, ax: "Axes | None" = None, member: str = "") -> Axes:
+    """A boost's loss by round."""
+    return _plot(charts.learning_curve, model, ax, member, "a Boost")
+
+
+def inclusion(model: Estimator | Combined, ax: "Axes | None" = None, member: str = "") -> Axes:
+    """Each column's posterior inclusion probability."""
+    needs = 'a model whose summary has "inclusion", such as "linear_bma"'
+    return _plot(charts.inclusion, model, ax, member, needs)
+
+
+def can_plot() -> bool:
+    return find_spec("matplotlib") is not None
+
+
+def _plot(
+    chart_of: Callable[[Part], charts.Chart | None],
+    model: Estimator | Combined,
+    ax: "Axes | None",
+    member: str,
+    needs: str,
+) -> Axes:
+    parts = {"__".join(part.path): part for part in whole(result_of(model)).walk()}
+    if member not in parts:
+        hint = suggest(member, filter(None, parts))
+        raise SpecError(f'there is no member "{member}". {hint}', "member")
+    if parts[member].model is None:
+        raise SpecError(
+            f'"{member}" was not kept: it failed, or has weight 0 in a stack without keep_all.',
+            "member",
+        )
+    chart = next(filter(None, map(chart_of, parts[member].walk())), None)
+    if chart is None:
+        raise SpecError(f"This plot needs {needs}.")
+    if ax is None:
+        if not can_plot():
+            raise SpecError(f"Plots need matplotlib. Install it with: {INSTALL}")
+        from matplotlib import pyplot
+
+        size = 1.3 * charts.WIDTH, chart.height + 0.4
+        _, ax = pyplot.subplots(figsize=size, layout="constrained")
+    chart.draw(ax)
+    ax.set_title(chart.title, loc="left", **AS_TEXT)
+    return ax

@@ -1,0 +1,111 @@
+"""What the held-out rows say. Every figure respects the rows' weights."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from combinator.arrays import Floats, Ints, Mask, known_rows
+from combinator.ensembles.record import Record
+
+BINS = 10
+LEAST_IN_BIN = 15
+
+
+class Losses(NamedTuple):
+    """By member, then for `ensemble` if it has held-out predictions.
+
+    own : each on the rows that it predicted.
+    common : all on the rows that all predicted. Empty if those are the same rows, or none.
+    """
+
+    own: dict[str, float]
+    common: dict[str, float]
+
+    @property
+    def comparable(self) -> dict[str, float]:
+        return self.common or self.own
+
+
+def losses(record: Record) -> Losses:
+    columns = dict(zip(record.names, record.predictions.swapaxes(0, 1), strict=True))
+    columns["ensemble"] = record.ensemble
+    known = {name: rows for name, p in columns.items() if (rows := known_rows(p)).any()}
+    common = np.all(list(known.values()), axis=0)
+
+    def loss(name: str, rows: Mask) -> float:
+        return record.loss.measure(record.y[rows], columns[name][rows], record.weight[rows])
+
+    differ = common.any() and any((rows != common).any() for rows in known.values())
+    return Losses(
+        {name: loss(name, rows) for name, rows in known.items()},
+        {name: loss(name, common) for name in known} if differ else {},
+    )
+
+
+def judged(record: Record) -> tuple[Floats, Floats, Floats]:
+    """The targets, predictions and weights of the rows that the whole ensemble did not see."""
+    rows = known_rows(record.ensemble)
+    return record.y[rows], record.ensemble[rows], record.weight[rows]
+
+
+def r_squared(record: Record) -> float:
+    y, predicted, weight = judged(record)
+    if not (span := np.ptp(y)):
+        return np.nan
+    spread = weight @ np.square((y - np.average(y, weights=weight)) / span)
+    return float(1 - weight @ np.square((y - predicted) / span) / spread)
+
+
+def accuracy(record: Record) -> tuple[float, float]:
+    """The ensemble's, and that of always naming the commonest class."""
+    y, predicted, weight = judged(record)
+    commonest = np.bincount(y.astype(np.intp), weight).max() / weight.sum()
+    return float(np.average(predicted.argmax(axis=1) == y, weights=weight)), float(commonest)
+
+
+def error_correlations(record: Record, names: Sequence[str]) -> Floats:
+    """(names, names), each pair on the rows that both predicted; NaN where errors do not vary.
+
+    For classes, a row's error is the probability that was not given to its true class.
+    """
+    members = [record.names.index(name) for name in names]
+    if record.predictions.ndim == 3:
+        rows = np.arange(len(record.y))[:, None]
+        errors = 1 - record.predictions[rows, members, record.y.astype(np.intp)[:, None]]
+    else:
+        errors = record.y[:, None] - record.predictions[:, members]
+    known = ~np.isnan(errors)
+    weight = known * record.weight[:, None]
+    with np.errstate(invalid="ignore", divide="ignore"):
+        errors -= errors[known.argmax(axis=0), range(len(names))]  # a large bias would cost digits
+        errors[~known] = 0
+        errors /= np.abs(errors).max(axis=0).clip(np.finfo(float).tiny)
+        total = weight.T @ known
+        mean = errors.T @ weight / total
+        variance = np.square(errors).T @ weight / total - mean**2
+        covariance = errors.T @ (errors * weight) / total - mean * mean.T
+        varies = (variance > 1e-14) & (variance.T > 1e-14)
+        return np.where(varies, covariance / np.sqrt(variance * variance.T), np.nan).clip(-1, 1)
+
+
+def reliability(record: Record) -> tuple[Floats, Floats, Floats]:
+    """By bin: the mean stated probability, how often it came true, and the effective row count.
+
+    The probability is that of the second of two classes, or else of each row's likeliest class.
+    """
+    y, predicted, weight = judged(record)
+    named: Ints = np.ones(len(y), np.intp) if predicted.shape[1] == 2 else predicted.argmax(axis=1)
+    stated = predicted[np.arange(len(y)), named]
+    count = min(BINS, max(2, len(y) // LEAST_IN_BIN))
+    edges = np.quantile(stated, np.arange(1, count) / count)
+    # Rows that tie on an edge get a bin of their own, or a vote's few values could share one.
+    sides = np.searchsorted(edges, stated, "left"), np.searchsorted(edges, stated, "right")
+    is_tied = np.isin(stated, [edge for edge in edges if (stated == edge).sum() >= LEAST_IN_BIN])
+    bins = np.unique(np.where(is_tied, sum(sides), 2 * sides[0]), return_inverse=True)[1]
+    total = np.bincount(bins, weight)
+    return (
+        np.bincount(bins, weight * stated) / total,
+        np.bincount(bins, weight * (y == named)) / total,
+        total**2 / np.bincount(bins, weight**2),
+    )

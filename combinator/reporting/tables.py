@@ -1,0 +1,98 @@
+"""The page's tables: the ensemble as a tree, and its models' own summaries."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from combinator.ensembles.boost_model import BoostModel
+from combinator.reporting import wording
+from combinator.reporting.parts import Part
+from combinator.reporting.scores import Losses
+
+MOST_BRANCHES = 25
+MOST_LINES = 150
+MOST_ROWS = 50
+MOST_COLUMNS = 12
+
+
+class Line(NamedTuple):
+    """One line of the tree. `role` is "member", "template", "unused", "dropped" or "rest"."""
+
+    depth: int
+    role: str
+    name: str
+    what: str = ""
+    settings: str = ""
+    weight: str = ""
+    loss: str = ""
+    common_loss: str = ""
+
+
+class Table(NamedTuple):
+    title: str
+    headings: list[str]
+    rows: list[list[str]]
+    is_cut: bool
+
+
+def tree(whole: Part) -> list[Line]:
+    lines = list(islice(_lines(whole, "member", whole), MOST_LINES + 1))
+    if len(lines) > MOST_LINES:
+        lines[-1] = Line(0, "rest", f"The tree is cut at {MOST_LINES} lines.")
+    return lines
+
+
+def summary(part: Part) -> Table | None:
+    if (frame := part.summary) is None:
+        return None
+    if "inclusion" in frame:
+        frame = frame.sort_values("inclusion", ascending=False, kind="stable")
+    shown = frame.iloc[:MOST_ROWS, :MOST_COLUMNS]
+    return Table(
+        wording.short(" › ".join(part.path) or wording.kind(part.recipe)),
+        [_label(heading) for heading in [frame.index.name or "", *shown.columns]],
+        [[_label(name), *map(wording.number, cells)] for name, *cells in shown.itertuples()],
+        shown.shape != frame.shape,
+    )
+
+
+def description(part: Part) -> str:
+    """What it is, in a few words."""
+    kind, parameters = wording.kind(part.recipe), part.recipe.parameters()
+    if isinstance(part.model, BoostModel):
+        return f"{kind} of {wording.counted(part.model.rounds, 'round')}"
+    if part.members:
+        kind += f" of {wording.counted(len(part.members), 'member')}"
+    elif part.templates and isinstance(size := parameters.get("size"), int):
+        kind += f" of {wording.counted(size, 'draw')}"
+    if "combiner" in parameters:
+        kind += f", combined by {wording.spelt(parameters['combiner'])}"
+    return kind
+
+
+def _lines(part: Part, role: str, judge: Part) -> Iterator[Line]:
+    """judge : the part whose held-out rows give this one's loss."""
+    depth, what, settings = len(part.path), description(part), wording.settings(part.recipe)
+    if part.columns:
+        what += f", on {wording.counted(len(part.columns), 'column')}"
+        columns = wording.short(", ".join(map(str, part.columns)), 160)
+        settings = "; ".join(filter(None, [settings, f"columns: {columns}"]))
+    if part.failure is not None:
+        role, settings = "dropped", f"Dropped: {wording.short(part.failure, 300)}"
+    elif part.weight == 0:
+        role = "unused"
+    own, common = Losses({}, {}) if role == "template" else judge.losses
+    losses = [wording.number(by_name.get(part.name)) for by_name in (own, common)]
+    name = wording.short(part.name) if depth or part.members or part.templates else "model"
+    yield Line(depth, role, name, what, settings, wording.weight(part.weight), *losses)
+    for role, parts in (("member", part.members), ("template", part.templates)):
+        for branch in parts[:MOST_BRANCHES]:
+            yield from _lines(branch, role, part)
+        if rest := parts[MOST_BRANCHES:]:
+            weights = [branch.weight for branch in rest if branch.weight is not None]
+            total = wording.weight(sum(weights) if weights else None)
+            yield Line(depth + 1, "rest", f"and {len(rest):,} more", weight=total)
+
+
+def _label(label: object) -> str:
+    return wording.short(", ".join(map(str, label)) if isinstance(label, tuple) else label)
