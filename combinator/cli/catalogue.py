@@ -1,0 +1,67 @@
+"""`combinator plugins`: what is installed."""
+
+import inspect
+import textwrap
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from combinator.cli import output
+from combinator.contracts.fields import describe
+from combinator.contracts.recipe import Recipe
+from combinator.errors import SpecError, suggest
+from combinator.registry.plugins import HOOKS, Plugin, Registry, installed
+from combinator.specs.building import kind_of
+
+WIDTH = 100
+
+
+def plugins(name: str | None) -> None:
+    registry = installed()
+    # Listing the names also finds the plugins that fail only then.
+    names = [known for role in HOOKS for known in registry.names(role)]
+    working = [plugin for plugin in registry.plugins if str(plugin) not in registry.failures]
+    if name is None:
+        parts = [_overview(plugin, in_full=False) for plugin in working]
+        parts += [[f"{plugin} failed to load: {why}"] for plugin, why in registry.failures.items()]
+        parts.append(["For a recipe's parameters or a plugin's full list: combinator plugins NAME"])
+    else:
+        parts = [_overview(plugin, in_full=True) for plugin in working if plugin.name == name]
+        parts += [
+            _details(name, role, plugin, registry)
+            for plugin in working
+            for role, offered in plugin.recipes.items()
+            if name in names and name in offered
+        ]
+    if not parts:
+        hint = suggest(name, [*names, *(plugin.name for plugin in working)])
+        raise SpecError(f'No plugin or recipe that is installed and working is "{name}". {hint}')
+    output.write("\n\n".join("\n".join(lines) for lines in parts) + "\n")
+
+
+def _overview(plugin: Plugin, in_full: bool) -> Iterable[str]:
+    yield f"{plugin.name} ({plugin.package} {plugin.version})"
+    for role, offered in plugin.recipes.items():
+        names = sorted(offered)
+        if not in_full:
+            families = Counter(name.partition(".")[0] for name in names if "." in name)
+            names = [name for name in names if "." not in name]
+            names += [f"{family}.* ({size})" for family, size in families.items()]
+        heading = f"  {HOOKS[role].removeprefix('combinator_')}: "
+        yield textwrap.fill(
+            ", ".join(names), WIDTH, initial_indent=heading, subsequent_indent="    "
+        )
+
+
+def _details(name: str, role: type[Recipe], plugin: Plugin, registry: Registry) -> Iterator[str]:
+    recipe = registry.find(name, (role,))
+    source = f'the plugin "{plugin.name}" ({plugin.package} {plugin.version})'
+    yield f"{name}: a {role.__name__.lower()} of {source}"
+    if recipe.__doc__:
+        yield f"\n{textwrap.indent(inspect.cleandoc(recipe.__doc__), '  ')}"
+    signature = recipe.signature()
+    yield "\nParameters:" if signature else "\nIt has no parameters."
+    for key, parameter in signature.items():
+        default = parameter.default
+        shown = repr(kind_of(default) if isinstance(default, Recipe) else default)
+        setting = f"{key} (required)" if parameter.required else f"{key} = {shown}"
+        yield f"  {setting:<32} {describe(parameter.annotation)}"

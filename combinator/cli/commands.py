@@ -1,0 +1,174 @@
+"""The commands and their help. Each imports its work when it runs, so that help is quick."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from combinator.cli import options
+from combinator.cli.messages import plain_messages
+from combinator.cli.options import INPUT, OUTPUT, TASK
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with plain_messages():
+            return super().invoke(ctx)
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="combinator-ml")
+def main() -> None:
+    """Bag, stack and boost any learners, without leaks.
+
+    Tables may be CSV, TSV, Excel, Parquet or Stata files.
+
+    \b
+    Example:
+      combinator fit homes.csv --target price --task regression --out homes.zip
+      combinator predict homes.zip new.csv --keep id --out prices.csv
+      combinator report homes.zip --out homes.html
+    """
+
+
+@main.command()
+@click.argument("data", type=INPUT)
+@options.roles
+@options.setup
+@click.option("--out", type=OUTPUT, metavar="MODEL", help="Where to save the model.")
+@options.dialect_and_types
+def fit(**given: Any) -> None:
+    """Fit an ensemble to a table, and print its summary.
+
+    Every column is a feature, but those that an option names.
+
+    \b
+    Examples:
+      combinator fit homes.csv --target price --task regression --out homes.zip
+      combinator fit loans.xlsx --target repaid --spec loans.toml --groups bank --drop id
+    """
+    from combinator.cli import fitting
+
+    fitting.fit(**given)
+
+
+@main.command()
+@click.argument("model", type=INPUT)
+@click.argument("data", type=INPUT)
+@click.option(
+    "--interval",
+    metavar="LEVEL",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    help="Add bounds that hold the target with this probability, such as 0.9.",
+)
+@options.column("--keep", "A column to copy to the output.", multiple=True)
+@click.option("--out", type=OUTPUT, help="Write here instead of printing.")
+@options.trust
+@options.dialect
+def predict(**given: Any) -> None:
+    """Predict each row of a table, as CSV.
+
+    After `prediction` come the classes' probabilities, or the bounds `lower` and `upper`.
+
+    \b
+    Example:
+      combinator predict homes.zip new.csv --interval 0.9 --keep id --out prices.csv
+    """
+    from combinator.cli import saved_model
+
+    saved_model.predict(**given)
+
+
+@main.command()
+@click.argument("model", type=INPUT)
+@click.option("--out", type=OUTPUT, required=True, help="The HTML file to write.")
+@options.trust
+def report(model: Path, out: Path, trust: tuple[str, ...]) -> None:
+    """Explain a fitted model in one HTML page.
+
+    \b
+    Example:
+      combinator report homes.zip --out homes.html
+    """
+    from combinator.cli import saved_model
+
+    saved_model.report(model, out, trust)
+
+
+@main.command()
+@click.argument("data", type=INPUT)
+@options.roles
+@options.setup
+@click.option(
+    "--cv", metavar="N", type=click.IntRange(2), default=5, show_default=True, help="Outer folds."
+)
+@click.option("--loss", metavar="NAME", help="If not RMSE or log loss.")
+@options.as_json
+@options.dialect_and_types
+def evaluate(**given: Any) -> None:
+    """Compare an ensemble with its members on rows that it never saw.
+
+    \b
+    Example:
+      combinator evaluate homes.csv --target price --task regression --preset fast
+    """
+    from combinator.cli import fitting
+
+    fitting.evaluate(**given)
+
+
+@main.command()
+@click.argument("forecasts", type=INPUT)
+@options.roles
+@click.option("--combiner", metavar="NAME", default="simplex", show_default=True)
+@click.option("--task", type=TASK, default="regression", show_default=True)
+@click.option("--out", type=OUTPUT, help="Write the table here instead of printing it.")
+@options.as_json
+@options.dialect_and_types
+def combine(**given: Any) -> None:
+    """Combine forecasts, to fill in the rows whose target is blank.
+
+    Each forecaster has a column. The rows with a target teach the weights.
+
+    \b
+    Example:
+      combinator combine forecasts.csv --target actual --time month --combiner inverse_mse
+    """
+    from combinator.cli import combining
+
+    combining.combine(**given)
+
+
+@main.command()
+@click.argument("spec", type=INPUT)
+def check(spec: Path) -> None:
+    """Validate a spec, and print its tree and number of fits.
+
+    \b
+    Example:
+      combinator check loans.toml
+    """
+    from combinator.cli import outline
+
+    outline.check(spec)
+
+
+@main.command()
+@click.argument("name", required=False)
+def plugins(name: str | None) -> None:
+    """List what is installed, or describe one plugin or recipe.
+
+    \b
+    Examples:
+      combinator plugins
+      combinator plugins tree
+    """
+    from combinator.cli import catalogue
+
+    catalogue.plugins(name)

@@ -1,0 +1,96 @@
+"""`combinator fit` and `combinator evaluate`."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+import combinator as cb
+from combinator.cli import inputs, output
+from combinator.cli.messages import say
+from combinator.cli.options import Roles, Setup
+from combinator.contracts.abilities import HasSummary, ability
+from combinator.errors import warn
+from combinator.estimators.base import Estimator
+from combinator.files.dialect import Dialect
+from combinator.files.spec_file import estimator_from
+from combinator.files.table import Table
+from combinator.files.table_file import read_table
+
+
+def fit(data: Path, roles: Roles, setup: Setup, dialect: Dialect, out: Path | None) -> None:
+    estimator = _estimator(setup)
+    output.check_destination(out, data, setup.spec)
+    output.check_ending(out, ".zip", ".csv", ".toml", *output.TABLE_ENDINGS)
+    table, arguments = _training(read_table(data, dialect), roles, estimator.task)
+    if out is None:
+        say("Without --out, the model will not be saved.")
+    with inputs.placed_in(table, roles):
+        estimator.fit(**arguments)
+    if out:
+        cb.save(estimator, out)
+        say(f"Saved the model as {out}.")
+    if ability(estimator.result_.fitted, HasSummary):
+        output.write(output.readable(estimator.summary()))
+
+
+def evaluate(
+    data: Path,
+    roles: Roles,
+    setup: Setup,
+    dialect: Dialect,
+    cv: int,
+    loss: str | None,
+    as_json: bool,
+) -> None:
+    estimator = _estimator(setup)
+    table, arguments = _training(read_table(data, dialect), roles, estimator.task)
+    with inputs.placed_in(table, roles):
+        losses = cb.evaluate(estimator, cv=cv, loss=loss, **arguments)
+    if as_json:
+        output.write_json(output.records(losses))
+    else:
+        output.write(output.readable(losses))
+
+
+def _estimator(setup: Setup) -> Estimator:
+    if setup.spec and setup.preset:
+        raise click.UsageError("Give --spec or --preset, not both.")
+    if setup.spec:
+        estimator = cb.from_toml(setup.spec)
+        if setup.task not in (None, estimator.task):
+            raise click.UsageError(f"--task is {setup.task}, but the spec's is {estimator.task}.")
+    elif setup.task:
+        estimator = estimator_from({"task": setup.task})
+        estimator.learner = cb.preset(setup.preset or "default", estimator.task)
+    else:
+        raise click.UsageError(
+            "Without --spec, --task is required: --task regression for a number, or "
+            "--task classification for a class. It is never guessed from the target."
+        )
+    return estimator.set_params(
+        random_state=_first_given(setup.seed, estimator.random_state, 0),
+        n_jobs=_first_given(setup.jobs, estimator.n_jobs, -1),
+        cache=setup.cache or estimator.cache,
+        verbose=estimator.verbose or sys.stderr.isatty(),
+    )
+
+
+def _first_given(*values: object) -> object:
+    return next(value for value in values if value is not None)
+
+
+def _training(table: Table, roles: Roles, task: str) -> tuple[Table, dict[str, Any]]:
+    """The rows that have a target, and the arguments of `fit` for them."""
+    y = inputs.read_target(table, roles, task)
+    if (blank := y.isna()).any():
+        warn(
+            f"{table.place(blank.idxmax(), str(y.name))}: the target is missing. "
+            f"{blank.sum():,} such row(s) are left out."
+        )
+    table = table.take(~blank)
+    x = inputs.read_features(table, roles)
+    arguments = {"X": x, "y": y[~blank].infer_objects(), **inputs.read_structure(table, roles)}
+    say(f"Read {len(x):,} rows and {x.shape[1]:,} feature(s).")
+    return table, arguments

@@ -1,0 +1,78 @@
+"""A table's columns as the arguments of a fit."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import pandas as pd
+
+from combinator.cli.options import Roles
+from combinator.data.cells import Cells
+from combinator.errors import DataError, warn
+from combinator.files import columns
+from combinator.files.table import Table
+
+# By each argument of `fit`, the option that names its column.
+_OPTIONS = {"y": "target", "sample_weight": "weights", "groups": "groups", "time": "time"}
+
+
+def role_columns(table: Table, roles: Roles) -> dict[str, str]:
+    """By argument of `fit`, the column that supplies it."""
+    given = {argument: getattr(roles, option) for argument, option in _OPTIONS.items()}
+    names = {argument: table.find(name) for argument, name in given.items() if name is not None}
+    for argument, name in names.items():
+        if argument != "y" and name == names["y"]:
+            raise DataError(f'"{name}" cannot be both --target and --{_OPTIONS[argument]}.')
+    return names
+
+
+def read_target(table: Table, roles: Roles, task: str) -> Cells:
+    name = table.find(roles.target)
+    try:
+        y = (columns.read_labels if task == "classification" else columns.read_numbers)(table, name)
+    except DataError as error:
+        if not table.written(name).str.contains("[0-9]").any():
+            error.message += " For classes, give --task classification."
+        raise
+    if y.isna().all():
+        raise DataError(f'{table.path}: the column "{name}" has no values to learn from.')
+    return y
+
+
+def read_features(table: Table, roles: Roles) -> pd.DataFrame:
+    taken = {*role_columns(table, roles).values(), *map(table.find, roles.drop)}
+    features = {name: columns.read_column(table, name) for name in table.names if name not in taken}
+    for name in [name for name, cells in features.items() if cells.isna().all()]:
+        warn(f'{table.path}: the column "{name}" has no values, and is left out.')
+        del features[name]
+    if not features:
+        raise DataError(f"{table.path}: no column is left to learn from.")
+    return pd.DataFrame(features)
+
+
+def read_structure(table: Table, roles: Roles) -> dict[str, Cells]:
+    """Those of `sample_weight`, `groups` and `time` that were asked for."""
+    readers = {
+        "sample_weight": columns.read_numbers,
+        "groups": columns.read_levels,
+        "time": columns.read_times,
+    }
+    names = role_columns(table, roles)
+    return {key: read(table, names[key]) for key, read in readers.items() if key in names}
+
+
+@contextmanager
+def placed_in(table: Table, roles: Roles | None = None) -> Iterator[None]:
+    """An estimator's errors name arguments and count rows from 0. Name the file's own places."""
+    names = role_columns(table, roles) if roles else {}
+
+    def in_file(found: re.Match[str]) -> str:
+        name = found["column"] or names.get(found["argument"])
+        return table.place(table.cells.index[int(found["row"])], name)
+
+    try:
+        yield
+    except DataError as error:
+        place = r'^(Column "(?P<column>.*?)"|(?P<argument>\w+)), row (?P<row>\d+)'
+        error.message = re.sub(r"^y ", "The target ", re.sub(place, in_file, error.message))
+        raise

@@ -1,0 +1,140 @@
+"""Options that several commands share."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import attrs
+import click
+
+from combinator.files.dialect import Dialect
+
+Command: TypeAlias = Callable[..., None]
+Decorator: TypeAlias = Callable[[Command], Command]
+
+INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
+OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
+TASK = click.Choice(["regression", "classification"])
+
+
+@attrs.frozen(kw_only=True)
+class Roles:
+    """The columns that are not features."""
+
+    target: str
+    weights: str | None
+    groups: str | None
+    time: str | None
+    drop: tuple[str, ...]
+
+
+@attrs.frozen(kw_only=True)
+class Setup:
+    """What to fit, and how to run it."""
+
+    spec: Path | None
+    preset: str | None
+    task: str | None
+    cache: Path | None
+    jobs: int | None
+    seed: int | None
+
+
+def _bundle(bundle: type, *options: Decorator) -> Decorator:
+    """These options reach the command as one argument, named after its class."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def bundled(**given: Any) -> None:
+            fields = {name: given.pop(name) for name in attrs.fields_dict(bundle) if name in given}
+            command(**given, **{bundle.__name__.lower(): bundle(**fields)})
+
+        decorated: Command = bundled
+        for option in reversed(options):
+            decorated = option(decorated)
+        return decorated
+
+    return decorate
+
+
+def column(flag: str, meaning: str, **settings: Any) -> Decorator:
+    if settings.get("multiple"):
+        meaning += " May be repeated."
+    return click.option(flag, metavar="COLUMN", help=meaning, **settings)
+
+
+def _character(context: click.Context, option: click.Parameter, given: str | None) -> str | None:
+    given = "\t" if given in ("tab", "\\t") else given
+    if given is not None and (len(given) != 1 or given.isalnum() or given in '"\r\n'):
+        raise click.BadParameter('give one character, such as ";", or the word tab.')
+    # Eager options come first, so --decimal is known by now.
+    if option.name == "thousands" and given == (context.params["decimal"] or "."):
+        raise click.BadParameter("it is also the decimal mark. Give the other with --decimal.")
+    return given
+
+
+def _encoding(context: click.Context, option: click.Parameter, given: str) -> str:
+    try:
+        "a".encode(given)
+    except (LookupError, UnicodeError) as error:
+        raise click.BadParameter(f'"{given}" is unknown. Try cp1252 or utf-16.') from error
+    return given
+
+
+roles = _bundle(
+    Roles,
+    column("--target", "What to predict.", required=True),
+    column("--weights", "The rows' relative weights."),
+    column("--groups", "Rows of one group are held out together."),
+    column("--time", "The rows' periods. Every split then goes forward in time."),
+    column("--drop", "A column not to learn from.", multiple=True),
+)
+setup = _bundle(
+    Setup,
+    click.option("--task", type=TASK, help="Required, unless --spec gives it."),
+    click.option("--preset", metavar="NAME", help="fast, default or full.  [default: default]"),
+    click.option("--spec", type=INPUT, help="A TOML file that describes the ensemble."),
+    click.option(
+        "--cache",
+        type=click.Path(file_okay=False, path_type=Path),
+        help="A folder that keeps finished fits, so that none is made twice.",
+    ),
+    click.option("--jobs", type=int, metavar="N", help="Threads.  [default: every core]"),
+    click.option("--seed", type=int, metavar="N", help="The random seed.  [default: 0]"),
+)
+_LAYOUT = (
+    click.option(
+        "--sep", metavar="CHAR", callback=_character, help="The separator, if not , ; | or tab."
+    ),
+    click.option(
+        "--encoding", metavar="NAME", default="utf-8", callback=_encoding, help="If not UTF-8."
+    ),
+    click.option("--sheet", metavar="NAME", help="A workbook's sheet, if not the first."),
+    click.option(
+        "--skip", metavar="N", type=click.IntRange(0), default=0, help="Lines above the header."
+    ),
+    click.option(
+        "--footer", metavar="N", type=click.IntRange(0), default=0, help="Lines below the data."
+    ),
+    click.option(
+        "--decimal", type=click.Choice([".", ","]), is_eager=True, help="The decimal mark."
+    ),
+    click.option("--thousands", metavar="CHAR", callback=_character, help="The thousands mark."),
+    click.option("--dates", metavar="LAYOUT", help="Such as %d/%m/%Y, if not like 2024-12-31."),
+    click.option(
+        "--na", metavar="TEXT", multiple=True, help="A mark of a missing value. May be repeated."
+    ),
+    column("--text", "Read it as categories, just as written.", multiple=True),
+)
+dialect = _bundle(Dialect, *_LAYOUT)
+dialect_and_types = _bundle(
+    Dialect, *_LAYOUT, column("--number", "Read it as numbers, though it holds 007.", multiple=True)
+)
+trust = click.option(
+    "--trust",
+    metavar="TYPE",
+    multiple=True,
+    help="A further type that the model's scikit-learn members may hold. May be repeated.",
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

@@ -1,0 +1,78 @@
+"""`combinator predict` and `combinator report`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+import pandas as pd
+
+import combinator as cb
+from combinator.cli import inputs, output
+from combinator.data.schema import Schema
+from combinator.errors import DataError
+from combinator.evaluation.combine import Combined
+from combinator.files.columns import read_as
+from combinator.files.csv_text import to_csv
+from combinator.files.dialect import Dialect
+from combinator.files.table import Table
+from combinator.files.table_file import read_table
+
+
+def predict(
+    model: Path,
+    data: Path,
+    dialect: Dialect,
+    interval: float | None,
+    keep: tuple[str, ...],
+    out: Path | None,
+    trust: tuple[str, ...],
+) -> None:
+    output.check_destination(out, model, data)
+    output.check_ending(out, ".csv", *output.TABLE_ENDINGS)
+    loaded = cb.load(model, trusted=trust)
+    estimator = loaded.estimator if isinstance(loaded, Combined) else loaded
+    if interval and estimator.task == "classification":
+        raise click.UsageError("--interval is for values. For classes, probabilities are given.")
+    table = read_table(data, dialect)
+    kept = {name: table.written(table.find(name)) for name in keep}
+    x = _features(table, estimator.result_.schema)
+    with inputs.placed_in(table):
+        results = _results(estimator, x, interval)
+    if clashes := [name for name in kept if name in results]:
+        raise DataError(f'--keep: the output has its own "{clashes[0]}". Rename that column.')
+    output.write(to_csv(pd.DataFrame(kept | results, index=x.index)), out)
+
+
+def report(model: Path, out: Path, trust: tuple[str, ...]) -> None:
+    output.check_destination(out, model)
+    output.write(cb.report(cb.load(model, trusted=trust)), out)
+
+
+def _features(table: Table, schema: Schema) -> pd.DataFrame:
+    if not schema.named and len(table.names) != len(schema.names):
+        raise DataError(
+            f"{table.path} has {len(table.names)} columns. The model was fitted without column "
+            f"names, so it needs just its {len(schema.names)}, in their order."
+        )
+    names = [table.find(name) for name in schema.names] if schema.named else table.names
+    if len(set(names)) < len(names):
+        twice = next(name for name in names if names.count(name) > 1)
+        raise DataError(
+            f'{table.path}: the model has two columns like "{twice}", but this has one.'
+        )
+    pairs = zip(names, schema.columns, strict=True)
+    return pd.DataFrame({column.name: read_as(table, name, column) for name, column in pairs})
+
+
+def _results(estimator: Any, x: pd.DataFrame, interval: float | None) -> dict[str, Any]:
+    if estimator.task == "classification":
+        probabilities, classes = estimator.predict_proba(x), estimator.classes_
+        by_class = zip(classes, probabilities.T, strict=True)
+        return {
+            "prediction": classes[probabilities.argmax(axis=1)],
+            **{f"probability_{label}": cells for label, cells in by_class},
+        }
+    results = {"prediction": estimator.predict(x)}
+    if interval is not None:
+        results["lower"], results["upper"] = estimator.predict_interval(x, interval).T
+    return results

@@ -1,0 +1,168 @@
+"""A file's columns as numbers, dates or levels. What is in doubt is refused, with its place."""
+
+from typing import NoReturn
+
+import numpy as np
+import pandas as pd
+
+from combinator.data.cells import Cells
+from combinator.data.column import Column
+from combinator.errors import DataError, warn
+from combinator.files import spellings
+from combinator.files.table import Table
+
+
+def read_column(table: Table, name: str, *, codes: bool = True) -> Cells:
+    """As the type that its cells show. With `codes`, a column that holds 007 is text."""
+    cells, dialect = table.cells[name], table.dialect
+    if table.among(name, dialect.text):
+        return read_levels(table, name)
+    if cells.dtype.kind in "fiub" or table.among(name, dialect.number):
+        return read_numbers(table, name)
+    if cells.dtype.kind == "m":
+        return cells
+    text = _present(table, name, spellings.NO_VALUE)
+    values = text.drop_duplicates()
+    if values.str.lower().isin(spellings.TRUTHS).all():
+        return read_numbers(table, name)
+    is_number = spellings.to_numbers(values, dialect).notna()
+    if dialect.dates and spellings.to_dates(values, dialect).notna().all():
+        return read_dates(table, name)
+    if codes and (padded := values[values.str.fullmatch(spellings.CODE)]).size:
+        warn(
+            f"{table.first(padded)} starts with 0, so the column is read as codes. Confirm that "
+            f'with --text "{name}", or give --number "{name}".'
+        )
+        return read_levels(table, name)
+    if is_number.mean() >= 0.5 or text.isin(values[is_number]).mean() >= 0.5:
+        return read_numbers(table, name, may_be_text=True)
+    is_date = spellings.to_dates(values, dialect).notna()
+    if is_date.mean() >= 0.5 or spellings.look_like_dates(values):
+        return read_dates(table, name, may_be_text=True)
+    if spellings.look_like_amounts(values):
+        return read_numbers(table, name, may_be_text=True)
+    return read_levels(table, name)
+
+
+def read_as(table: Table, name: str, column: Column) -> Cells:
+    """As the type that the column had at fit."""
+    if column.kind == "number":
+        return read_numbers(table, name)
+    if column.kind == "date":
+        return read_dates(table, name)
+    if column.kind == "category":
+        return _known_levels(table, name, column)
+    return _present(table, name).reindex(table.cells.index)
+
+
+def read_numbers(table: Table, name: str, *, may_be_text: bool = False) -> Cells:
+    cells, dialect = table.cells[name], table.dialect
+    if cells.dtype.kind in "fiub":
+        numbers = cells.astype(float)
+    else:
+        text = _present(table, name, spellings.NO_VALUE)
+        numbers = spellings.to_numbers(text, dialect)
+        numbers = numbers.fillna(spellings.to_truths(text[numbers.isna()]))
+        if (strays := text[numbers.isna()]).size:
+            option = spellings.option_for_number(strays.iloc[0], dialect)
+            advice = f"Give {option}." if option else _correct_or_skip(strays)
+            _refuse(table, strays, f"is not a number. {advice}", may_be_text)
+        _warn_of_points(table, text)
+    marks = spellings.to_numbers(pd.Series(dialect.na, dtype="string"), dialect)
+    return numbers.mask(numbers.isin(marks)).reindex(cells.index)
+
+
+def read_dates(table: Table, name: str, *, may_be_text: bool = False) -> Cells:
+    text = _present(table, name, spellings.NO_VALUE)
+    dates = spellings.to_dates(text, table.dialect)
+    if (strays := text[dates.isna()]).size:
+        advice = 'Give the layout of the dates, such as --dates "%d/%m/%Y" or "%m/%d/%Y".'
+        if dates.notna().any():
+            advice = _correct_or_skip(strays)
+        layout = table.dialect.dates or "2024-12-31"
+        _refuse(table, strays, f"is not a date like {layout}. {advice}", may_be_text)
+    return dates.reindex(table.cells.index)
+
+
+def read_levels(table: Table, name: str) -> Cells:
+    text = _present(table, name)
+    counts = text.value_counts()
+    plain = pd.Series(counts.index).str.normalize("NFKC").str.casefold().str.rstrip(".")
+    if (again := plain.duplicated()).any() and not table.among(name, table.dialect.text):
+        rare = int(again.argmax())
+        usual = counts.index[int(plain.eq(plain[rare]).argmax())]
+        warn(f"{table.first(text[text == counts.index[rare]])} counts as other than {usual!r}.")
+    return text.astype(object).reindex(table.cells.index)
+
+
+def read_labels(table: Table, name: str) -> Cells:
+    """Classes that are written back as they came: whole numbers if that is so, or else text."""
+    labels = read_levels(table, name)
+    text = labels.dropna().astype("string")
+    if text.str.fullmatch(spellings.WHOLE).all():
+        return text.astype("Int64").astype(object).reindex(labels.index)
+    if not table.among(name, table.dialect.text):
+        numbers = spellings.to_numbers(text, table.dialect)
+        if numbers.notna().all() and (fractions := text[numbers % 1 != 0]).size:
+            _refuse(table, fractions, "is no class. For values, give --task regression.", True)
+        if numbers.notna().all() and numbers.nunique() < text.nunique():
+            again = text.drop_duplicates()[lambda values: numbers[values.index].duplicated()]
+            _refuse(table, again, "is a second spelling of a class. Use only one.", True)
+    return labels
+
+
+def read_times(table: Table, name: str) -> Cells:
+    cells = table.cells[name]
+    is_ordered = isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.ordered
+    return cells if is_ordered else read_column(table, name, codes=False)
+
+
+def _present(table: Table, name: str, also_missing: tuple[str, ...] = ()) -> Cells:
+    """The text of the cells that are not missing."""
+    text = spellings.tidy(table.written(name))
+    missing = text.isin(["", *table.dialect.na])
+    if not table.among(name, table.dialect.text):
+        missing |= text.str.lower().isin([*spellings.MISSING, *also_missing])
+    return text[~missing]
+
+
+def _known_levels(table: Table, name: str, column: Column) -> Cells:
+    text = spellings.tidy(table.written(name))
+    spelt = spellings.tidy(pd.Series(list(map(str, column.levels)), dtype="string"))
+    known = dict(zip(spelt, column.levels, strict=True))
+    # A model that was fitted in Python may have numbers for levels, which match by value.
+    values = text.drop_duplicates()
+    numbers = spellings.to_numbers(values, table.dialect).fillna(spellings.to_truths(values))
+    for value, number in zip(values, numbers, strict=True):
+        if number in column.codes:
+            known.setdefault(value, column.levels[int(column.codes[number])])
+    present = _present(table, name)
+    if column.levels and (new := present[~present.isin(list(known))]).size:
+        warn(
+            f"{table.first(new)} is no level that the model knows. {len(new):,} such cell(s) "
+            "count as missing."
+        )
+    levels = [known.get(cell, np.nan) for cell in text.tolist()]
+    return pd.Series(levels, index=text.index, dtype=object)
+
+
+def _warn_of_points(table: Table, text: Cells) -> None:
+    """Where semicolons separate the cells, 1.234 often has no fraction."""
+    if table.dialect.sep == ";" and not table.dialect.decimal:
+        pointed = text[text.str.contains(".", regex=False)]
+        if pointed.size and text.str.fullmatch(r"-?(0|[1-9][0-9]{0,2}(\.[0-9]{3})?)").all():
+            warn(
+                f'{table.first(pointed)} is read as a fraction. Confirm that with --decimal ".", '
+                'or give --decimal "," --thousands ".".'
+            )
+
+
+def _correct_or_skip(strays: Cells) -> str:
+    if strays.nunique() > 3:
+        return f"Correct it and the {len(strays) - 1:,} others, with any unit in the header."
+    return f"Correct it, or if it marks a missing value, give --na={strays.iloc[0][:60]!r}."
+
+
+def _refuse(table: Table, cells: Cells, problem: str, may_be_text: bool) -> NoReturn:
+    otherwise = f' If the column holds categories, give --text "{cells.name}".'
+    raise DataError(f"{table.first(cells)} {problem}{otherwise * may_be_text}")

@@ -1,0 +1,84 @@
+"""How numbers, dates and missing values are written as text."""
+
+import re
+
+import pandas as pd
+
+from combinator.data.cells import Cells
+from combinator.files.dialect import Dialect
+
+MISSING = ("na", "n/a", "#n/a", "n.a.", "<na>", "nan", "nat", "null", "\\n", ".")
+# Among words, each of these may well be a level.
+NO_VALUE = ("none", "-", "--", "–", "—", "?")
+CODE = r"0[0-9]+"
+WHOLE = r"0|-?[1-9][0-9]{0,14}"
+
+TRUTHS = {"true": 1.0, "false": 0.0}
+_ISO_DATE = r"[0-9]{4}-[0-9]{2}(-[0-9]{2}([T ].+)?)?"
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_ANY_DATE = (
+    r"([0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{2,4}|[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]"
+    rf"|([0-9]{{1,2}}[-. ]+)?{_MONTH}[-., ]+([0-9]{{1,2}},? )?[0-9]{{2,4}})([t ].+)?"
+)
+_DIGITS = r"[-+−]?[0-9]([0-9.,'’ ]*[0-9])?([eE][-+]?[0-9]+)?"
+_AMOUNT = r"([A-Z]{3} |[A-Z]{0,2}[-+(<>~$€£¥₹ ]{1,3})?0[^0-9]{0,12}"
+
+
+def tidy(text: Cells) -> Cells:
+    """Without the differences that nobody sees."""
+    if text.str.contains("[^ -~]").any():
+        text = text.str.normalize("NFC").str.replace("[\xa0\u202f\u2009]", " ", regex=True)
+    return text.str.strip().astype("string")
+
+
+def to_numbers(text: Cells, dialect: Dialect) -> Cells:
+    """NaN for a cell that is no number."""
+    decimal, thousands = dialect.decimal or ".", dialect.thousands
+    whole, point = "[0-9]+", re.escape(decimal)
+    if thousands:
+        whole = f"([0-9]+|[1-9][0-9]{{0,2}}({re.escape(thousands)}[0-9]{{3}})+)"
+    text = text.str.replace("−", "-")
+    pattern = rf"[-+]?({whole}({point}[0-9]*)?|{point}[0-9]+)([eE][-+]?[0-9]+)?"
+    plain = text[text.str.fullmatch(pattern)]
+    if thousands:
+        plain = plain.str.replace(thousands, "")
+    return plain.str.replace(decimal, ".").astype(float).reindex(text.index)
+
+
+def to_truths(text: Cells) -> Cells:
+    return text.str.lower().map(TRUTHS).astype(float)
+
+
+def to_dates(text: Cells, dialect: Dialect) -> Cells:
+    """In UTC; NaT for a cell that is no date."""
+    iso = text.where(text.str.fullmatch(_ISO_DATE))
+    dates = pd.to_datetime(iso, format="ISO8601", errors="coerce", utc=True).dt.as_unit("us")
+    if dialect.dates:
+        given = pd.to_datetime(text, format=dialect.dates, errors="coerce", utc=True)
+        dates = given.dt.as_unit("us").fillna(dates)
+    return dates.dt.tz_localize(None)
+
+
+def look_like_dates(values: Cells) -> bool:
+    return bool(values.str.lower().str.fullmatch(_ANY_DATE).mean() > 0.5)
+
+
+def look_like_amounts(values: Cells) -> bool:
+    """Whether most of these distinct values are a number in one dress: 1,5 or $3 or 12 kg."""
+    shapes = values.str.replace(_DIGITS, "0", regex=True)
+    amounts = shapes[shapes.str.fullmatch(_AMOUNT)].str.replace(r"[-+()]", "", regex=True)
+    return bool(len(amounts) > 1 and amounts.value_counts().max() > len(values) / 2)
+
+
+def option_for_number(cell: str, dialect: Dialect) -> str | None:
+    """The options under which this cell would be a number, in words."""
+    options = []
+    for decimal, thousands in ((",", None), (".", None), *_GROUPINGS):
+        other = Dialect(decimal=decimal, thousands=thousands)
+        if to_numbers(pd.Series([cell], dtype="string"), other).notna().all():
+            flags = [] if decimal == (dialect.decimal or ".") else [f'--decimal "{decimal}"']
+            options.append(" ".join(flags + [f'--thousands "{thousands}"'] * bool(thousands)))
+    return ", or ".join(filter(None, options[:2])) or None
+
+
+_GROUPINGS = ((".", ","), (",", "."), (".", " "), (",", " "), (".", "'"), (".", "’"))

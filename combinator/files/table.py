@@ -1,0 +1,72 @@
+"""A table from a file: its cells as they were written, and where each one is."""
+
+import re
+import reprlib
+import unicodedata
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import attrs
+import pandas as pd
+
+from combinator.data.cells import Cells
+from combinator.errors import DataError, suggest
+from combinator.files.dialect import Dialect
+
+_SHORT = reprlib.Repr()
+_SHORT.maxstring = 60
+
+
+@attrs.frozen(eq=False)
+class Table:
+    """
+    cells : indexed by the number of the line, or of the row, that a user would look for.
+    unit : "line" or "row".
+    """
+
+    path: Path
+    cells: pd.DataFrame
+    unit: str
+    dialect: Dialect
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.cells.columns)
+
+    def find(self, wanted: str) -> str:
+        """The column's name in this file, which may differ in case, spaces and underscores."""
+        if wanted in self.cells.columns:
+            return wanted
+        found = [name for name in self.names if _plain(name) == _plain(wanted)]
+        if len(found) == 1:
+            return found[0]
+        hint = suggest(wanted, self.names)
+        if len(self.names) == 1:
+            hint += " Only one column was found: give the separator with --sep."
+        raise DataError(f'{self.path}: there is no column "{wanted}". {hint}')
+
+    def among(self, name: str, listed: Iterable[str]) -> bool:
+        return name in map(self.find, listed)
+
+    def take(self, rows: Any) -> "Table":
+        return attrs.evolve(self, cells=self.cells.loc[rows])
+
+    def place(self, number: object, name: str | None = None) -> str:
+        return f"{self.path}, {self.unit} {number}" + (f', column "{name}"' if name else "")
+
+    def first(self, cells: Cells) -> str:
+        """The place and value of the first of these cells, to open a message."""
+        return f"{self.place(cells.index[0], str(cells.name))}: {_SHORT.repr(str(cells.iloc[0]))}"
+
+    def written(self, name: str) -> Cells:
+        """A column as text, with "" for a blank cell."""
+        cells = self.cells[name]
+        text = cells.astype("string")
+        if cells.dtype.kind == "f":
+            text = text.str.removesuffix(".0")
+        return text.fillna("")
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFC", name)).strip().casefold()
