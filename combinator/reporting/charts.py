@@ -88,8 +88,8 @@ def calibration(part: Part, classes: Array | None) -> Chart | None:
     of = f'"{wording.short(classes[1], 20)}"' if len(classes) == 2 else "the likeliest class"
     return Chart(
         _titled("Calibration", part),
-        "Each dot is a group of held-out rows, with a 95% interval: near the dashed line, the "
-        "probabilities can be taken at face value.",
+        "Each dot is a group of held-out rows, with a 95% interval: on the dashed line, the "
+        "probabilities are right.",
         lambda ax: drawing.reliability(ax, *scores.reliability(record), f"probability of {of}"),
     )
 
@@ -105,12 +105,16 @@ def learning_curve(part: Part) -> Chart | None:
     paths = [np.pad(p.errors, (0, boost.rounds - len(p.chosen)), "edge") for p in boost.paths]
     training = reported(np.mean(paths, axis=0))
     held_out = None if boost.held_out_errors is None else reported(boost.held_out_errors)
+    kept = f"The boost keeps {wording.counted(boost.rounds, 'round')} (dashed)"
+    if held_out is None:
+        reading = "Loss on the training rows flatters a boost; set patience to see held-out rows."
+    elif held_out.argmin() == len(held_out) - 1:
+        reading = f"{kept}, and its held-out loss was lowest in the last: more rounds may help."
+    else:
+        reading = f"{kept}, where its held-out loss was lowest."
     return Chart(
         _titled("Learning curve", part),
-        "Loss on the training rows flatters a boost; set patience to see held-out rows too."
-        if held_out is None
-        else f"The boost keeps {wording.counted(boost.rounds, 'round')} (dashed), after which "
-        "the held-out loss fell no further in the rounds that were tried.",
+        reading,
         lambda ax: drawing.curves(
             ax, training, held_out, boost.rounds, wording.loss_name(boost.loss)
         ),

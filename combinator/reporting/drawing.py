@@ -57,10 +57,11 @@ def matrix(ax: Axes, names: Sequence[str], correlations: Floats) -> None:
     if len(names) > MOST_NUMBERED:
         ax.figure.colorbar(image, ax=ax, aspect=30).ax.spines[:].set_visible(False)
         return
+    size = "medium" if len(names) < 8 else "small"
     for (row, column), value in np.ndenumerate(correlations):
         colour = "white" if value > lowest + 0.6 * (1 - lowest) else INK
         text = "–" if np.isnan(value) else f"{value:.2f}".replace("0.", ".").replace("-", "−")
-        ax.text(column, row, text, ha="center", va="center", color=colour, size="small")
+        ax.text(column, row, text, ha="center", va="center", color=colour, size=size)
 
 
 def scatter(ax: Axes, predicted: Floats, actual: Floats) -> None:
@@ -79,14 +80,16 @@ def reliability(ax: Axes, stated: Floats, observed: Floats, rows: Floats, label:
     reach = np.sqrt(pull * observed * (1 - observed) + pull**2 / 4) / (1 + pull)
     ax.plot(stated, observed, "o", color=BLUE, zorder=3)
     ax.vlines(stated, centre - reach, centre + reach, color=BLUE, alpha=0.4)
-    ax.plot([0, 1], [0, 1], color=GREY, linewidth=1, linestyle="--")
+    ends = [0, max(stated.max(), (centre + reach).max())]  # a rare class fills the plot too
+    ax.plot(ends, ends, color=GREY, linewidth=1, linestyle="--")
     _plain(ax, label, "share that came true")
     ax.grid(color=RULE)
 
 
 def curves(ax: Axes, training: Floats, held_out: Floats | None, kept: int, label: str) -> None:
     known = np.flatnonzero(~np.isnan(training))
-    style = "-" if len(known) == len(training) > 1 else "o:"
+    # With held-out rows, so few rounds are measured that a line through them would mislead.
+    style = "-" if len(known) == len(training) > 1 else "o:" if held_out is None else "o"
     ax.plot(known, training[known], style, color=BLUE, markersize=3.5, label="training rows")
     if held_out is not None:
         ax.plot(held_out, color=ORANGE, label="held-out rows")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from combinator.estimators.result import Result
 from combinator.reporting import scores, wording
 from combinator.reporting.parts import Part
+from combinator.reporting.tables import description
 
 MOST_NAMED = 10
 
@@ -15,6 +16,14 @@ class Figure(NamedTuple):
     label: str
     value: str
     meaning: str
+
+
+def title(whole: Part, forecasts: bool) -> str:
+    if forecasts:
+        combiner = wording.spelt(whole.recipe.parameters()["combiner"])
+        return f"{wording.counted(len(whole.members), 'forecast')}, combined by {combiner}"
+    text = description(whole)
+    return text[0].upper() + text[1:] if whole.members or whole.templates else f"One model: {text}"
 
 
 def subject(result: Result) -> str:
@@ -46,7 +55,7 @@ def figures(whole: Part) -> Iterator[Figure]:
         yield Figure(
             "Loss against the best member",
             value if abs(change) >= 0.0005 else "the same",
-            f"that is {wording.short(best, 40)}, picked with hindsight",
+            f"{wording.short(best, 40)}, picked with hindsight",
         )
 
 
@@ -54,7 +63,7 @@ def cautions(whole: Part) -> Iterator[str]:
     if (record := whole.record) is None:
         yield (
             "This fit kept no held-out predictions, so the page cannot say how well it predicts. "
-            "Fit it as a Stack with cv=5, or run evaluate."
+            "Run evaluate, or use a stack with cv set: one member is enough."
         )
     elif "ensemble" not in whole.losses.own:
         yield "There were too few rows, groups or periods to judge the ensemble on held-out ones."
@@ -66,4 +75,4 @@ def cautions(whole: Part) -> Iterator[str]:
     if dropped := [" › ".join(part.path) for part in whole.walk() if part.failure is not None]:
         names = ", ".join(wording.short(name) for name in dropped[:MOST_NAMED])
         more = f", and {len(dropped) - MOST_NAMED:,} more" if len(dropped) > MOST_NAMED else ""
-        yield f"{wording.counted(len(dropped), 'member')} failed and got dropped: {names}{more}."
+        yield f"{wording.counted(len(dropped), 'member')} failed: {names}{more}. The tree says why."

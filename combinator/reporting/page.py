@@ -46,7 +46,6 @@ def _templates() -> jinja2.Environment:
 def _contents(model: Estimator | Combined) -> dict[str, Any]:
     result = result_of(model)
     top = whole(result)
-    title = tables.description(top)
 
     def first(count: int, show: Callable[[Part], Shown | None]) -> list[Shown]:
         return list(islice(filter(None, map(show, top.walk())), count))
@@ -57,7 +56,7 @@ def _contents(model: Estimator | Combined) -> dict[str, Any]:
     ]
     inside = first(MOST_CHARTS, charts.inclusion) + first(MOST_CHARTS, charts.learning_curve)
     return {
-        "title": title[0].upper() + title[1:] if top.members or top.templates else title,
+        "title": headline.title(top, forecasts=isinstance(model, Combined)),
         "subject": headline.subject(result),
         "figures": list(headline.figures(top)),
         "cautions": list(headline.cautions(top)),

@@ -9,18 +9,20 @@ from typing import Any
 import attrs
 import pandas as pd
 
+from combinator.combiners.by_learner import LearntCombination
 from combinator.contracts.abilities import Forwarding, HasSummary, ability
 from combinator.contracts.learner import Learner
 from combinator.data.dataset import Task
 from combinator.ensembles.by_task import for_task
 from combinator.ensembles.record import Record
 from combinator.ensembles.select import Select
-from combinator.errors import CombinatorWarning, SpecError
+from combinator.errors import CombinatorWarning, SpecError, located
 from combinator.estimators.base import Estimator
 from combinator.estimators.result import Result
 from combinator.evaluation.combine import Combined
 from combinator.reporting import scores
 from combinator.reporting.wording import learners_in
+from combinator.running.fitted import guarded
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -64,6 +66,10 @@ class Part:
         record = getattr(self.model, "held_out", None)
         return record if isinstance(record, Record) else None
 
+    @property
+    def combination(self) -> object:
+        return getattr(self.model, "combination", None)
+
     @cached_property
     def losses(self) -> scores.Losses:
         return scores.losses(self.record) if self.record else scores.Losses({}, {})
@@ -73,8 +79,9 @@ class Part:
         """The model's own table. A stack's would only repeat the tree."""
         if self.members or (own := ability(self.model, HasSummary)) is None:
             return None
-        with warnings.catch_warnings(action="ignore", category=CombinatorWarning):
-            return own.summary()  # the page prints its own cautions
+        quiet = warnings.catch_warnings(action="ignore", category=CombinatorWarning)
+        with quiet, located(*self.path):  # the page prints its own cautions
+            return guarded("summarising", own.summary)
 
     @cached_property
     def members(self) -> list["Part"]:
@@ -108,8 +115,11 @@ class Part:
         ]
 
     def walk(self) -> Iterator["Part"]:
-        """Itself and its members at any depth."""
+        """Itself, a learner that serves as its combiner, and its members, at any depth."""
         yield self
+        if isinstance(combination := self.combination, LearntCombination):
+            path, recipe = (*self.path, "combiner"), combination.fitted.learner
+            yield from Part.of(path, recipe, combination.model, self.task).walk()
         for member in self.members:
             yield from member.walk()
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy import stats
 
 from combinator.arrays import Floats, Ints, Mask, known_rows
 from combinator.ensembles.record import Record
@@ -98,11 +99,9 @@ def reliability(record: Record) -> tuple[Floats, Floats, Floats]:
     named: Ints = np.ones(len(y), np.intp) if predicted.shape[1] == 2 else predicted.argmax(axis=1)
     stated = predicted[np.arange(len(y)), named]
     count = min(BINS, max(2, len(y) // LEAST_IN_BIN))
-    edges = np.quantile(stated, np.arange(1, count) / count)
-    # Rows that tie on an edge get a bin of their own, or a vote's few values could share one.
-    sides = np.searchsorted(edges, stated, "left"), np.searchsorted(edges, stated, "right")
-    is_tied = np.isin(stated, [edge for edge in edges if (stated == edge).sum() >= LEAST_IN_BIN])
-    bins = np.unique(np.where(is_tied, sum(sides), 2 * sides[0]), return_inverse=True)[1]
+    # Equal probabilities share their middle rank, and so a bin.
+    places = (stats.rankdata(stated) - 0.5) / len(y)
+    bins = np.unique((places * count).astype(np.intp), return_inverse=True)[1]
     total = np.bincount(bins, weight)
     return (
         np.bincount(bins, weight * stated) / total,

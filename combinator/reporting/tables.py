@@ -45,6 +45,8 @@ def tree(whole: Part) -> list[Line]:
 def summary(part: Part) -> Table | None:
     if (frame := part.summary) is None:
         return None
+    if list(frame.columns) == ["chosen", "loss_removed"] and len(frame) == 1:
+        return None  # a boost with one candidate chose it every round
     if "inclusion" in frame:
         frame = frame.sort_values("inclusion", ascending=False, kind="stable")
     shown = frame.iloc[:MOST_ROWS, :MOST_COLUMNS]
@@ -72,11 +74,7 @@ def description(part: Part) -> str:
 
 def _lines(part: Part, role: str, judge: Part) -> Iterator[Line]:
     """judge : the part whose held-out rows give this one's loss."""
-    depth, what, settings = len(part.path), description(part), wording.settings(part.recipe)
-    if part.columns:
-        what += f", on {wording.counted(len(part.columns), 'column')}"
-        columns = wording.short(", ".join(map(str, part.columns)), 160)
-        settings = "; ".join(filter(None, [settings, f"columns: {columns}"]))
+    depth, what, settings = len(part.path), description(part), _details(part)
     if part.failure is not None:
         role, settings = "dropped", f"Dropped: {wording.short(part.failure, 300)}"
     elif part.weight == 0:
@@ -92,6 +90,17 @@ def _lines(part: Part, role: str, judge: Part) -> Iterator[Line]:
             weights = [branch.weight for branch in rest if branch.weight is not None]
             total = wording.weight(sum(weights) if weights else None)
             yield Line(depth + 1, "rest", f"and {len(rest):,} more", weight=total)
+
+
+def _details(part: Part) -> str:
+    details = [wording.settings(part.recipe)]
+    if part.columns:
+        details.append(f"columns: {wording.short(', '.join(map(str, part.columns)), 160)}")
+    if intercept := getattr(part.combination, "intercept", 0.0):
+        details.append(f"adds a constant of {wording.number(intercept)}")
+    if part.path and part.members and part.record:
+        details.append(f"its members' {wording.loss_name(part.record.loss)} is from its own folds")
+    return "; ".join(filter(None, details))
 
 
 def _label(label: object) -> str:

@@ -29,9 +29,9 @@ def number(value: Any) -> str:
         return f"{int(value):,}"
     if not isinstance(value, numbers.Real):
         return "" if value is None else short(value)
-    if math.isnan(value):
+    if math.isnan(real := float(value)):
         return ""
-    text = f"{value:,.0f}" if 999.95 <= abs(value) < 1e9 else f"{value:#.4g}" if value else "0"
+    text = f"{real:,.0f}" if 999.95 <= abs(real) < 1e9 else f"{real:#.4g}" if real else "0"
     return text.replace("-", "−")
 
 
