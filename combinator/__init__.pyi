@@ -1,3 +1,4 @@
+from . import testing as testing
 from .arrays import Array as Array
 from .arrays import Floats as Floats
 from .arrays import Ints as Ints

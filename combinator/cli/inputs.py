@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import pandas as pd
 
@@ -50,7 +51,7 @@ def read_features(table: Table, roles: Roles) -> pd.DataFrame:
     return pd.DataFrame(features)
 
 
-def read_structure(table: Table, roles: Roles) -> dict[str, Cells]:
+def read_structure(table: Table, roles: Roles) -> dict[str, Any]:
     """Those of `sample_weight`, `groups` and `time` that were asked for."""
     readers = {
         "sample_weight": columns.read_numbers,

@@ -36,7 +36,7 @@ def plain_messages() -> Iterator[None]:
 
     with warnings.catch_warnings():
         warnings.simplefilter("always", CombinatorWarning)
-        warnings.showwarning = show  # type: ignore[assignment]
+        warnings.showwarning = show
         try:
             yield
         except CombinatorError as error:

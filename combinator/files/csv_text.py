@@ -12,7 +12,7 @@ def to_csv(frame: pd.DataFrame) -> str:
     """Numbers keep every digit."""
     safe = frame.apply(lambda cells: cells if cells.dtype.kind in "fiub" else cells.map(_inert))
     header = [str(_inert(name)) for name in frame.columns]
-    return safe.to_csv(index=False, header=header, lineterminator="\n")
+    return str(safe.to_csv(index=False, header=header, lineterminator="\n"))
 
 
 def _inert(cell: object) -> object:

@@ -23,6 +23,10 @@ assert (pickle.loads(pickle.dumps(model)).predict(X) == model.predict(X)).all()
 cb.save(model, "model.zip")
 assert (cb.load("model.zip").predict(X) == model.predict(X)).all()
 
+cb.testing.check_learner(cb.learner("catboost", iterations=10, depth=3))
+cb.testing.check_combiner(cb.combiner("top_mean", count=2))
+cb.testing.check_booster("line_search")
+
 learner = cb.learner("catboost", iterations=30)
 x = cb.Features.of(X[["size"]].to_numpy())
 codes = np.where(X["size"] > 0, 2, 0)
@@ -31,7 +35,7 @@ assert np.mean(restored.predict(x).argmax(axis=1) == codes) > 0.95
 """
 
 
-def test_its_learner_combiner_and_booster_work_from_toml(tmp_path):
+def test_its_learner_combiner_and_booster_work_from_toml_and_pass_the_kit(tmp_path):
     target, spec = tmp_path / "site", tmp_path / "spec.toml"
     options = ["--quiet", "--no-index", "--no-deps", "--no-build-isolation", "--target", target]
     subprocess.run([sys.executable, "-m", "pip", "install", *options, EXAMPLE], check=True)

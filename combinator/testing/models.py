@@ -1,0 +1,110 @@
+"""Checks of the abilities that a model may have. Each passes if it has not."""
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from combinator.contracts.abilities import (
+    HasEvidence,
+    HasIntervals,
+    HasMembers,
+    HasStages,
+    HasSummary,
+    Leaves,
+    Summable,
+    Votes,
+    ability,
+)
+from combinator.forests.forest import HasForest
+from combinator.testing.checklist import check, expect, expect_same, expect_shape
+from combinator.testing.learner_case import LearnerCase
+
+
+@check("votes", "Give (rows, classes), larger for the favoured class, or (rows,) for the second.")
+def _votes(case: LearnerCase) -> None:
+    if case.sample.n_classes and ability(case.fitted, Votes) is not None:
+        data = case.sample.data
+        votes = case.fitted.votes(data.x)
+        right, wrong = (np.mean(pick(votes, axis=1) == data.y) for pick in (np.argmax, np.argmin))
+        expect(right > wrong - 0.1, "the true class tends to get the lowest vote")
+
+
+@check("leaves", "predict must equal leaf_values()[leaves(x)]; with_leaf_values makes a new model.")
+def _leaves(case: LearnerCase) -> None:
+    sample, fitted = case.untidy
+    if not sample.n_classes and ability(fitted, Leaves) is not None:
+        x = sample.new_x
+        leaves, values = fitted.leaves(x), fitted.leaf_values().copy()
+        expect_same(values[leaves], fitted.predict(x), "leaf values differ from predictions")
+        numbered = fitted.with_leaf_values(np.arange(len(values), dtype=np.float64))
+        expect_same(numbered.predict(x), leaves, "new leaf values are not what it predicts")
+        expect_same(fitted.predict(x), values[leaves], "new leaf values changed the old model")
+
+
+@check(
+    "forest",
+    "forest() must predict as the model does, or be None. Mind ties at thresholds "
+    "(cb.float32_threshold), NaN, category codes, the bias and the link.",
+)
+def _forest(case: LearnerCase) -> None:
+    for sample, fitted in ((case.sample, case.fitted), case.untidy):
+        if ability(fitted, HasForest) and (forest := fitted.forest()) is not None:
+            forest.validate()
+            for x in (sample.data.x, sample.new_x):
+                # Libraries sum their trees in float32.
+                expect_same(forest.predict(x), fitted.predict(x), "it differs from predict", 1e-5)
+
+
+@check("sums", "weighted_sum must predict constant + the sum of weight × each model's prediction.")
+def _sums(case: LearnerCase) -> None:
+    if not case.sample.n_classes and ability(case.fitted, Summable) is not None:
+        data, x = case.sample.data, case.sample.new_x
+        other = case.fit(data.replace(y=data.y[::-1].copy()))
+        total = case.fitted.weighted_sum([case.fitted, other], np.array([0.5, -2.0]), 3.0)
+        wanted = 3 + 0.5 * case.predictions - 2 * other.predict(x)
+        expect_same(total.predict(x), wanted, "the sum's predictions are wrong")
+
+
+@check("evidence", "Give finite numbers, or None where unknown, with weights taken at mean 1.")
+def _evidence(case: LearnerCase) -> None:
+    if ability(case.fitted, HasEvidence):
+        weight = case.sample.weight
+        found, scaled = (
+            [n for n in attrs.astuple(case.fit(data).evidence()) if n is not None]
+            for data in map(case.sample.weighted, (weight, 1024 * weight))
+        )
+        expect(np.isfinite(found).all(), "it is not finite")
+        expect_same(scaled, found, "scaling all weights moved it")
+
+
+@check("intervals", "Give (rows, 2) lower and upper bounds, which widen with the level.")
+def _intervals(case: LearnerCase) -> None:
+    if not case.sample.n_classes and ability(case.fitted, HasIntervals) is not None:
+        x = case.sample.new_x
+        narrow, wide = case.fitted.interval(x, 0.5), case.fitted.interval(x, 0.9)
+        expect_shape(wide, (len(x), 2), "the result")
+        bounds = np.column_stack([wide[:, 0], narrow, wide[:, 1]])
+        expect((np.diff(bounds) >= 0).all(), "the bounds at 0.5 and 0.9 are out of order")
+
+
+@check("summary", "summary() must return a pandas DataFrame.")
+def _summary(case: LearnerCase) -> None:
+    if ability(case.fitted, HasSummary):
+        expect(isinstance(case.fitted.summary(), pd.DataFrame), "it is no DataFrame")
+
+
+@check("members", "predict_members must map each name to an array shaped as predict's.")
+def _members(case: LearnerCase) -> None:
+    if ability(case.fitted, HasMembers):
+        for name, found in case.fitted.predict_members(case.sample.new_x).items():
+            expect_shape(found, case.predictions.shape, f'"{name}"')
+
+
+@check("stages", "staged_predict must yield the prediction after each round.")
+def _stages(case: LearnerCase) -> None:
+    if ability(case.fitted, HasStages):
+        for last in list(case.fitted.staged_predict(case.sample.new_x))[-1:]:
+            expect_same(last, case.predictions, "the last stage differs from predict", 1e-5)
+
+
+MODEL_CHECKS = (_votes, _leaves, _forest, _sums, _evidence, _intervals, _summary, _members, _stages)

@@ -1,0 +1,51 @@
+"""Every bundled recipe passes the checks that a stranger's must."""
+
+import pytest
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import combinator as cb
+from combinator.registry.plugins import installed
+
+pytestmark = pytest.mark.filterwarnings("error:.*was not checked")
+
+SHALLOW = cb.learner("tree", max_depth=3)
+# For those that need a parameter, or that are slow at their defaults.
+PARAMETERS = {
+    "bag": {"learner": SHALLOW, "size": 30},
+    "boost": {"learner": SHALLOW, "rounds": 10},
+    "by_task": {"regression": "linear", "classification": SHALLOW},
+    "column": {"source": "x0"},
+    "select": {"learner": SHALLOW, "columns": ["x0", "x1"]},
+    "stack": {"members": ["linear", SHALLOW], "cv": 2},
+    "lightgbm": {"n_estimators": 10},
+    "xgboost": {"n_estimators": 10},
+    "fixed": {"weights": [0.5, 0.3, 0.2]},
+}
+FROM_SKLEARN = ["Ridge", "LogisticRegression", "LinearSVC", "KNeighborsRegressor"]
+LEARNERS = [name for name in installed().names(cb.Learner) if "." not in name]
+
+
+@pytest.mark.parametrize("name", [*LEARNERS, *(f"sklearn.{name}" for name in FROM_SKLEARN)])
+def test_learner(name):
+    cb.testing.check_learner(cb.learner(name, **PARAMETERS.get(name, {})))
+
+
+def test_adapted_object():
+    cb.testing.check_learner(make_pipeline(StandardScaler(), Ridge()))
+
+
+@pytest.mark.parametrize("name", installed().names(cb.Combiner))
+def test_combiner(name):
+    cb.testing.check_combiner(cb.combiner(name, **PARAMETERS.get(name, {})))
+
+
+@pytest.mark.parametrize("name", installed().names(cb.Booster))
+def test_booster(name):
+    cb.testing.check_booster(name)
+
+
+@pytest.mark.parametrize("name", installed().names(cb.Loss))
+def test_loss(name):
+    cb.testing.check_loss(name)
