@@ -88,6 +88,8 @@ def _forecasts(table: Table, roles: Roles, y: Cells, task: Task) -> pd.DataFrame
         if not is_number:
             warn(f'{table.path}: "{name}" holds no forecasts. If it orders the rows, give --time.')
             del x[name]
+        elif len(x) > 3 and x[name].diff().iloc[1:].eq(1).all():
+            warn(f'{table.path}: "{name}" counts the rows. If it is no forecast, give --time.')
     if x.columns.empty:
         raise DataError(f"{table.path} has no column of forecasts.")
     return x

@@ -16,9 +16,8 @@ _AS_OPTIONS = {
     "sample_weight": "weight",
     "cb.load will need": "give",
     "pass trusted=": "give trusted=",
-    "random_state: ": "--seed: ",
-    "n_jobs: ": "--jobs: ",
 }
+_SETTINGS = {"random_state": "--seed", "n_jobs": "--jobs"}
 
 
 def say(message: str) -> None:
@@ -47,6 +46,8 @@ def plain_messages() -> Iterator[None]:
 
 def _line(message: object) -> str:
     text = re.sub(r"\s*\n\s*", " ", str(message)).strip()
+    place, colon, problem = text.partition(":")
+    text = _SETTINGS.get(place, place) + colon + problem
     for python, option in _AS_OPTIONS.items():
         text = re.sub(rf'(?<![\w".]){re.escape(python)}', option, text)
     return re.sub(

@@ -9,7 +9,7 @@ import pandas as pd
 import combinator as cb
 from combinator.cli import inputs, output
 from combinator.data.schema import Schema
-from combinator.errors import DataError
+from combinator.errors import DataError, warn
 from combinator.evaluation.combine import Combined
 from combinator.files.columns import read_as
 from combinator.files.csv_text import to_csv
@@ -36,6 +36,11 @@ def predict(
     table = read_table(data, dialect)
     kept = {name: table.written(table.find(name)) for name in keep}
     x = _features(table, estimator.result_.schema)
+    if (empty := x.isna().all(axis=1)).any():
+        warn(
+            f"{table.place(empty.idxmax())}: {empty.sum():,} row(s) have no value in any of the "
+            "model's columns, so their predictions say little."
+        )
     with inputs.placed_in(table):
         results = _results(estimator, x, interval)
     if clashes := [name for name in kept if name in results]:

@@ -73,7 +73,7 @@ def look_like_amounts(values: Cells) -> bool:
 def option_for_number(cell: str, dialect: Dialect) -> str | None:
     """The options under which this cell would be a number, in words."""
     options = []
-    for decimal, thousands in ((",", None), (".", None), *_GROUPINGS):
+    for decimal, thousands in ((",", None), (".", None), *(g for g in _GROUPINGS if g[1] in cell)):
         other = Dialect(decimal=decimal, thousands=thousands)
         if to_numbers(pd.Series([cell], dtype="string"), other).notna().all():
             flags = [] if decimal == (dialect.decimal or ".") else [f'--decimal "{decimal}"']

@@ -42,7 +42,7 @@ class Table:
         if len(found) == 1:
             return found[0]
         hint = suggest(wanted, self.names)
-        if len(self.names) == 1:
+        if len(self.names) == 1 and self.unit == "line":
             hint += " Only one column was found: give the separator with --sep."
         raise DataError(f'{self.path}: there is no column "{wanted}". {hint}')
 

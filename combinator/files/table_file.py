@@ -49,27 +49,19 @@ def _read_text(path: Path, dialect: Dialect) -> Table:
     if not sample:
         raise DataError(f"{path} has no rows of data.")
     sep = dialect.sep or _separator("".join(sample))
+    # Unlike pandas, this reader counts lines, and tells a short row from one with blank cells.
+    reader = csv.reader(lines, delimiter=sep, skipinitialspace=True, strict=True)
+    rows, starts = [], [dialect.skip + 1]
     try:
-        # Only this engine tells a short row from one with blank cells, and keeps a NUL.
-        grid = pd.read_csv(
-            io.StringIO("".join(lines)),
-            sep=sep,
-            engine="python",
-            names=range(max(line.count(sep) for line in lines) + 1),
-            dtype=object,
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-        ).astype("string")
-    except (pd.errors.ParserError, csv.Error) as error:
+        for row in reader:
+            rows.append(row)
+            starts.append(dialect.skip + reader.line_num + 1)
+    except csv.Error as error:
         raise DataError(
-            f"{path} cannot be split into cells ({error}). Look for a quotation mark without its "
-            "pair, or give the separator with --sep."
+            f"{path}, line {starts[-1]}: it cannot be split into cells ({error}). Look for a "
+            "quotation mark without its pair, or give the separator with --sep."
         ) from error
-    heights = pd.Series(1, index=grid.index)
-    if len(grid) < len(lines):  # some cells hold line breaks
-        heights += sum(grid[column].str.count("\n").fillna(0).astype(int) for column in grid)
-    grid.index = pd.Index(heights.cumsum() - heights + dialect.skip + 1)
+    grid = pd.DataFrame(rows, starts[:-1], dtype="string")
     return _headed(Table(path, grid, "line", attrs.evolve(dialect, sep=sep)))
 
 

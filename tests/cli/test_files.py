@@ -1,0 +1,157 @@
+"""A table as people save it gives the clean table's model, or a message that names the cause."""
+
+import csv
+import io
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import combinator as cb
+
+FIT = "--target price --spec values.toml --out model.zip"
+
+
+def as_csv(encoding="utf-8", edit=str, **settings):
+    def save(table):
+        text = table.to_csv(**{"index": False, "lineterminator": "\n"} | settings)
+        Path("saved.csv").write_bytes(edit(text).encode(encoding))
+        return "saved.csv"
+
+    return save
+
+
+def as_file(name, write):
+    def save(table):
+        write(table, name)
+        return name
+
+    return save
+
+
+def with_cell(cell):
+    return lambda table: as_csv()(table.assign(area=table["area"].astype(object).fillna(cell)))
+
+
+def with_thousands(table):
+    return as_csv()(table.assign(price=table["price"].map("{:,}".format)))
+
+
+def titled_sheet(table, name):
+    with pd.ExcelWriter(name) as book:
+        table.to_excel(book, index=False, startrow=2)
+        book.sheets["Sheet1"]["A1"] = "Homes sold"
+
+
+SAME = {
+    "plain": as_csv(),
+    **{f"separator {sep!r}": as_csv(sep=sep) for sep in ";\t|"},
+    "byte-order mark": as_csv("utf-8-sig"),
+    "Windows line ends": as_csv(lineterminator="\r\n"),
+    "old Mac line ends": as_csv(lineterminator="\r"),
+    "blank rows": as_csv(edit=lambda text: "\n" + text.replace("\n", "\n\n,,,,\n")),
+    "padded cells": as_csv(edit=lambda text: text.replace(",", " , ")),
+    "all quoted": as_csv(quoting=csv.QUOTE_ALL),
+    "row labels": as_csv(index=True),
+    "trailing separator": as_csv(edit=lambda text: text.replace("\n", ",\n")),
+    **{f"missing as {mark}": as_csv(na_rep=mark) for mark in ["NA", "n/a", "#N/A", "NULL", "."]},
+    "Excel": as_file("saved.xlsx", lambda table, name: table.to_excel(name, index=False)),
+    "Parquet": as_file("saved.parquet", pd.DataFrame.to_parquet),
+    "Stata": as_file(
+        "saved.dta", lambda table, name: table.to_stata(name, write_index=False, version=118)
+    ),
+}
+# How it is saved, what the message says, and the options that settle it.
+SETTLED = {
+    "title": (as_csv(edit="Homes sold\n\n{}".format), "line 1", "--skip 1"),
+    "titled sheet": (as_file("saved.xlsx", titled_sheet), "row 1", "--skip 2"),
+    "notes": (as_csv(edit="{}Source: a survey\n".format), "line 42", "--footer 1"),
+    "totals": (as_csv(edit="{}Total,,,9,9\n".format), "line 42", "--footer 1"),
+    "decimal commas": (as_csv(sep=";", decimal=","), 'line 2, column "price"', "--decimal ,"),
+    "thousands": (with_thousands, 'line 2, column "price"', "--thousands ,"),
+    "cp1252": (as_csv("cp1252"), "not utf-8", "--encoding cp1252"),
+    "UTF-16": (as_csv("utf-16"), "line 1", "--encoding utf-16"),
+    "odd separator": (as_csv(sep="^"), 'no column "price"', "--sep ^"),
+    "stray word": (with_cell("unknown"), 'line 5, column "area"', "--na unknown"),
+    "day first": (as_csv(date_format="%d/%m/%Y"), 'line 2, column "sold"', "--dates %d/%m/%Y"),
+}
+
+
+def expect_clean_result(run, homes, file, options=""):
+    X = homes.drop(columns="price")
+    wanted = cb.from_toml("values.toml").set_params(random_state=0).fit(X, homes["price"])
+    run(f"fit {file} {FIT} {options}")
+    printed = pd.read_csv(io.StringIO(run(f"predict model.zip {file} {options}").stdout))
+    np.testing.assert_allclose(printed["prediction"], wanted.predict(X), rtol=1e-10)
+
+
+@pytest.mark.parametrize("way", SAME)
+def test_it_gives_the_model_that_the_frame_gives(way, run, homes):
+    expect_clean_result(run, homes, SAME[way](homes))
+
+
+@pytest.mark.parametrize("way", SETTLED)
+def test_the_message_names_the_place_and_the_option_that_settles_it(way, run, homes):
+    save, place, options = SETTLED[way]
+    message = run(f"fit {save(homes)} {FIT}", status=1).stderr
+    assert place in message
+    assert options.split()[0] in message
+    assert not Path("model.zip").exists()
+    expect_clean_result(run, homes, save(homes), options)
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("", "no rows"),
+        ("area,price\n", "no rows"),
+        ("area,area,price\n1,2,3\n", 'two columns are named "area"'),
+        ("area,price\n1,2\n3\n", "line 3: it has fewer cells"),
+        ("area,price\n1,2\n3,4,5\n", "line 3 has a value"),
+        ('area,price\n1,2\n"3,4\n5,6\n', "line 3: it cannot be split"),
+        ('note,price\n"two\nlines",2\nx,oops\n', 'line 4, column "price"'),
+        ("area,price\n$10,2\n$20,3\n$35,4\n", 'line 2, column "area"'),
+        ("area,price\n10%,2\n20%,3\n35%,4\n", 'line 2, column "area"'),
+        ("area,price\ninf,2\n20,3\n35,4\n", 'line 2, column "area"'),
+    ],
+)
+def test_a_faulty_table_is_refused_with_its_line(content, words, run):
+    Path("faulty.csv").write_text(content)
+    assert words in run(f"fit faulty.csv {FIT}", status=1).stderr
+
+
+@pytest.mark.parametrize("name", ["cut.xlsx", "cut.parquet", "cut.dta"])
+def test_a_damaged_file_is_named(name, run):
+    Path(name).write_bytes(b"PK\x03\x04 and no more")
+    assert f"{name} cannot be read" in run(f"fit {name} {FIT}", status=1).stderr
+
+
+def test_a_code_stays_itself_where_new_rows_look_like_numbers(run, homes):
+    assert '--text "zone"' in run(f"fit homes.csv {FIT}").stderr
+    rows = homes.iloc[[0, 0]].assign(zone=["007", "7"])
+    for row in range(2):
+        file = as_csv()(rows.iloc[[row]])
+        zone, found = run(f"predict model.zip {file} --keep zone").stdout.split()[1].split(",")
+        assert zone == rows["zone"].iloc[row]
+        assert float(found) == pytest.approx(cb.load("model.zip").predict(rows)[row])
+
+
+def test_new_levels_and_rows_without_values_are_pointed_out(run):
+    run(f"fit homes.csv {FIT}")
+    Path("new.csv").write_text("town,zone,sold,area,price\nAyr,7,,1,\n,,,,$\n")
+    message = run("predict model.zip new.csv").stderr
+    assert "line 2, column \"town\": 'Ayr' is no level" in message
+    assert "line 3: 1 row(s) have no value" in message
+
+
+def test_text_that_we_write_is_no_formula(run, homes):
+    cells = ["=1+1", "+A1", "-A1", "@SUM(A1)", " =1", "-2.5", "plain", "a\r=1"]
+    table = homes.assign(**{"=note": cells * 5}, town=["=a", "-b"] * 20)
+    table.to_csv("notes.csv", index=False, quoting=csv.QUOTE_ALL)
+    run("fit notes.csv --target town --spec classes.toml --drop =note --out model.zip")
+    header, *rows = csv.reader(io.StringIO(run("predict model.zip notes.csv --keep =note").stdout))
+    assert header == ["'=note", "prediction", "probability_-b", "probability_=a"]
+    notes = ["'=1+1", "'+A1", "'-A1", "'@SUM(A1)", "' =1", "-2.5", "plain", "a\n=1"]
+    assert [row[0] for row in rows] == notes * 5
+    assert {row[1] for row in rows} <= {"'=a", "'-b"}
