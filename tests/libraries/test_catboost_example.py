@@ -1,10 +1,11 @@
 """The example plugin, installed as a stranger's would be and used from its README's spec."""
 
-import os
 import re
 import subprocess
 import sys
 from pathlib import Path
+
+from tests.installing import install_offline
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "combinator-catboost"
 
@@ -36,9 +37,6 @@ assert np.mean(restored.predict(x).argmax(axis=1) == codes) > 0.95
 
 
 def test_its_learner_combiner_and_booster_work_from_toml_and_pass_the_kit(tmp_path):
-    target, spec = tmp_path / "site", tmp_path / "spec.toml"
-    options = ["--quiet", "--no-index", "--no-deps", "--no-build-isolation", "--target", target]
-    subprocess.run([sys.executable, "-m", "pip", "install", *options, EXAMPLE], check=True)
+    environment, spec = install_offline(EXAMPLE, tmp_path / "site"), tmp_path / "spec.toml"
     spec.write_text(re.search(r"```toml\n(.*?)```", (EXAMPLE / "README.md").read_text(), re.S)[1])
-    environment = os.environ | {"PYTHONPATH": str(target)}
     subprocess.run([sys.executable, "-c", USE, spec], env=environment, cwd=tmp_path, check=True)
