@@ -1,6 +1,6 @@
 """`combinator check`: a spec as a tree, and how many fits it asks for."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from combinator.ensembles.by_task import for_task
 from combinator.resampling.cv import KFolds, LeaveOneOut, Pairs, TimeFolds, folds_of
 from combinator.running.fitting import CALIBRATION_FOLDS
 from combinator.specs.building import kind_of
+from combinator.specs.paths import learners_in
 from combinator.specs.plain import to_plain
 
 # Leaving one out takes a fit for each row, and a spec does not say how many there are.
@@ -43,7 +44,7 @@ def most_fits(learner: cb.Learner, task: Task, rows: int) -> int:
         return (_folds(learner, rows) + 1) * each
     if isinstance(learner, cb.Boost):
         posed: Task = task if learner.booster.traits.classifies else "regression"
-        candidates = _learners(learner.learner, "learner").values()
+        candidates = learners_in("learner", learner.learner).values()
         fits = learner.rounds * sum(most_fits(one, posed, rows) for one in candidates)
         if isinstance(learner.start, cb.Learner):
             fits += most_fits(learner.start, task, rows)
@@ -69,19 +70,13 @@ def _folds(stack: cb.Stack, rows: int) -> int:
     return 1
 
 
-def _learners(value: Any, name: str) -> Mapping[str, cb.Learner]:
-    """The learners that one parameter holds, by name."""
-    named = value if isinstance(value, Mapping) else {name: value}
-    return {key: part for key, part in named.items() if isinstance(part, cb.Learner)}
-
-
 def _tree(name: str, learner: cb.Learner) -> Iterator[str]:
     settings = to_plain(learner)
     if isinstance(learner, cb.Select) and settings["kind"] != "select":
         learner = learner.learner
     children: list[tuple[str, cb.Learner]] = []
     for key, value in learner.parameters().items():
-        if inside := _learners(value, key):
+        if inside := learners_in(key, value):
             children += inside.items()
             settings.pop(key, None)
     yield f"{name}: {_call(settings)}"

@@ -21,8 +21,8 @@ from combinator.estimators.base import Estimator
 from combinator.estimators.result import Result
 from combinator.evaluation.combine import Combined
 from combinator.reporting import scores
-from combinator.reporting.wording import learners_in
 from combinator.running.fitted import guarded
+from combinator.specs.paths import learners_in
 
 
 @attrs.frozen(eq=False, slots=False)

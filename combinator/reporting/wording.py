@@ -3,14 +3,13 @@
 import math
 import numbers
 import reprlib
-from collections.abc import Mapping
 from typing import Any
 
 from combinator.contracts.abilities import ability
-from combinator.contracts.learner import Learner
 from combinator.contracts.loss import Loss
 from combinator.contracts.recipe import Adapted, Recipe
 from combinator.specs.building import kind_of
+from combinator.specs.paths import learners_in
 
 LOSS_NAMES = {"squared": "RMSE", "absolute": "mean absolute error", "poisson": "Poisson deviance"}
 
@@ -78,9 +77,3 @@ def spelt(value: Any) -> str:
     if isinstance(value, Recipe):
         return call(value)
     return reprlib.repr(list(value) if isinstance(value, tuple) else value)
-
-
-def learners_in(name: str, value: Any) -> dict[str, Learner]:
-    """The learners that a parameter holds, by name."""
-    parts = value if isinstance(value, Mapping) else {name: value}
-    return {key: part for key, part in parts.items() if isinstance(part, Learner)}

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from combinator.contracts.abilities import Forwarding
+from combinator.contracts.learner import Learner
 from combinator.contracts.recipe import Recipe
 from combinator.errors import SpecError, located, suggest
 from combinator.specs.building import build
@@ -65,3 +66,9 @@ def _parts(value: Any) -> Mapping[str, Any]:
     if isinstance(value, Mapping) and any(isinstance(part, Recipe) for part in value.values()):
         return value
     return {}
+
+
+def learners_in(name: str, value: Any) -> dict[str, Learner]:
+    """The learners that a parameter holds, by name."""
+    parts = value if isinstance(value, Mapping) else {name: value}
+    return {key: part for key, part in parts.items() if isinstance(part, Learner)}
