@@ -6,15 +6,13 @@ import pandas as pd
 
 import combinator as cb
 from combinator.cli import inputs, output
+from combinator.cli.forecasts import read_forecasts
 from combinator.cli.messages import say
 from combinator.cli.options import Roles
-from combinator.data.cells import Cells
 from combinator.data.dataset import Task
 from combinator.errors import DataError, warn
-from combinator.files.columns import read_levels
 from combinator.files.csv_text import to_csv
 from combinator.files.dialect import Dialect
-from combinator.files.table import Table
 from combinator.files.table_file import read_table
 
 MARK = "filled"
@@ -26,6 +24,7 @@ def combine(
     dialect: Dialect,
     combiner: str,
     task: Task,
+    positive: str | None,
     out: Path | None,
     as_json: bool,
 ) -> None:
@@ -38,7 +37,7 @@ def combine(
             "be forecasts: use the original file, or rename the column."
         )
     y = inputs.read_target(table, roles, task)
-    x = _forecasts(table, roles, y, task)
+    x = read_forecasts(table, roles, y, task, positive)
     known, past = y.notna(), table.take(y.notna())
     with inputs.placed_in(past, roles):
         structure = inputs.read_structure(past, roles)
@@ -56,9 +55,10 @@ def combine(
     summary = combined.summary()
     if out or not as_json:
         whole = pd.DataFrame({name: table.written(name) for name in table.names})
-        numbers = x.select_dtypes("float")  # written anew, so that all share one decimal mark
-        whole[numbers.columns] = numbers
-        whole[y.name] = y.mask(wanted, filled.astype(y.dtype))
+        spelt = filled.astype("string")
+        if task == "regression":
+            spelt = spelt.str.replace(".", dialect.decimal or ".")
+        whole[y.name] = whole[y.name].mask(wanted, spelt)
         output.write(to_csv(whole.assign(**{MARK: wanted})), out)
     if as_json:
         rows = output.records(filled.rename_axis(table.unit).to_frame())
@@ -69,27 +69,3 @@ def combine(
         output.write(output.readable(summary))
     else:
         say(output.readable(summary).rstrip())
-
-
-def _forecasts(table: Table, roles: Roles, y: Cells, task: Task) -> pd.DataFrame:
-    """The columns of numbers, and for classes those of labels too."""
-    x = inputs.read_features(table, roles)
-    labels = {str(label): label for label in y.dropna().unique()}
-    for name in x.columns:
-        is_number = x[name].dtype.kind == "f"
-        if task == "classification":
-            cells = read_levels(table, name)
-            if cells.dropna().isin(labels).all():
-                x[name] = cells.map(labels)
-                continue
-            if not is_number and (is_label := cells.isin(labels)).any():
-                strays = cells[~is_label].dropna()
-                raise DataError(f'{table.first(strays)} is no class of "{y.name}".')
-        if not is_number:
-            warn(f'{table.path}: "{name}" holds no forecasts. If it orders the rows, give --time.')
-            del x[name]
-        elif len(x) > 3 and x[name].diff().iloc[1:].eq(1).all():
-            warn(f'{table.path}: "{name}" counts the rows. If it is no forecast, give --time.')
-    if x.columns.empty:
-        raise DataError(f"{table.path} has no column of forecasts.")
-    return x

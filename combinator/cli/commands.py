@@ -128,6 +128,7 @@ def evaluate(**given: Any) -> None:
 @options.roles
 @click.option("--combiner", metavar="NAME", default="simplex", show_default=True)
 @click.option("--task", type=TASK, default="regression", show_default=True)
+@click.option("--positive", metavar="CLASS", help="Of two classes, the one that numbers forecast.")
 @click.option("--out", type=OUTPUT, help="Write the table here instead of printing it.")
 @options.as_json
 @options.dialect_and_types

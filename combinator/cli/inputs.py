@@ -75,5 +75,7 @@ def placed_in(table: Table, roles: Roles | None = None) -> Iterator[None]:
         yield
     except DataError as error:
         place = r'^(Column "(?P<column>.*?)"|(?P<argument>\w+)), row (?P<row>\d+)'
+        if error.message.startswith("time") and "missing" not in error.message:
+            error.message += ' Or give the layout of its dates, such as --dates "%Ym%m".'
         error.message = re.sub(r"^y ", "The target ", re.sub(place, in_file, error.message))
         raise

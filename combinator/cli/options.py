@@ -107,6 +107,7 @@ _LAYOUT = (
     click.option(
         "--sep", metavar="CHAR", callback=_character, help="The separator, if not , ; | or tab."
     ),
+    click.option("--no-quotes", is_flag=True, help="Quotation marks are part of the text."),
     click.option(
         "--encoding", metavar="NAME", default="utf-8", callback=_encoding, help="If not UTF-8."
     ),

@@ -38,14 +38,16 @@ def check_ending(out: Path | None, written: str, *others: str) -> None:
 def write(text: str, out: Path | None = None) -> None:
     """In UTF-8, whatever the locale."""
     content = text.encode(errors="replace")
-    if out is None:
-        click.echo(content, file=sys.stdout, nl=False)
-        return
     try:
-        with replacing(out) as file:
-            file.write(content)
+        if out is None:
+            click.echo(content, file=sys.stdout, nl=False)
+        else:
+            with replacing(out) as file:
+                file.write(content)
+    except BrokenPipeError:
+        raise  # the reader has seen enough, and click ends quietly
     except OSError as error:
-        raise DataError(f"{out} cannot be written: {error.strerror}.") from error
+        raise DataError(f"{out or 'The output'} cannot be written: {error.strerror}.") from error
 
 
 def readable(table: pd.DataFrame) -> str:

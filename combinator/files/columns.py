@@ -19,6 +19,8 @@ def read_column(table: Table, name: str, *, codes: bool = True) -> Cells:
         return read_levels(table, name)
     if cells.dtype.kind in "fiub" or table.among(name, dialect.number):
         return read_numbers(table, name)
+    if name in table.stored:
+        return _read_labelled(table, name)
     if cells.dtype.kind == "m":
         return cells
     text = _present(table, name, spellings.NO_VALUE)
@@ -56,7 +58,7 @@ def read_as(table: Table, name: str, column: Column) -> Cells:
 
 
 def read_numbers(table: Table, name: str, *, may_be_text: bool = False) -> Cells:
-    cells, dialect = table.cells[name], table.dialect
+    cells, dialect = table.unlabelled(name), table.dialect
     if cells.dtype.kind in "fiub":
         numbers = cells.astype(float)
     else:
@@ -68,8 +70,8 @@ def read_numbers(table: Table, name: str, *, may_be_text: bool = False) -> Cells
             advice = f"Give {option}." if option else _correct_or_skip(strays)
             _refuse(table, strays, f"is not a number. {advice}", may_be_text)
         _warn_of_points(table, text)
-    marks = spellings.to_numbers(pd.Series(dialect.na, dtype="string"), dialect)
-    return numbers.mask(numbers.isin(marks)).reindex(cells.index)
+    is_marked = numbers.isin(spellings.numbers_among(dialect.na, dialect))
+    return numbers.mask(is_marked).reindex(cells.index)
 
 
 def read_dates(table: Table, name: str, *, may_be_text: bool = False) -> Cells:
@@ -77,7 +79,7 @@ def read_dates(table: Table, name: str, *, may_be_text: bool = False) -> Cells:
     dates = spellings.to_dates(text, table.dialect)
     if (strays := text[dates.isna()]).size:
         advice = 'Give the layout of the dates, such as --dates "%d/%m/%Y" or "%m/%d/%Y".'
-        if dates.notna().any():
+        if dates.notna().any() and (table.dialect.dates or not spellings.look_like_dates(strays)):
             advice = _correct_or_skip(strays)
         layout = table.dialect.dates or "2024-12-31"
         _refuse(table, strays, f"is not a date like {layout}. {advice}", may_be_text)
@@ -114,7 +116,33 @@ def read_labels(table: Table, name: str) -> Cells:
 def read_times(table: Table, name: str) -> Cells:
     cells = table.cells[name]
     is_ordered = isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.ordered
-    return cells if is_ordered else read_column(table, name, codes=False)
+    if is_ordered:
+        return cells
+    text, dialect = _present(table, name), table.dialect
+    is_settled = dialect.dates or table.among(name, dialect.number)
+    may_be_months = not is_settled and text.str.fullmatch(spellings.YEAR_DOT_MONTH).all()
+    if may_be_months and (late := text[text.str.len() == len("2000.10")]).size:
+        raise DataError(
+            f'{table.first(late)} may be a month or a fraction. Give --dates "%Y.%m", or '
+            f'--number "{name}".'
+        )
+    return read_column(table, name, codes=False)
+
+
+def _read_labelled(table: Table, name: str) -> Cells:
+    """Stata's labels are categories if every value has one. Otherwise they annotate numbers."""
+    cells = table.cells[name].dropna().astype(object)
+    labels = cells[cells.map(lambda cell: isinstance(cell, str)).astype(bool)]
+    if len(labels) == len(cells):
+        return read_levels(table, name)
+    if labels.size:
+        number = table.unlabelled(name)[labels.index[0]]
+        warn(
+            f"{table.first(labels)} is read as the number {number:g}, since not every value has a "
+            f'label. Confirm that with --number "{name}", or give --na={number:g} or '
+            f'--text "{name}".'
+        )
+    return read_numbers(table, name)
 
 
 def _present(table: Table, name: str, also_missing: tuple[str, ...] = ()) -> Cells:
@@ -136,6 +164,8 @@ def _known_levels(table: Table, name: str, column: Column) -> Cells:
     for value, number in zip(values, numbers, strict=True):
         if number in column.codes:
             known.setdefault(value, column.levels[int(column.codes[number])])
+        elif table.cells[name].dtype.kind == "f" and str(number) in known:  # 1.0, written in full
+            known.setdefault(value, known[str(number)])
     present = _present(table, name)
     if column.levels and (new := present[~present.isin(list(known))]).size:
         warn(

@@ -8,6 +8,7 @@ class Dialect:
     """Each field is the command line's option of the same name."""
 
     sep: str | None = None
+    no_quotes: bool = False
     encoding: str = "utf-8"
     sheet: str | None = None
     skip: int = 0

@@ -1,17 +1,21 @@
 """How numbers, dates and missing values are written as text."""
 
 import re
+from collections.abc import Sequence
+from string import ascii_lowercase
 
 import pandas as pd
 
 from combinator.data.cells import Cells
+from combinator.errors import DataError
 from combinator.files.dialect import Dialect
 
 MISSING = ("na", "n/a", "#n/a", "n.a.", "<na>", "nan", "nat", "null", "\\n", ".")
 # Among words, each of these may well be a level.
-NO_VALUE = ("none", "-", "--", "–", "—", "?")
+NO_VALUE = ("none", "-", "--", "–", "—", "?", *(f".{letter}" for letter in ascii_lowercase))
 CODE = r"0[0-9]+"
 WHOLE = r"0|-?[1-9][0-9]{0,14}"
+YEAR_DOT_MONTH = r"[0-9]{4}\.(1[0-2]|[1-9])"
 
 TRUTHS = {"true": 1.0, "false": 0.0}
 _ISO_DATE = r"[0-9]{4}-[0-9]{2}(-[0-9]{2}([T ].+)?)?"
@@ -22,6 +26,7 @@ _ANY_DATE = (
 )
 _DIGITS = r"[-+−]?[0-9]([0-9.,'’ ]*[0-9])?([eE][-+]?[0-9]+)?"
 _AMOUNT = r"([A-Z]{3} |[A-Z]{0,2}[-+(<>~$€£¥₹ ]{1,3})?0[^0-9]{0,12}"
+_VARYING = r"[-+()*]| ?([kKmM]|bn)$"  # within one column: signs, stars, thousands and millions
 
 
 def tidy(text: Cells) -> Cells:
@@ -45,6 +50,10 @@ def to_numbers(text: Cells, dialect: Dialect) -> Cells:
     return plain.str.replace(decimal, ".").astype(float).reindex(text.index)
 
 
+def numbers_among(marks: Sequence[str], dialect: Dialect) -> list[float]:
+    return to_numbers(pd.Series(marks, dtype="string"), dialect).dropna().tolist()
+
+
 def to_truths(text: Cells) -> Cells:
     return text.str.lower().map(TRUTHS).astype(float)
 
@@ -54,7 +63,13 @@ def to_dates(text: Cells, dialect: Dialect) -> Cells:
     iso = text.where(text.str.fullmatch(_ISO_DATE))
     dates = pd.to_datetime(iso, format="ISO8601", errors="coerce", utc=True).dt.as_unit("us")
     if dialect.dates:
-        given = pd.to_datetime(text, format=dialect.dates, errors="coerce", utc=True)
+        try:
+            given = pd.to_datetime(text, format=dialect.dates, errors="coerce", utc=True)
+        except (ValueError, re.error) as error:
+            raise DataError(
+                f'--dates "{dialect.dates}" is no layout. Use each of %d, %m or %b, and %Y or %y '
+                "once, and %H, %M and %S for a time."
+            ) from error
         dates = given.dt.as_unit("us").fillna(dates)
     return dates.dt.tz_localize(None)
 
@@ -66,7 +81,7 @@ def look_like_dates(values: Cells) -> bool:
 def look_like_amounts(values: Cells) -> bool:
     """Whether most of these distinct values are a number in one dress: 1,5 or $3 or 12 kg."""
     shapes = values.str.replace(_DIGITS, "0", regex=True)
-    amounts = shapes[shapes.str.fullmatch(_AMOUNT)].str.replace(r"[-+()]", "", regex=True)
+    amounts = shapes[shapes.str.fullmatch(_AMOUNT)].str.replace(_VARYING, "", regex=True)
     return bool(len(amounts) > 1 and amounts.value_counts().max() > len(values) / 2)
 
 

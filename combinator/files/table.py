@@ -23,12 +23,14 @@ class Table:
     """
     cells : indexed by the number of the line, or of the row, that a user would look for.
     unit : "line" or "row".
+    stored : for the columns in which Stata shows labels, the numbers behind them.
     """
 
     path: Path
     cells: pd.DataFrame
     unit: str
     dialect: Dialect
+    stored: pd.DataFrame = attrs.field(factory=pd.DataFrame)
 
     @property
     def names(self) -> list[str]:
@@ -59,10 +61,19 @@ class Table:
         """The place and value of the first of these cells, to open a message."""
         return f"{self.place(cells.index[0], str(cells.name))}: {_SHORT.repr(str(cells.iloc[0]))}"
 
+    def unlabelled(self, name: str) -> Cells:
+        """A column with its stored numbers in place of any labels."""
+        return self.stored[name].loc[self.cells.index] if name in self.stored else self.cells[name]
+
     def written(self, name: str) -> Cells:
         """A column as text, with "" for a blank cell."""
         cells = self.cells[name]
-        text = cells.astype("string")
+        try:
+            text = cells.astype("string")
+        except UnicodeDecodeError as error:
+            raise DataError(
+                f'{self.path}: the column "{name}" holds bytes. Leave it out with --drop "{name}".'
+            ) from error
         if cells.dtype.kind == "f":
             text = text.str.removesuffix(".0")
         return text.fillna("")

@@ -1,11 +1,10 @@
-"""Opening a table: one reader for each format, then checks on its header and rows."""
+"""Opening a table: one reader for each format."""
 
 import csv
 import io
 import re
-import unicodedata
 from collections.abc import Callable
-from datetime import datetime, time
+from datetime import datetime, time, timedelta
 from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
@@ -14,19 +13,24 @@ from typing import Any
 import attrs
 import pandas as pd
 
-from combinator.data.cells import Cells
 from combinator.errors import DataError, suggest, warn
 from combinator.files.dialect import Dialect
+from combinator.files.header import headed
+from combinator.files.spellings import numbers_among
 from combinator.files.table import Table
 
 SEPARATORS = ",;\t|"
 SAMPLE_LINES, SAMPLE_CHARACTERS = 10, 20_000
-TOTAL = r"(grand |sub)?totals?:?|sum|summe|gesamt"
+PACKED = (".gz", ".bz2", ".xz", ".zst", ".zip", ".7z")
+FOREIGN = (".sav", ".sas7bdat", ".rds", ".rdata", ".feather", ".pkl", ".numbers", ".json")
 
 
 def read_table(path: Path, dialect: Dialect) -> Table:
     """The file's ending tells its format; any unknown one means separated text."""
-    reader = _READERS.get(path.suffix.lower(), _read_text)
+    if (ending := path.suffix.lower()) in PACKED + FOREIGN:
+        advice = "Unpack it first" if ending in PACKED else "Save it as CSV"
+        raise DataError(f"{path}: a {ending} file cannot be read as a table. {advice}.")
+    reader = _READERS.get(ending, _read_text)
     try:
         table = reader(path, dialect)
     except DataError:
@@ -50,7 +54,8 @@ def _read_text(path: Path, dialect: Dialect) -> Table:
         raise DataError(f"{path} has no rows of data.")
     sep = dialect.sep or _separator("".join(sample))
     # Unlike pandas, this reader counts lines, and tells a short row from one with blank cells.
-    reader = csv.reader(lines, delimiter=sep, skipinitialspace=True, strict=True)
+    quote = None if dialect.no_quotes else '"'
+    reader = csv.reader(lines, delimiter=sep, quotechar=quote, skipinitialspace=True, strict=True)
     rows, starts = [], [dialect.skip + 1]
     try:
         for row in reader:
@@ -59,10 +64,10 @@ def _read_text(path: Path, dialect: Dialect) -> Table:
     except csv.Error as error:
         raise DataError(
             f"{path}, line {starts[-1]}: it cannot be split into cells ({error}). Look for a "
-            "quotation mark without its pair, or give the separator with --sep."
+            "quotation mark without its pair. If such marks are just text, give --no-quotes."
         ) from error
     grid = pd.DataFrame(rows, starts[:-1], dtype="string")
-    return _headed(Table(path, grid, "line", attrs.evolve(dialect, sep=sep)))
+    return headed(Table(path, grid, "line", attrs.evolve(dialect, sep=sep)))
 
 
 def _decoded(path: Path, encoding: str) -> str:
@@ -113,28 +118,49 @@ def _read_excel(path: Path, dialect: Dialect) -> Table:
     grid = grid.map(lambda cell: _spelt(cell, dialect.decimal or ".")).astype("string")
     grid.index += 1
     end = _end(grid.ne("").any(axis=1).tolist(), dialect.footer)
-    return _headed(Table(path, grid.iloc[dialect.skip : end], "row", dialect))
+    return headed(Table(path, grid.iloc[dialect.skip : end], "row", dialect))
 
 
 def _spelt(cell: object, decimal: str) -> str:
     """A sheet's column may mix numbers with text, so both are read as a CSV file's would be."""
     if isinstance(cell, datetime) and cell.time() == time():
         return str(cell.date())
+    if isinstance(cell, timedelta):
+        cell = cell / timedelta(days=1)
     return str(cell).replace(".", decimal) if isinstance(cell, float) else str(cell)
 
 
 def _read_parquet(path: Path, dialect: Dialect) -> Table:
     _need("pyarrow", "parquet", path)
     frame = pd.read_parquet(path, engine="pyarrow", dtype_backend="numpy_nullable")
-    return _typed(path, frame.reset_index() if any(frame.index.names) else frame, dialect)
+    labels = [name for name in frame.index.names if name and name not in frame]
+    return _typed(path, frame.reset_index(labels) if labels else frame, dialect)
 
 
 def _read_stata(path: Path, dialect: Dialect) -> Table:
-    return _typed(path, pd.read_stata(path), dialect)
+    table = _typed(path, pd.read_stata(path, convert_categoricals=False), dialect)
+    try:
+        labelled = pd.read_stata(path).select_dtypes("category").set_axis(table.cells.index)
+    except ValueError:
+        warn(
+            f"{path}: two values share a label, so no labels are read. Name the columns that hold "
+            "categories with --text."
+        )
+        return table
+    stored = table.cells[labelled.columns]
+    cells = table.cells.copy()
+    cells[labelled.columns] = labelled.mask(stored.isin(numbers_among(dialect.na, dialect)))
+    return attrs.evolve(table, cells=cells, stored=stored)
 
 
 def _typed(path: Path, frame: pd.DataFrame, dialect: Dialect) -> Table:
+    if dialect.skip or dialect.footer:
+        warn(f"{path} has no lines around its data, so --skip and --footer do nothing.")
     frame = frame.set_axis(list(map(str, frame.columns)), axis=1)
+    for name, cells in frame.items():
+        if str(cells.dtype).lower() == "float32":  # its 0.1 must equal a CSV file's 0.1
+            exact = cells.astype(float)
+            frame[name] = exact.where(exact % 1 == 0, cells.astype("string").astype(float))
     return Table(path, frame.set_axis(range(1, len(frame) + 1)), "row", dialect)
 
 
@@ -144,56 +170,6 @@ def _need(module: str, extra: str, path: Path) -> None:
             f"{path}: reading it needs the package {module.replace('_', '-')}. Run "
             f'pip install "combinator-ml[{extra}]".'
         )
-
-
-def _headed(grid: Table) -> Table:
-    """Take the first row that is not blank as the names, and check the rest against it."""
-    filled = grid.cells.apply(lambda cells: cells.str.strip().fillna("").ne("")).astype(bool)
-    rows = filled.any(axis=1)
-    if rows.sum() < 2:
-        raise DataError(f"{grid.path} has no rows of data.")
-    cells, filled = grid.cells[rows], filled[rows]
-    names = cells.iloc[0][filled.iloc[0]].map(lambda n: unicodedata.normalize("NFC", n).strip())
-    above = "If the column names are further down, give --skip and the number of rows above them."
-    header = grid.place(cells.index[0])
-    unnamed = filled.drop(columns=names.index).any()
-    for position in unnamed.index[unnamed]:
-        if position == 0 and unnamed.sum() == 1:  # row labels, as pandas and R write them
-            warn(f"{header}: the first column has no name, and is left out.")
-            continue
-        raise DataError(
-            f"{header}: column {position + 1} has no name, but {grid.unit} "
-            f"{filled[position].idxmax()} has a value in it. {above} Otherwise name the column, "
-            "or check the separator (--sep)."
-        )
-    if (repeated := names[names.duplicated()]).size:
-        raise DataError(f'{header}: two columns are named "{repeated.iloc[0]}". {above}')
-    table = attrs.evolve(grid, cells=cells.iloc[1:][names.index].set_axis(list(names), axis=1))
-    _refuse_short_rows(table)
-    _refuse_total(table)
-    return table
-
-
-def _refuse_short_rows(table: Table) -> None:
-    if (short := table.cells.iloc[:, -1].isna()).any():
-        raise DataError(
-            f"{table.place(short.idxmax())}: it has fewer cells than the header's "
-            f"{len(table.names)}. Complete it, check the separator (--sep), or leave out notes "
-            "below the table with --footer and their number of lines."
-        )
-
-
-def _refuse_total(table: Table) -> None:
-    last: Cells = table.cells.iloc[-1].str.strip()
-    for name, word in last[last.ne("")].head(1).items():
-        cells = table.cells[str(name)]
-        is_total = len(cells) > 2 and re.fullmatch(TOTAL, word.lower())
-        is_text = table.among(str(name), table.dialect.text)
-        if is_total and not is_text and cells.str.strip().eq(word).sum() == 1:
-            raise DataError(
-                f"{table.first(cells.tail(1))} looks like a row of totals. Leave it out with "
-                f'--footer {table.dialect.footer + 1}, or keep it with --text "{name}".'
-            )
 
 
 _READERS: dict[str, Callable[[Path, Dialect], Table]] = {

@@ -9,7 +9,7 @@ from combinator.arrays import Floats
 from combinator.contracts.abilities import HoldsOut, Request, Split, Votes, ability
 from combinator.contracts.context import Context
 from combinator.contracts.learner import Learner, Traits
-from combinator.data.dataset import Data
+from combinator.data.dataset import Data, Task
 from combinator.errors import FitError, SpecError, located
 from combinator.resampling.splits import inner_splits
 from combinator.running.calibration import calibrate
@@ -28,14 +28,15 @@ def as_learner(value: Any) -> Learner:
     return learner
 
 
+def check_task(learner: Learner, task: Task) -> None:
+    if task not in (tasks := learner.traits.tasks):
+        raise SpecError(f'"{kind_of(learner)}" serves {" and ".join(tasks)}, not {task}.')
+
+
 def check(learner: Learner, data: Data) -> None:
     """Refuse a learner that cannot suit the data, before anything is fitted."""
-    traits = learner.traits
-    if data.task not in traits.tasks:
-        raise SpecError(
-            f'"{kind_of(learner)}" serves {" and ".join(traits.tasks)}, not {data.task}.'
-        )
-    if data.is_weighted and not traits.weights:
+    check_task(learner, data.task)
+    if data.is_weighted and not learner.traits.weights:
         raise SpecError(
             f'"{kind_of(learner)}" takes no row weights. Put it in a Bag, which draws rows by '
             "weight, or fit without sample_weight."

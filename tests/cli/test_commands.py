@@ -121,7 +121,25 @@ def test_combine_fills_the_blank_targets(run):
 
 def test_combine_points_out_a_column_of_periods(run):
     Path("forecasts.csv").write_text(FORECASTS)
-    assert '"year" counts the rows' in run("combine forecasts.csv --target actual").stderr
+    assert '"year" is far from "actual"' in run("combine forecasts.csv --target actual").stderr
+
+
+def test_combine_changes_no_cell_but_those_that_it_fills(run):
+    rows = ["id;y;a;b;new", "9007199254740993;1;0,5;1,50;", "2;3;2,5;3,5;", "3;;4;4,5;7"]
+    Path("forecasts.csv").write_text("\n".join(rows))
+    result = run("combine forecasts.csv --target y --drop id --combiner mean --decimal ,")
+    assert result.stdout.splitlines()[1::2] == [
+        '9007199254740993,1,"0,5","1,50",,False',
+        '3,"4,25",4,"4,5",7,True',
+    ]
+    assert '"new" has no forecast of a known target' in result.stderr
+
+
+def test_combine_says_which_class_a_probability_is_for(run):
+    Path("risks.csv").write_text("loan,a,b\ndefault,.9,.8\nrepaid,.1,.3\n,.7,.9\n")
+    command = "combine risks.csv --target loan --task classification --combiner mean"
+    assert 'forecasts of "repaid"' in run(command).stderr
+    assert printed(run(f"{command} --positive default"))["loan"].iloc[-1] == "default"
 
 
 def test_combine_takes_labels(run):
@@ -164,6 +182,8 @@ def test_plugins_lists_packages_and_parameters(run):
         ("fit homes.csv --target price --task classification", 1, "give --task regression"),
         ("fit homes.csv --target price --task regression --preset quick", 1, "fast"),
         (f"{FIT} --weights area", 1, 'homes.csv, line 5, column "area"'),
+        (f"{FIT} --dates %D", 1, '"%D" is no layout'),
+        (f"{FIT} --dates %d/%d", 1, "is no layout"),
         (f"{FIT} --seed -1", 1, "Error: --seed:"),
         (f"{FIT} --out homes.csv", 1, "would overwrite an input"),
         (f"{FIT} --out absent/model.zip", 1, "no folder"),
@@ -195,3 +215,29 @@ def test_a_plugin_that_fails_to_load_is_listed_beside_the_rest(tmp_path):
     shown = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
     assert re.search("faulty.* failed to load: .*absent_module", shown)
     assert "stump, tree" in shown
+
+
+@pytest.mark.parametrize(
+    ("recipe", "place"),
+    [
+        (cb.Stack({"a": cb.Bag("sklearn.LinearSVC"), "b": "linear"}), "members.a.learner:"),
+        (cb.Stack(["linear", "tree"], "log_pool"), "combiner:"),
+        (cb.Stack(["linear"], cb.combiner("fixed", weights={"z": 1.0})), "combiner.weights"),
+        (cb.Boost("stump", loss="log"), "loss:"),
+    ],
+)
+def test_check_refuses_what_no_table_would_suit(recipe, place, run):
+    Path("spec.toml").write_text(cb.to_toml(cb.Regressor(recipe)))
+    assert f"spec.toml, ensemble.{place}" in run("check spec.toml", status=1).stderr
+
+
+@pytest.mark.parametrize("task", [cb.Regressor, cb.Classifier])
+def test_check_takes_what_depends_on_the_table(task, run):
+    members = {
+        "named": cb.learner("linear", columns=["age"]),
+        "blocks": cb.Bag("stump", bootstrap="blocks", block=500),
+        "preset": cb.preset("full"),
+    }
+    recipe = cb.Stack(members, "online", cv=cb.folds("time", count=50, gap=30))
+    Path("spec.toml").write_text(cb.to_toml(task(recipe)))
+    assert "Up to" in run("check spec.toml").stdout

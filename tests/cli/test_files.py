@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,9 @@ import pandas as pd
 import pytest
 
 import combinator as cb
+from combinator.files.columns import read_column
+from combinator.files.dialect import Dialect
+from combinator.files.table_file import read_table
 
 FIT = "--target price --spec values.toml --out model.zip"
 
@@ -44,6 +48,12 @@ def titled_sheet(table, name):
         book.sheets["Sheet1"]["A1"] = "Homes sold"
 
 
+def as_stata_keeps_it(table, name):
+    table.astype({"town": "category", "area": "float32"}).to_stata(
+        name, write_index=False, version=118
+    )
+
+
 SAME = {
     "plain": as_csv(),
     **{f"separator {sep!r}": as_csv(sep=sep) for sep in ";\t|"},
@@ -58,6 +68,10 @@ SAME = {
     **{f"missing as {mark}": as_csv(na_rep=mark) for mark in ["NA", "n/a", "#N/A", "NULL", "."]},
     "Excel": as_file("saved.xlsx", lambda table, name: table.to_excel(name, index=False)),
     "Parquet": as_file("saved.parquet", pd.DataFrame.to_parquet),
+    "Parquet with an index": as_file(
+        "saved.parquet", lambda table, name: table.set_index("town", drop=False).to_parquet(name)
+    ),
+    "Stata with labels and floats": as_file("saved.dta", as_stata_keeps_it),
     "Stata": as_file(
         "saved.dta", lambda table, name: table.to_stata(name, write_index=False, version=118)
     ),
@@ -113,6 +127,8 @@ def test_the_message_names_the_place_and_the_option_that_settles_it(way, run, ho
         ('note,price\n"two\nlines",2\nx,oops\n', 'line 4, column "price"'),
         ("area,price\n$10,2\n$20,3\n$35,4\n", 'line 2, column "area"'),
         ("area,price\n10%,2\n20%,3\n35%,4\n", 'line 2, column "area"'),
+        ("area,price\n1.2K,2\n3M,3\n4k,4\n", 'line 2, column "area"'),
+        ("area,price\n1,2,3\n2,4,5\n", "row names"),
         ("area,price\ninf,2\n20,3\n35,4\n", 'line 2, column "area"'),
     ],
 )
@@ -121,10 +137,10 @@ def test_a_faulty_table_is_refused_with_its_line(content, words, run):
     assert words in run(f"fit faulty.csv {FIT}", status=1).stderr
 
 
-@pytest.mark.parametrize("name", ["cut.xlsx", "cut.parquet", "cut.dta"])
-def test_a_damaged_file_is_named(name, run):
+@pytest.mark.parametrize("name", ["cut.xlsx", "cut.parquet", "cut.dta", "cut.csv.gz", "cut.sav"])
+def test_a_damaged_or_foreign_file_is_named(name, run):
     Path(name).write_bytes(b"PK\x03\x04 and no more")
-    assert f"{name} cannot be read" in run(f"fit {name} {FIT}", status=1).stderr
+    assert re.search(f"{name}.* cannot be read", run(f"fit {name} {FIT}", status=1).stderr)
 
 
 def test_a_code_stays_itself_where_new_rows_look_like_numbers(run, homes):
@@ -155,3 +171,52 @@ def test_text_that_we_write_is_no_formula(run, homes):
     notes = ["'=1+1", "'+A1", "'-A1", "'@SUM(A1)", "' =1", "-2.5", "plain", "a\n=1"]
     assert [row[0] for row in rows] == notes * 5
     assert {row[1] for row in rows} <= {"'=a", "'-b"}
+
+
+def features_of(file, **options):
+    table = read_table(Path(file), Dialect(**options))
+    return pd.DataFrame({name: read_column(table, name) for name in table.names})
+
+
+def test_statas_labels_are_categories_only_if_every_value_has_one(homes):
+    labels = {"children": {0: "None", -9: "Refused"}, "region": {1: "North", 2: "South"}}
+    survey = pd.DataFrame({"children": [0, 2, -9], "region": [1, 2, 1]})
+    survey.to_stata("survey.dta", write_index=False, value_labels=labels)
+    with pytest.warns(cb.CombinatorWarning, match="'None' is read as the number 0"):
+        found = features_of("survey.dta", na=("-9",))
+    np.testing.assert_equal(found["children"].to_numpy(), [0, 2, np.nan])
+    assert list(found["region"]) == ["North", "South", "North"]
+    assert list(features_of("survey.dta", number=("region", "children"))["region"]) == [1, 2, 1]
+
+
+def test_a_label_that_two_values_share_leaves_the_numbers(homes):
+    labels = {"answer": {8: "Other", 9: "Other"}}
+    pd.DataFrame({"answer": [8, 9]}).to_stata("survey.dta", write_index=False, value_labels=labels)
+    with pytest.warns(cb.CombinatorWarning, match="share a label"):
+        assert list(features_of("survey.dta")["answer"]) == [8, 9]
+
+
+def test_quotation_marks_may_be_text(homes):
+    Path("sizes.tsv").write_text('size\tprice\n"big" one\t2\n')
+    with pytest.raises(cb.DataError, match=r"line 2.*--no-quotes"):
+        features_of("sizes.tsv")
+    assert list(features_of("sizes.tsv", no_quotes=True)["size"]) == ['"big" one']
+
+
+def test_statas_missing_values_in_a_csv_file_leave_a_column_numeric(homes):
+    Path("survey.csv").write_text("id,age\n1,.a\n2,.b\n3,.c\n4,40\n")
+    np.testing.assert_equal(features_of("survey.csv")["age"].to_numpy(), [np.nan] * 3 + [40])
+
+
+@pytest.mark.parametrize(("month", "layout"), [("{}.{}", "%Y.%m"), ("{}m{}", "%Ym%m")])
+def test_months_that_would_sort_wrongly_need_their_layout(month, layout, run, homes):
+    months = [month.format(2000 + row // 12, row % 12 + 1) for row in range(40)]
+    file = as_csv()(homes.assign(sold=months))
+    assert f'--dates "{layout}"' in run(f"fit {file} {FIT} --time sold", status=1).stderr
+    wanted = run(f"fit homes.csv {FIT} --time sold").stdout
+    assert run(f"fit {file} {FIT} --time sold --dates {layout}").stdout == wanted
+
+
+def test_a_column_of_bytes_is_named(run, homes):
+    homes.assign(photo=b"\xff").to_parquet("homes.parquet")
+    assert '--drop "photo"' in run(f"fit homes.parquet {FIT}", status=1).stderr
