@@ -92,6 +92,8 @@ class BoosterTraits:
 
 
 class Booster(Recipe, ABC):
+    """A recipe for the rounds of a boost. In each, it sees a `Round` and makes a `Stage`."""
+
     @property
     def traits(self) -> BoosterTraits:
         return BoosterTraits()

@@ -112,6 +112,8 @@ class CombinerTraits:
 
 
 class Combiner(Recipe, ABC):
+    """A recipe for merging predictions. It learns from a `HeldOut`."""
+
     @property
     def traits(self) -> CombinerTraits:
         return CombinerTraits()

@@ -36,6 +36,8 @@ class Traits:
 
 
 class Model(Stateful, ABC):
+    """What a learner fitted."""
+
     @abstractmethod
     def predict(self, x: Features) -> Floats:
         """(rows,) values, or (rows, classes) probabilities."""

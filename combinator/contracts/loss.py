@@ -39,7 +39,7 @@ class Loss(Recipe, ABC):
 
     @abstractmethod
     def best_constant(self, data: Data) -> Floats:
-        """The one row of scores with the least loss."""
+        """The scores with the least loss for all rows: one number, or (classes,) for 3 or more."""
 
     def step_curvature(self, y: Array, scores: Floats) -> Floats:
         """The curvature that sizes steps: larger than the true one where that would overshoot."""

@@ -1,6 +1,8 @@
 """Running many checks, and reporting all that failed at once."""
 
+import traceback
 from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -76,13 +78,28 @@ def run_checks(checks: Sequence[Check], cases: Sequence[Case[Any]], skip: Collec
     for message in unchecked:
         warn(message)
     if failures:
-        entries = [_entry(each, *failure) for each, failure in failures.items()]
+        entries = [
+            _entry(each, *failure, type(cases[0].recipe)) for each, failure in failures.items()
+        ]
         title = f'"{kind}" failed {len(entries)} {"check" if len(entries) == 1 else "checks"}:'
         errors = ExceptionGroup("what each check raised", [e for _, e in failures.values()])
         raise AssertionError("\n".join([title, *entries])) from errors
 
 
-def _entry(failed: Check, sample: str, error: Exception) -> str:
+def _entry(failed: Check, sample: str, error: Exception, recipe_class: type) -> str:
     fault = str(error) if type(error) is AssertionError else f"{type(error).__name__}: {error}"
+    place = _place(error, recipe_class.__module__)
     rest = " Later checks wait for this one." if failed.is_basic else ""
-    return f"- {failed.name} (on {sample}): {fault.rstrip('.')}.\n  {failed.advice}{rest}"
+    return f"- {failed.name} (on {sample}): {fault.rstrip('.')}{place}.\n  {failed.advice}{rest}"
+
+
+def _place(error: BaseException | None, module: str) -> str:
+    """The line of the recipe's own module that raised the error, or its cause."""
+    if error is None:
+        return ""
+    own = [
+        f", at {Path(frame.f_code.co_filename).name}:{line}"
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if frame.f_globals.get("__name__") == module
+    ]
+    return _place(error.__cause__, module) or "".join(own[-1:])

@@ -160,6 +160,30 @@ def _weights(case: _Case) -> None:
         expect(not is_same(even, odd), "row weights that reverse the ranking change nothing")
 
 
+@check("better member", "Give more say to members of less loss, in the order of held_out.names.")
+def _better_member(case: _Case) -> None:
+    for best, name in enumerate(NAMES) if case.recipe.traits.needs_held_out else ():
+        sizes = np.roll([0.2, 1, 3], best)
+        held_out = case.held_out(errors=np.tile(sizes, (len(case.sample.y), 1)))
+        own = case.apply(case.fit(held_out), held_out.predictions)
+        found, plain = (
+            held_out.loss.errors(held_out.data.y, predictions).mean()
+            for predictions in (own, held_out.predictions.mean(axis=1))
+        )
+        fault = f'"{name}" is far the best, yet its loss is {found / plain:.3g} times the mean\'s'
+        expect(found < 1.25 * plain, fault)
+
+
+@check("units", "Compare losses by their ratios, so that the target's units do not matter.")
+def _units(case: _Case) -> None:
+    for unit in () if case.sample.n_classes else (1024, 1 / 1024):
+        held_out = case.held_out()
+        data = held_out.data.replace(y=unit * held_out.data.y)
+        scaled = attrs.evolve(held_out, data=data, predictions=unit * held_out.predictions)
+        found = case.apply(case.fit(scaled), scaled.predictions) / unit
+        expect_same(found, case.apply(case.fitted), "rescaling the target moved the result", 1e-3)
+
+
 @check("relative weights", recipes.RELATIVE)
 def _relative_weights(case: _Case) -> None:
     found, wanted = (
@@ -169,7 +193,7 @@ def _relative_weights(case: _Case) -> None:
     expect_same(found, wanted, "scaling all weights moved the result")
 
 
-@check("seeds", recipes.SEEDS)
+@check("seeds", recipes.SEEDS, is_basic=True)
 def _seeds(case: _Case) -> None:
     recipes.expect_repeatable(lambda context: case.apply(case.fit(case.held_out(), context)))
 
@@ -217,8 +241,8 @@ def _in_a_boost(case: _Case) -> None:
 
 
 _CHECKS = (
-    *(_shapes, _rows, _absent_class, _equal_members, _zero_weights, _needs_held_out, _non_negative),
-    *(_weights, _relative_weights, _seeds, _input, _replay, _state),
+    *(_shapes, _seeds, _rows, _absent_class, _equal_members, _zero_weights, _needs_held_out),
+    *(_non_negative, _better_member, _units, _weights, _relative_weights, _input, _replay, _state),
     *(_in_a_stack, _in_a_bag, _in_a_boost),
     *recipes.RECIPE_CHECKS,
 )

@@ -75,6 +75,16 @@ def _absent_class(case: LearnerCase) -> None:
         )
 
 
+@check(
+    "constant column",
+    "In a fold, a column may hold one value, as a rare level's does. Divide by no spread of 0.",
+    is_basic=True,
+)
+def _constant_column(case: LearnerCase) -> None:
+    sample = attrs.evolve(case.sample, constant=True)
+    case.fit(sample.data).predict(sample.new_x)
+
+
 @check("missing cells", "Take NaN in any column, at predict too, or drop Traits(missing=True).")
 def _missing_cells(case: LearnerCase) -> None:
     sample = attrs.evolve(case.sample, missing=True)
@@ -128,7 +138,7 @@ def _counts(case: LearnerCase) -> None:
         expect(is_near, "counts do not act as copies of the rows do")
 
 
-@check("seeds", recipes.SEEDS)
+@check("seeds", recipes.SEEDS, is_basic=True)
 def _seeds(case: LearnerCase) -> None:
     recipes.expect_repeatable(lambda context: case.predict(case.sample.data, context))
 
@@ -174,15 +184,19 @@ def _in_a_stack(case: LearnerCase) -> None:
     case.estimate(stack, groups=np.arange(len(case.sample.y)) // 3)
 
 
-@check("in a boost", "A round's targets are residuals, of either sign, or reweighted classes.")
+@check(
+    "in a boost",
+    "A round's targets are residuals, of either sign, or reweighted classes. If it cannot take "
+    'those by its nature, pass skip=["in a boost"].',
+)
 def _in_a_boost(case: LearnerCase) -> None:
     booster = "adaboost" if case.sample.n_classes else "gradient"
     case.estimate(Boost(case.recipe, booster, rounds=2))
 
 
 _CHECKS = (
-    *(_shapes, _rows, _probabilities, _absent_class, _missing_cells, _categories),
-    *(_weights, _relative_weights, _counts, _seeds, _input, _separate_fits, _state),
+    *(_shapes, _seeds, _rows, _probabilities, _absent_class, _constant_column, _missing_cells),
+    *(_categories, _weights, _relative_weights, _counts, _input, _separate_fits, _state),
     *MODEL_CHECKS,
     *SHORTCUT_CHECKS,
     *(_alone, _in_a_bag, _in_a_stack, _in_a_boost),

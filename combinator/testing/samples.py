@@ -20,11 +20,13 @@ class Sample:
 
     missing : `x1` has missing cells, and in new rows `x2` has too.
     categories : `x3` holds text, and new rows have a level that was never seen.
+    constant : `x2` is 0, except in new rows.
     """
 
     n_classes: int = 0
     missing: bool = False
     categories: bool = False
+    constant: bool = False
 
     @property
     def name(self) -> str:
@@ -36,7 +38,8 @@ class Sample:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        return self._table(_cells(ROWS, seed=1), ["x1"], "abc")
+        table = self._table(_cells(ROWS, seed=1), ["x1"], "abc")
+        return table.assign(x2=0.0) if self.constant else table
 
     @cached_property
     def new_table(self) -> pd.DataFrame:

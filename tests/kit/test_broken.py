@@ -9,7 +9,7 @@ import pytest
 
 import combinator as cb
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*was not checked")
+pytestmark = pytest.mark.filterwarnings("ignore:.*was not checked", "ignore::RuntimeWarning")
 VALUES = ("regression",)
 
 
@@ -44,7 +44,7 @@ class InverseLoss(cb.Combiner):
     traits = cb.CombinerTraits(non_negative=True)
 
     def fit(self, held_out, context):
-        shares = 1 / (self.losses(held_out) + 1e-9)
+        shares = 1 / np.maximum(self.losses(held_out), 1e-100)
         return cb.Weighted(shares / shares.sum())
 
     def losses(self, held_out):
@@ -100,6 +100,11 @@ def fit_with_noise(self, data, context):
     return LeastSquares().fit(data.replace(y=data.y + noise), context)
 
 
+def fit_standardised(self, data, context):
+    spread = np.append(1, data.x.values.std(axis=0))
+    return Line(LeastSquares().fit(data, context).slopes / spread)
+
+
 def fit_in_place(self, data, context):
     data.y[:] -= 1
     return LeastSquares().fit(data, context)
@@ -137,6 +142,8 @@ fault(
 )
 fault(LeastSquares, "counts", "copies", traits=cb.Traits(tasks=VALUES, counts=True))
 fault(LeastSquares, "missing cells", "NaN", traits=cb.Traits(tasks=VALUES, missing=True))
+fault(LeastSquares, "constant column", "spread of 0", fit=fit_standardised)
+fault(LeastSquares, "shapes", "at test_broken.py:", weight=lambda self, data: data.weight.copy())
 fault(LeastSquares, "seeds", "context.rng()", fit=fit_with_noise)
 fault(LeastSquares, "input", "it changed y", fit=fit_in_place)
 fault(LeastSquares, "held-out predictions", "own target", hold_out=hold_nothing_out)
@@ -151,6 +158,8 @@ fault(LeastSquares, "value", "not equal", __eq__=lambda self, other: self is oth
 fault(InverseLoss, "shapes", "cb.Combination", fit=lambda self, held_out, context: [1, 0, 0])
 fault(InverseLoss, "non_negative", '"b" rises', fit=free_weights)
 fault(InverseLoss, "weights", "row weights", losses=lambda self, held: held.errors().mean(axis=0))
+fault(InverseLoss, "better member", '"a" is far', losses=lambda _, h: -np.sort(-h.mean_errors()))
+fault(InverseLoss, "units", "rescaling", losses=lambda _, held: 1 + held.mean_errors())
 fault(InverseLoss, "needs_held_out", "learns", traits=cb.CombinerTraits(needs_held_out=False))
 fault(HalfStep, "progress", "negative", step=lambda self, round, models: cb.Stage(models, [-1.0]))
 fault(HalfStep, "weights", "round.weight", pose=lambda _, round: [cb.Problem(-round.gradients[0])])
@@ -171,7 +180,7 @@ def test_a_sound_recipe_passes_and_is_told_to_register(sound):
 @pytest.mark.parametrize(("sound", "members", "check", "words"), FAULTS)
 def test_a_fault_is_named(sound, members, check, words):
     with pytest.raises(AssertionError) as failure:
-        CHECK[sound](type("Faulty", (sound,), members)())
+        CHECK[sound](type("Faulty", (sound,), members | {"__module__": __name__})())
     entries = dict(re.findall(r"^- (.*?) \(on (.*\n.*)", str(failure.value), re.MULTILINE))
     assert words in entries[check]
 
