@@ -14,7 +14,7 @@ from combinator.files.table import Table
 # A column that errs by this many standard deviations of the target may be a year or an identifier.
 FAR_OFF = 3
 # Nobody means the first of these by a probability.
-PLAIN_PAIRS = (["0", "1"], ["false", "true"], ["no", "yes"])
+PLAIN_PAIRS = (["0", "1"], ["0.0", "1.0"], ["false", "true"], ["no", "yes"])
 OTHERWISE = "If it is no forecast, give --time or --drop."
 
 

@@ -19,7 +19,7 @@ from combinator.data.dataset import Task
 from combinator.data.features import Features
 from combinator.data.training import read_training
 from combinator.errors import CombinatorError, DataError, SpecError, located, suggest, warn
-from combinator.estimators.frames import held_out_frame, index_of, members_frame
+from combinator.estimators.frames import held_out_frame, index_of, members_frame, name_of
 from combinator.estimators.result import Result
 from combinator.presets import preset
 from combinator.running.cache import Cache
@@ -78,7 +78,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         check(learner, data)
         with self.running() as context:
             fitted = fit(learner, data, context)
-        return self.adopt(Result(fitted, schema, classes, n_rows, index_of(X)))
+        return self.adopt(Result(fitted, schema, classes, n_rows, index_of(X), name_of(y)))
 
     def recipe(self) -> Learner:
         """What `learner` stands for."""

@@ -30,3 +30,8 @@ def held_out_frame(record: Record, result: Result) -> pd.DataFrame:
     every_row = record.on_all_rows(record.predictions, result.n_rows)
     by_member = dict(zip(record.names, every_row.swapaxes(0, 1), strict=True))
     return members_frame(by_member, result.classes, result.index)
+
+
+def name_of(column: Any) -> str | None:
+    name = getattr(column, "name", None)
+    return str(name) if isinstance(name, str) and name else None

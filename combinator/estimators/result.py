@@ -14,6 +14,7 @@ class Result:
     """
     n_rows : how many rows were given, those of weight zero included.
     index : their labels, if they came in a pandas frame.
+    target : the name of `y`, if it had one.
     """
 
     fitted: Fitted
@@ -21,3 +22,4 @@ class Result:
     classes: Array | None
     n_rows: int
     index: Any = None
+    target: str | None = None

@@ -22,7 +22,7 @@ from combinator.ensembles.stack import Stack
 from combinator.ensembles.stack_model import StackModel
 from combinator.errors import DataError, SpecError, located, warn
 from combinator.estimators.classifier import Classifier
-from combinator.estimators.frames import index_of
+from combinator.estimators.frames import index_of, name_of
 from combinator.estimators.regressor import Regressor
 from combinator.estimators.result import Result
 from combinator.losses.choosing import as_loss, loss_for
@@ -107,7 +107,8 @@ def combine(
     with estimator.running() as context:
         model = _fit(stack, combiner_for(stack.combiner), data, loss_for(stack.loss, data), context)
     fitted = wrap(model, stack, stack.traits, data.n_classes)
-    return Combined(estimator.adopt(Result(fitted, schema, classes, n_rows, index_of(table))))
+    result = Result(fitted, schema, classes, n_rows, index_of(table), name_of(y))
+    return Combined(estimator.adopt(result))
 
 
 def _as_table(predictions: Any) -> Any:

@@ -31,10 +31,12 @@ def weights(part: Part) -> Chart | None:
         return None
     shown = dict(list(every.items())[:MOST_ROWS])
     texts = [wording.weight(weight) for weight in shown.values()]
+    total = sum(every.values())
+    unscaled = f" This combiner lets them sum to {total:.2f}." if abs(total - 1) > 0.005 else ""
     return Chart(
         _titled("Weights", part) + _among(len(shown), len(every), "largest"),
         "A longer bar has more say in the prediction; a good member can get none if others "
-        "already say the same.",
+        f"already say the same.{unscaled}",
         lambda ax: drawing.bars(ax, shown, texts, "weight"),
         _height(len(shown) + 1),
     )

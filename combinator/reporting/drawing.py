@@ -45,7 +45,7 @@ def dots(ax: Axes, losses: Mapping[str, float], label: str) -> None:
 
 
 def matrix(ax: Axes, names: Sequence[str], correlations: Floats) -> None:
-    lowest = float(np.nanmin(correlations, initial=0.95))
+    lowest = float(np.nanmin(correlations, initial=0))
     image = ax.imshow(correlations, cmap="Blues", vmin=lowest, vmax=1, aspect="auto")
     labels = [short(name, 16) for name in names]
     ax.set_xticks(
@@ -60,7 +60,7 @@ def matrix(ax: Axes, names: Sequence[str], correlations: Floats) -> None:
     size = "medium" if len(names) < 8 else "small"
     for (row, column), value in np.ndenumerate(correlations):
         colour = "white" if value > lowest + 0.6 * (1 - lowest) else INK
-        text = "–" if np.isnan(value) else f"{value:.2f}".replace("0.", ".").replace("-", "−")
+        text = "–" if np.isnan(value) else f"{value:z.2f}".replace("0.", ".").replace("-", "−")
         ax.text(column, row, text, ha="center", va="center", color=colour, size=size)
 
 
@@ -94,7 +94,7 @@ def curves(ax: Axes, training: Floats, held_out: Floats | None, kept: int, label
     if held_out is not None:
         ax.plot(held_out, color=ORANGE, label="held-out rows")
         ax.axvline(kept, color=GREY, linewidth=1, linestyle="--")
-    ax.legend(frameon=False, loc="upper right")
+    ax.legend(loc="upper right", edgecolor="none", framealpha=1)
     _plain(ax, "round", label)
     ax.locator_params(axis="x", integer=True)
     ax.grid(color=RULE)

@@ -29,9 +29,10 @@ def title(whole: Part, forecasts: bool) -> str:
 def subject(result: Result) -> str:
     rows = wording.counted(result.n_rows, "row")
     table = f"{rows} and {wording.counted(len(result.schema.columns), 'column')}"
+    target = f" of {wording.short(result.target)}" if result.target else ""
     if result.classes is None:
-        return f"Regression on {table}"
-    return f"Classification into {len(result.classes):,} classes, on {table}"
+        return f"Regression{target} on {table}"
+    return f"Classification{target} into {len(result.classes):,} classes, on {table}"
 
 
 def figures(whole: Part) -> Iterator[Figure]:
@@ -62,8 +63,8 @@ def figures(whole: Part) -> Iterator[Figure]:
 def cautions(whole: Part) -> Iterator[str]:
     if (record := whole.record) is None:
         yield (
-            "This fit kept no held-out predictions, so the page cannot say how well it predicts. "
-            "Run evaluate, or use a stack with cv set: one member is enough."
+            "This fit kept no held-out predictions, so the page has no figures for the whole "
+            "model. Run evaluate, or use a stack with cv set: one member is enough."
         )
     elif "ensemble" not in whole.losses.own:
         yield "There were too few rows, groups or periods to judge the ensemble on held-out ones."

@@ -13,6 +13,14 @@ MOST_BRANCHES = 25
 MOST_LINES = 150
 MOST_ROWS = 50
 MOST_COLUMNS = 12
+# How to read a summary that has this column.
+NOTES = {
+    "removable_variance": "Out of bag, member_loss is the loss of a single draw, and spread is the "
+    "standard deviation among draws. Endless draws would take removable_variance off the squared "
+    "error.",
+    "inclusion": "The mean and sd are those of each slope's posterior. A category's levels enter "
+    "together, and are measured from its commonest level, whose slope is 0.",
+}
 
 
 class Line(NamedTuple):
@@ -33,6 +41,7 @@ class Table(NamedTuple):
     headings: list[str]
     rows: list[list[str]]
     is_cut: bool
+    note: str
 
 
 def tree(whole: Part) -> list[Line]:
@@ -55,6 +64,7 @@ def summary(part: Part) -> Table | None:
         [_label(heading) for heading in [frame.index.name or "", *shown.columns]],
         [[_label(name), *map(wording.number, cells)] for name, *cells in shown.itertuples()],
         shown.shape != frame.shape,
+        " ".join(note for column, note in NOTES.items() if column in frame),
     )
 
 

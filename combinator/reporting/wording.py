@@ -45,7 +45,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def loss_name(loss: Loss) -> str:
-    return LOSS_NAMES.get(kind_of(loss), f"{kind_of(loss)} loss")
+    return LOSS_NAMES.get(kind_of(loss), f"{call(loss)} loss")
 
 
 def kind(recipe: Recipe) -> str:

@@ -226,3 +226,9 @@ assert "<img" in cb.report(cb.combine({"a": range(9), "b": [4] * 9}, range(9), "
 assert "matplotlib.pyplot" not in sys.modules and matplotlib.rcParams["font.size"] == 40
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_the_page_names_the_target_after_saving_too(tmp_path, no_matplotlib):
+    y = pd.Series([1.0, 2, 4], name="<b>price")
+    cb.save(cb.Regressor("constant").fit([[1], [2], [3]], y), tmp_path / "model.zip")
+    assert "Regression of &lt;b&gt;price on 3 rows" in cb.report(cb.load(tmp_path / "model.zip"))
