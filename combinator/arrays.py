@@ -1,6 +1,6 @@
 """Array types, and the few numerical helpers that every layer needs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -19,6 +19,16 @@ def read_only(array: Array) -> Array:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def columns_of(matrix: Floats) -> Iterator[Floats]:
+    """A copy of each column. They are made in tiles, so that a cache line is read once."""
+    for first in range(0, matrix.shape[1], 8):
+        some = matrix[:, first : first + 8]
+        copies = np.empty(some.shape[::-1])
+        for start in range(0, len(some), 2048):
+            copies[:, start : start + 2048] = some[start : start + 2048].T
+        yield from copies
 
 
 def floored(probabilities: Floats) -> Floats:

@@ -1,14 +1,14 @@
 """`x`: some rows of one shared table."""
 
 import threading
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
 
-from combinator.arrays import Floats, Ints, read_only
+from combinator.arrays import Floats, Ints, columns_of, read_only
 from combinator.data.column import Column, Level, encoding
 from combinator.errors import SpecError, suggest
 
@@ -83,6 +83,10 @@ class Features:
     @cached_property
     def _copied_rows(self) -> Floats:
         return read_only(self.table.matrix[self.rows])
+
+    def each_column(self) -> Iterator[Floats]:
+        """A copy of each column of `values`, sooner than slicing gives it."""
+        return columns_of(self.values)
 
     def take(self, rows: Ints) -> "Features":
         return Features(self.table, rows if self.rows is None else self.rows[rows])

@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from combinator.arrays import Floats, Ints
+from combinator.arrays import Floats, Ints, columns_of
 from combinator.data.cells import CellError, describe_column, read_cells, read_plain_cell, readable
 from combinator.data.column import Column
 from combinator.data.features import Features, Table
@@ -88,7 +88,7 @@ def read_training_table(source: Source, kept: Ints | None = None) -> tuple[Schem
         matrix = _read_columns(columns, source, kept)
     _refuse_infinity(columns, matrix, kept)
     matrix = _within_range(columns, matrix, kept)
-    columns = tuple(_with_fill(column, matrix[:, p]) for p, column in enumerate(columns))
+    columns = tuple(map(_with_fill, columns, columns_of(matrix)))
     schema = Schema(columns, named=source.names is not None)
     return schema, Features(Table(columns, matrix, source.frame))
 
@@ -120,7 +120,8 @@ def _with_fill(column: Column, cells: Floats) -> Column:
     if column.kind == "category":
         fill = float(np.bincount(known.astype(np.intp)).argmax())
     else:
-        fill = float(np.median(known, overwrite_input=True))
+        known.partition(half := len(known) // 2)  # much quicker than np.median's two at once
+        fill = float(known[half] if len(known) % 2 else (known[:half].max() + known[half]) / 2)
     return attrs.evolve(column, fill=fill, has_missing=len(known) < len(cells))
 
 

@@ -47,8 +47,7 @@ def _bin_table(x: cb.Features, max_bins: int) -> Bins:
     pools = np.zeros((n_columns, -(-most_levels // 8) * 8), bool)
     by_column = np.empty((n_columns, n_rows), np.uint8)
     starts, all_lows, all_highs = [0], [], []
-    for column, levels in enumerate(x.categories):
-        cells = x.values[:, column].copy()
+    for column, (levels, cells) in enumerate(zip(x.categories, x.each_column(), strict=True)):
         if levels is None:
             lows, highs = _number_ranges(cells, max_bins)
             _find_bins(cells, highs, by_column[column])

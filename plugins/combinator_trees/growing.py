@@ -5,7 +5,13 @@ import numpy as np
 import combinator as cb
 from combinator_trees.binning import POOLED, Bins
 from combinator_trees.cells import clear, copy_cell
-from combinator_trees.histograms import bins_in, release_histogram, share_histogram
+from combinator_trees.histograms import (
+    bins_in,
+    cached_rows,
+    fetch_rows,
+    release_histogram,
+    share_histogram,
+)
 from combinator_trees.intrinsics import Pointer, at, count_bits
 from combinator_trees.parts import part
 from combinator_trees.scoring import TIE
@@ -98,6 +104,9 @@ def grow(
         right.start, right.stop, left.stop = middle, left.stop, middle
         left.depth = right.depth = left.depth + 1
         left.parent = right.parent = n_leaves - 1
+        if right.stop - left.start > cached_rows(bins) and not work.best_first:
+            fetch_rows(bins, work, left)
+            fetch_rows(bins, work, right)
         left_is_smaller = left.stop - left.start < right.stop - right.start
         smaller, larger = (number, n_leaves) if left_is_smaller else (n_leaves, number)
         leaves[larger].slot, leaves[smaller].slot = left.slot, NONE

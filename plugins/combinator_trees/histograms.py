@@ -11,7 +11,7 @@ from combinator_trees.binning import Bins
 from combinator_trees.cells import add_cell, clear, copy_cell
 from combinator_trees.intrinsics import Pointer, at, copy_four_bytes, prefetch
 from combinator_trees.parts import part
-from combinator_trees.vectors import Vector, load_four, load_two, store, two
+from combinator_trees.vectors import Vector, load_four, load_two, spread, store, two
 from combinator_trees.workspace import (
     BLOCK_ROWS,
     BLOCK_STRIDE,
@@ -22,15 +22,37 @@ from combinator_trees.workspace import (
     Workspace,
 )
 
-CACHED_ROWS = 256  # up to this many rows are read from the row-major bins, a cache line each
+SMALL_TABLE = 8192  # rows; all of such a table stays in the cache
+
+
+@part
+def cached_rows(bins: Bins) -> int:
+    """Up to this many rows are read from the row-major bins, a cache line each.
+
+    They fit the cache, and lie so far apart that they would share few lines of a column.
+    """
+    return min(max(bins.n_rows, SMALL_TABLE) // 32, 2048)
 
 
 @part
 def bins_in(bins: Bins, column: int, n_rows: int) -> tuple[Pointer, int]:
     """The bin of a column's first row, and the distance from one row to the next."""
-    if n_rows <= CACHED_ROWS:
+    if n_rows <= cached_rows(bins):
         return at(bins.by_row, column), bins.n_columns
     return at(bins.by_column, column * bins.n_rows), 1
+
+
+@part
+def fetch_rows(bins: Bins, work: Workspace, leaf: Leaf) -> None:
+    """Start to load what the splits below a leaf will read of its rows, if that fits the cache."""
+    if bins.n_rows <= SMALL_TABLE or leaf.stop - leaf.start > cached_rows(bins):
+        return
+    for position in range(leaf.start, leaf.stop):
+        row = work.rows[position]
+        prefetch(at(bins.by_row, row * bins.n_columns))
+        prefetch(at(bins.by_row, (row + 1) * bins.n_columns - 1))
+        prefetch(at(work.targets, row))
+        prefetch(at(work.row_cells, row * work.lanes))
 
 
 @part
@@ -166,15 +188,22 @@ def sum_leaf(bins: Bins, work: Workspace, leaf: Leaf) -> None:
     if leaf.slot == NONE:
         cells, n_cells = work.gathered, leaf.stop - leaf.start
         for position in range(n_cells):
-            row = work.rows[leaf.start + position]
-            copy_cell(at(cells, position * lanes), at(work.row_cells, row * lanes), lanes)
+            rows = at(work.rows, leaf.start + position)
+            prefetch(at(work.row_cells, rows[LOOKAHEAD] * lanes))
+            copy_cell(at(cells, position * lanes), at(work.row_cells, rows[0] * lanes), lanes)
     else:
         cells, n_cells = histogram_of(bins, work, leaf), bins.starts[1]
-    for lane in range(0, lanes, 2):
+    if lanes == 2:
         pair = two(0.0, 0.0)
         for position in range(n_cells):
-            pair = pair + load_two(at(cells, position * lanes + lane))
-        store(at(work.total, lane), pair)
+            pair = pair + load_two(at(cells, 2 * position))
+        store(work.total, pair)
+        return
+    for lane in range(0, lanes, 4):
+        sums = spread(0.0)
+        for position in range(n_cells):
+            sums = sums + load_four(at(cells, position * lanes + lane))
+        store(at(work.total, lane), sums)
 
 
 @part

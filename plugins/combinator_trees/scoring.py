@@ -11,7 +11,7 @@ is far from zero. Summed over classes, it is the fall in Gini impurity.
 from combinator_trees.cells import clear
 from combinator_trees.intrinsics import Pointer, at
 from combinator_trees.parts import part
-from combinator_trees.vectors import entry, four, larger, load_four, spread, store, two
+from combinator_trees.vectors import entry, four, larger, load_four, load_two, spread, store, two
 from combinator_trees.workspace import Workspace
 
 NO_CUT = -1.0  # the score of a cut that leaves too few rows on one side
@@ -57,14 +57,9 @@ def score_cuts(
     lanes, count_lane = work.lanes, work.count_lane
     # `squares` collects all classes but one, and stays zero for a single sum.
     if work.n_sums > 1:
-        clear(work.squares, n_cuts)
+        clear(work.squares, n_cuts + 1)
     for position in range(2, work.live_lanes[0] + 1):
-        lane = work.live_lanes[position]
-        slope, excess = excess_terms(work, lane)
-        excess += on_left[lane] - on_left[0] * slope
-        for cut in range(n_cuts):
-            excess += cells[cut * lanes + lane] - cells[cut * lanes] * slope
-            work.squares[cut] += excess * excess
+        _add_squares(work, cells, n_cuts, on_left, work.live_lanes[position])
 
     lane, padding = work.live_lanes[1], padding_of(work)
     slope, offset = excess_terms(work, lane)
@@ -105,6 +100,21 @@ def score_cuts(
         best = score if score > best else best
         cut += 1
     return float(best)
+
+
+@part
+def _add_squares(work: Workspace, cells: Pointer, n_cuts: int, on_left: Pointer, lane: int) -> None:
+    """Two cuts at a time, which halves the chain of additions."""
+    lanes = work.lanes
+    slope, excess = excess_terms(work, lane)
+    excess += on_left[lane] - on_left[0] * slope
+    for cut in range(0, n_cuts, 2):
+        cell, squares = at(cells, cut * lanes), at(work.squares, cut)
+        steps = two(cell[lane], cell[lanes + lane]) - two(cell[0], cell[lanes]) * slope
+        both = entry(steps, 0) + entry(steps, 1)
+        pair = two(entry(steps, 0), both) + excess
+        store(squares, load_two(squares) + pair * pair)
+        excess += both
 
 
 @part

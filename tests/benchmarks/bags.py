@@ -29,7 +29,7 @@ def main():
             compare(case, 200, 2, runs=1)  # loads the kernels
             ratios = []
             for rows, trees in TREES_BY_ROWS.items():
-                seconds, losses = compare(case, rows, trees, runs=3 if rows < 10_000 else 1)
+                seconds, losses = compare(case, rows, trees, runs=3 if rows < 100_000 else 1)
                 ratios.append(seconds[1] / seconds[0])
                 print(
                     f"{case:13} {rows:7,} rows, {trees:3} trees: {seconds[0]:6.3f} s against "

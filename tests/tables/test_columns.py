@@ -208,3 +208,11 @@ def test_reading_leaves_the_users_array_as_it_was():
 def test_a_bad_table_is_refused_with_its_cause_and_place(table, message):
     with pytest.raises(cb.DataError, match=message):
         read(table)
+
+
+@pytest.mark.parametrize("rows", [1, 2, 7, 4100])
+def test_missing_cells_are_filled_with_the_median(rows):
+    X = np.random.default_rng(0).normal(size=(rows, 11))
+    X[1::3, ::2] = np.nan
+    schema = cb.Regressor("constant").fit(X, np.arange(rows)).result_.schema
+    assert [column.fill for column in schema.columns] == list(np.nanmedian(X, axis=0))
