@@ -1,5 +1,6 @@
 """The examples in the README and in every page under docs/ work as printed."""
 
+import contextlib
 import re
 import shlex
 import shutil
@@ -60,12 +61,18 @@ def test_a_spec_loads(place, tmp_path):
 
 
 def run_commands(page, folder, environment=None):
-    """The page's `combinator` commands, in order."""
+    """The page's `combinator` commands, in order; in new processes if they need an environment."""
     shutil.copytree(ROOT / "examples", folder / "examples")
     shell = "".join(code for _, code in blocks(page, "sh"))
     commands = re.findall(r"(?:^|bin/)(combinator .*)", shell, re.MULTILINE)
     for command in map(shlex.split, commands):
-        subprocess.run([sys.executable, "-m", *command], cwd=folder, env=environment, check=True)
+        if environment:
+            subprocess.run(
+                [sys.executable, "-m", *command], cwd=folder, env=environment, check=True
+            )
+        else:
+            with contextlib.chdir(folder):
+                main(command[1:], standalone_mode=False)
     return commands
 
 
