@@ -1,11 +1,12 @@
 """The warnings of one piece of work, kept so that they can be given again elsewhere or later."""
 
-import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple
+
+from combinator.running.process_wide import ProcessWide
 
 
 class Heard(NamedTuple):
@@ -21,27 +22,17 @@ _already_shown: dict[Any, Any] = {}
 
 
 class _Tap:
-    """Python has one hook for the warnings of all threads, so its users are counted."""
+    """Stands in for Python's one hook for the warnings of all threads."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._users = 0
-        self._undo = ExitStack()
         self._show = warnings.showwarning
 
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._users:
-                self._undo.enter_context(warnings.catch_warnings())
-                if warnings.showwarning is not self:  # another thread may have put it back
-                    self._show, warnings.showwarning = warnings.showwarning, self
-            self._users += 1
-
-    def __exit__(self, *raised: object) -> None:
-        with self._lock:
-            self._users -= 1
-            if not self._users:
-                self._undo.close()
+    @contextmanager
+    def installed(self) -> Iterator[None]:
+        with warnings.catch_warnings():
+            if warnings.showwarning is not self:  # another thread may have put it back
+                self._show, warnings.showwarning = warnings.showwarning, self
+            yield
 
     def __call__(
         self, message: Any, category: Any, filename: str, lineno: int, *rest: Any, **named: Any
@@ -52,7 +43,7 @@ class _Tap:
             self._show(message, category, filename, lineno, *rest, **named)
 
 
-_tap = _Tap()
+_tap = ProcessWide(_Tap().installed)
 
 
 @contextmanager

@@ -2,12 +2,13 @@
 
 import functools
 import sys
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
+
+from combinator.running.process_wide import ProcessWide
 
 
 @functools.lru_cache(maxsize=1)
@@ -21,28 +22,10 @@ def openmp_limit(threads: int) -> Any:
     return _controller(len(sys.modules)).select(user_api="openmp").limit(limits=threads)
 
 
-class _SerialBlas:
-    """BLAS rounds differently on more threads. Its limit is process-wide, so users are counted."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._users = 0
-        self._limit: Any = None
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._users:
-                self._limit = _controller(len(sys.modules)).select(user_api="blas").limit(limits=1)
-            self._users += 1
-
-    def __exit__(self, *raised: object) -> None:
-        with self._lock:
-            self._users -= 1
-            if not self._users:
-                self._limit.restore_original_limits()
-
-
-_serial_blas = _SerialBlas()
+# BLAS rounds differently on more threads.
+_serial_blas = ProcessWide(
+    lambda: _controller(len(sys.modules)).select(user_api="blas").limit(limits=1)
+)
 
 
 @contextmanager
