@@ -1,5 +1,8 @@
 """What an ensemble keeps of its held-out rows: for summaries, intervals and plots."""
 
+from collections.abc import Mapping
+from typing import NamedTuple
+
 import attrs
 import numpy as np
 
@@ -8,6 +11,25 @@ from combinator.contracts.loss import Loss
 from combinator.contracts.recipe import Stateful
 from combinator.data.dataset import Data
 from combinator.errors import DataError, SpecError, warn
+
+LOOKS_AHEAD = (
+    "Out-of-bag predictions use later periods too, so they flatter a forecast. For figures that go "
+    "forward in time, put the bag in a Stack."
+)
+
+
+class Losses(NamedTuple):
+    """
+    own : each on the rows that it predicted; NaN if there are none.
+    common : all on the rows that all predicted. Empty if those are the same rows, or none.
+    """
+
+    own: dict[str, float]
+    common: dict[str, float]
+
+    @property
+    def comparable(self) -> dict[str, float]:
+        return self.common or self.own
 
 
 @attrs.frozen(eq=False)
@@ -44,15 +66,29 @@ class Record(Stateful):
 
     def warn_if_ahead(self) -> None:
         if self.looks_ahead:
-            warn(
-                "Out-of-bag predictions use later periods too, so they flatter a forecast. For "
-                "figures that go forward in time, put the bag in a Stack."
-            )
+            warn(LOOKS_AHEAD)
 
-    def loss_of(self, predictions: Floats, among: Mask | bool = True) -> float:
+    @property
+    def by_name(self) -> dict[str, Floats]:
+        """Each member's predictions, then those of `ensemble`."""
+        members = zip(self.names, self.predictions.swapaxes(0, 1), strict=True)
+        return dict(members, ensemble=self.ensemble)
+
+    def loss_of(self, predictions: Floats) -> float:
         """Over the rows that have a prediction."""
         self.warn_if_ahead()
-        rows = known_rows(predictions) & among
+        return self._loss_on(known_rows(predictions), predictions)
+
+    def losses(self, by_name: Mapping[str, Floats]) -> Losses:
+        known = {name: known_rows(predictions) for name, predictions in by_name.items()}
+        common = np.all(list(known.values()), axis=0)
+        differ = common.any() and any((rows != common).any() for rows in known.values())
+        return Losses(
+            {name: self._loss_on(known[name], p) for name, p in by_name.items()},
+            {name: self._loss_on(common, p) for name, p in by_name.items()} if differ else {},
+        )
+
+    def _loss_on(self, rows: Mask, predictions: Floats) -> float:
         if not rows.any():
             return np.nan
         return self.loss.measure(self.y[rows], predictions[rows], self.weight[rows])

@@ -6,7 +6,6 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from combinator.arrays import known_rows
 from combinator.contracts.combiner import Combination
 from combinator.ensembles.merged import Merged
 from combinator.ensembles.record import Record
@@ -42,19 +41,15 @@ class StackModel(Merged):
         if self.weights:
             table["weight"] = pd.Series({**self.weights, **dict.fromkeys(self.dropped, 0.0)})
         if record := self.held_out:
-            held_out = dict(zip(self.names, record.predictions.swapaxes(0, 1), strict=True))
-            held_out["ensemble"] = record.ensemble
-            table["loss"] = pd.Series({name: record.loss_of(p) for name, p in held_out.items()})
+            own, common = record.losses(record.by_name)
+            table["loss"] = pd.Series(own)
             if np.isnan(record.ensemble).all():
                 warn(
                     "The ensemble has no held-out loss. It is nested, or there were too few rows, "
                     "groups or periods to hold any out from its combiner."
                 )
-            known = np.array([known_rows(predictions) for predictions in held_out.values()])
-            common = np.asarray(known.all(axis=0))
-            if common.any() and (known != common).any():
-                losses = {name: record.loss_of(p, common) for name, p in held_out.items()}
-                table["common_loss"] = pd.Series(losses)
+            if common:
+                table["common_loss"] = pd.Series(common)
         if self.dropped:
             table["status"] = [
                 f"dropped: {self.dropped[name]}" if name in self.dropped else "" for name in rows

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from combinator.ensembles.record import LOOKS_AHEAD
 from combinator.estimators.result import Result
 from combinator.reporting import scores, wording
 from combinator.reporting.parts import Part
@@ -69,10 +70,7 @@ def cautions(whole: Part) -> Iterator[str]:
     elif "ensemble" not in whole.losses.own:
         yield "There were too few rows, groups or periods to judge the ensemble on held-out ones."
     elif record.looks_ahead:
-        yield (
-            "Out-of-bag predictions use later periods too, so they flatter a forecast. For "
-            "figures that go forward in time, put the bag in a Stack."
-        )
+        yield LOOKS_AHEAD
     if dropped := [" › ".join(part.path) for part in whole.walk() if part.failure is not None]:
         names = ", ".join(wording.short(name) for name in dropped[:MOST_NAMED])
         more = f", and {len(dropped) - MOST_NAMED:,} more" if len(dropped) > MOST_NAMED else ""

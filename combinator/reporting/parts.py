@@ -14,7 +14,7 @@ from combinator.contracts.abilities import Forwarding, HasSummary, ability
 from combinator.contracts.learner import Learner
 from combinator.data.dataset import Task
 from combinator.ensembles.by_task import for_task
-from combinator.ensembles.record import Record
+from combinator.ensembles.record import Losses, Record
 from combinator.ensembles.select import Select
 from combinator.errors import CombinatorWarning, SpecError, located
 from combinator.estimators.base import Estimator
@@ -71,8 +71,8 @@ class Part:
         return getattr(self.model, "combination", None)
 
     @cached_property
-    def losses(self) -> scores.Losses:
-        return scores.losses(self.record) if self.record else scores.Losses({}, {})
+    def losses(self) -> Losses:
+        return scores.losses(self.record) if self.record else Losses({}, {})
 
     @cached_property
     def summary(self) -> pd.DataFrame | None:

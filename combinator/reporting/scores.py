@@ -1,47 +1,20 @@
 """What the held-out rows say. Every figure respects the rows' weights."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
 
-from combinator.arrays import Floats, Ints, Mask, known_rows
-from combinator.ensembles.record import Record
+from combinator.arrays import Floats, Ints, known_rows
+from combinator.ensembles.record import Losses, Record
 
 BINS = 10
 LEAST_IN_BIN = 15
 
 
-class Losses(NamedTuple):
-    """By member, then for `ensemble` if it has held-out predictions.
-
-    own : each on the rows that it predicted.
-    common : all on the rows that all predicted. Empty if those are the same rows, or none.
-    """
-
-    own: dict[str, float]
-    common: dict[str, float]
-
-    @property
-    def comparable(self) -> dict[str, float]:
-        return self.common or self.own
-
-
 def losses(record: Record) -> Losses:
-    columns = dict(zip(record.names, record.predictions.swapaxes(0, 1), strict=True))
-    columns["ensemble"] = record.ensemble
-    known = {name: rows for name, p in columns.items() if (rows := known_rows(p)).any()}
-    common = np.all(list(known.values()), axis=0)
-
-    def loss(name: str, rows: Mask) -> float:
-        return record.loss.measure(record.y[rows], columns[name][rows], record.weight[rows])
-
-    differ = common.any() and any((rows != common).any() for rows in known.values())
-    return Losses(
-        {name: loss(name, rows) for name, rows in known.items()},
-        {name: loss(name, common) for name in known} if differ else {},
-    )
+    """Of those that have held-out predictions, which `ensemble` may lack."""
+    return record.losses({name: p for name, p in record.by_name.items() if known_rows(p).any()})
 
 
 def judged(record: Record) -> tuple[Floats, Floats, Floats]:

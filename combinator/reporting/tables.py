@@ -5,9 +5,9 @@ from itertools import islice
 from typing import NamedTuple
 
 from combinator.ensembles.boost_model import BoostModel
+from combinator.ensembles.record import Losses
 from combinator.reporting import wording
 from combinator.reporting.parts import Part
-from combinator.reporting.scores import Losses
 
 MOST_BRANCHES = 25
 MOST_LINES = 150
