@@ -27,7 +27,6 @@ def read_column(table: Table, name: str, *, codes: bool = True) -> Cells:
     values = text.drop_duplicates()
     if values.str.lower().isin(spellings.TRUTHS).all():
         return read_numbers(table, name)
-    is_number = spellings.to_numbers(values, dialect).notna()
     if dialect.dates and spellings.to_dates(values, dialect).notna().all():
         return read_dates(table, name)
     if codes and (padded := values[values.str.fullmatch(spellings.CODE)]).size:
@@ -36,13 +35,14 @@ def read_column(table: Table, name: str, *, codes: bool = True) -> Cells:
             f'with --text "{name}", or give --number "{name}".'
         )
         return read_levels(table, name)
-    if is_number.mean() >= 0.5 or text.isin(values[is_number]).mean() >= 0.5:
-        return read_numbers(table, name, may_be_text=True)
+    numbers = spellings.to_numbers(text, dialect)
+    if numbers[values.index].notna().mean() >= 0.5 or numbers.notna().mean() >= 0.5:
+        return _all_numbers(table, text, numbers, may_be_text=True)
     is_date = spellings.to_dates(values, dialect).notna()
     if is_date.mean() >= 0.5 or spellings.look_like_dates(values):
         return read_dates(table, name, may_be_text=True)
     if spellings.look_like_amounts(values):
-        return read_numbers(table, name, may_be_text=True)
+        return _all_numbers(table, text, numbers, may_be_text=True)
     return read_levels(table, name)
 
 
@@ -57,21 +57,12 @@ def read_as(table: Table, name: str, column: Column) -> Cells:
     return _present(table, name).reindex(table.cells.index)
 
 
-def read_numbers(table: Table, name: str, *, may_be_text: bool = False) -> Cells:
-    cells, dialect = table.unlabelled(name), table.dialect
+def read_numbers(table: Table, name: str) -> Cells:
+    cells = table.unlabelled(name)
     if cells.dtype.kind in "fiub":
-        numbers = cells.astype(float)
-    else:
-        text = _present(table, name, spellings.NO_VALUE)
-        numbers = spellings.to_numbers(text, dialect)
-        numbers = numbers.fillna(spellings.to_truths(text[numbers.isna()]))
-        if (strays := text[numbers.isna()]).size:
-            option = spellings.option_for_number(strays.iloc[0], dialect)
-            advice = f"Give {option}." if option else _correct_or_skip(strays)
-            _refuse(table, strays, f"is not a number. {advice}", may_be_text)
-        _warn_of_points(table, text)
-    is_marked = numbers.isin(spellings.numbers_among(dialect.na, dialect))
-    return numbers.mask(is_marked).reindex(cells.index)
+        return _unmarked(table, cells.astype(float))
+    text = _present(table, name, spellings.NO_VALUE)
+    return _all_numbers(table, text, spellings.to_numbers(text, table.dialect), may_be_text=False)
 
 
 def read_dates(table: Table, name: str, *, may_be_text: bool = False) -> Cells:
@@ -127,6 +118,23 @@ def read_times(table: Table, name: str) -> Cells:
             f'--number "{name}".'
         )
     return read_column(table, name, codes=False)
+
+
+def _all_numbers(table: Table, text: Cells, numbers: Cells, may_be_text: bool) -> Cells:
+    """The `numbers` read from the text, with true and false. Any other word is refused."""
+    numbers = numbers.fillna(spellings.to_truths(text[numbers.isna()]))
+    if (strays := text[numbers.isna()]).size:
+        option = spellings.option_for_number(strays.iloc[0], table.dialect)
+        advice = f"Give {option}." if option else _correct_or_skip(strays)
+        _refuse(table, strays, f"is not a number. {advice}", may_be_text)
+    _warn_of_points(table, text)
+    return _unmarked(table, numbers)
+
+
+def _unmarked(table: Table, numbers: Cells) -> Cells:
+    """On every row of the table, with NaN for a number that marks a missing value."""
+    marks = spellings.numbers_among(table.dialect.na, table.dialect)
+    return numbers.mask(numbers.isin(marks)).reindex(table.cells.index)
 
 
 def _read_labelled(table: Table, name: str) -> Cells:

@@ -3,12 +3,11 @@
 import csv
 import io
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime, time, timedelta
 from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import attrs
 import pandas as pd
@@ -48,7 +47,7 @@ def read_table(path: Path, dialect: Dialect) -> Table:
 
 def _read_text(path: Path, dialect: Dialect) -> Table:
     lines = io.StringIO(_decoded(path, dialect.encoding)).readlines()
-    lines = lines[dialect.skip : _end(list(map(str.strip, lines)), dialect.footer)]
+    lines = lines[dialect.skip : _end(map(str.strip, lines), dialect.footer)]
     sample = list(islice(filter(str.strip, lines), SAMPLE_LINES))
     if not sample:
         raise DataError(f"{path} has no rows of data.")
@@ -88,10 +87,12 @@ def _decoded(path: Path, encoding: str) -> str:
     return text
 
 
-def _end(filled: list[Any], footer: int) -> int:
+def _end(filled: Iterable[object], footer: int) -> int | None:
     """Where the rows end, once the last `footer` of those that are not blank are left out."""
+    if not footer:
+        return None
     starts = [position for position, row in enumerate(filled) if row]
-    return len(filled) if not footer else starts[-footer] if footer <= len(starts) else 0
+    return starts[-footer] if footer <= len(starts) else 0
 
 
 def _separator(sample: str) -> str:
@@ -117,7 +118,7 @@ def _read_excel(path: Path, dialect: Dialect) -> Table:
         warn(f'{path} has {len(sheets)} sheets, and "{sheet}" is read. Choose with --sheet.')
     grid = grid.map(lambda cell: _spelt(cell, dialect.decimal or ".")).astype("string")
     grid.index += 1
-    end = _end(grid.ne("").any(axis=1).tolist(), dialect.footer)
+    end = _end(grid.ne("").any(axis=1), dialect.footer)
     return headed(Table(path, grid.iloc[dialect.skip : end], "row", dialect))
 
 
