@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 import combinator as cb
+from combinator.combiners.by_learner import combiner_for
 from combinator.data.dataset import Task
 from combinator.ensembles.by_task import for_task
 from combinator.errors import located
@@ -53,9 +54,7 @@ def _check_rules(emptied: cb.Learner, task: Task) -> None:
 
 
 def _folds(stack: cb.Stack, rows: int) -> int:
-    combiner = stack.combiner
-    learns = isinstance(combiner, cb.Learner) or combiner.traits.needs_held_out
-    if stack.cv == "auto" and not learns:
+    if stack.cv == "auto" and not combiner_for(stack.combiner).traits.needs_held_out:
         return 0
     match folds_of(stack.cv):
         case KFolds(count=count, repeats=repeats):

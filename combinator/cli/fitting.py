@@ -14,7 +14,7 @@ from combinator.contracts.abilities import HasSummary, ability
 from combinator.errors import warn
 from combinator.estimators.base import Estimator
 from combinator.files.dialect import Dialect
-from combinator.files.spec_file import estimator_from
+from combinator.files.spec_file import ESTIMATORS
 from combinator.files.table import Table
 from combinator.files.table_file import read_table
 
@@ -62,8 +62,7 @@ def _estimator(setup: Setup) -> Estimator:
         if setup.task not in (None, estimator.task):
             raise click.UsageError(f"--task is {setup.task}, but the spec's is {estimator.task}.")
     elif setup.task:
-        estimator = estimator_from({"task": setup.task})
-        estimator.learner = cb.preset(setup.preset or "default", estimator.task)
+        estimator = ESTIMATORS[setup.task](cb.preset(setup.preset or "default", setup.task))
     else:
         raise click.UsageError(
             "Without --spec, --task is required: --task regression for a number, or "

@@ -3,12 +3,15 @@
 import functools
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import attrs
 import click
 
 from combinator.files.dialect import Dialect
+
+if TYPE_CHECKING:  # it would bring NumPy into --help
+    from combinator.data.dataset import Task
 
 Command: TypeAlias = Callable[..., None]
 Decorator: TypeAlias = Callable[[Command], Command]
@@ -35,7 +38,7 @@ class Setup:
 
     spec: Path | None
     preset: str | None
-    task: str | None
+    task: "Task | None"
     cache: Path | None
     jobs: int | None
     seed: int | None

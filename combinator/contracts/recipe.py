@@ -92,7 +92,12 @@ class Stateful:
         kind: type = type(self)
         if not attrs.has(kind):
             raise NotImplementedError(f"{kind.__name__} needs a state() method, or attrs fields")
-        return {f.alias: getattr(self, f.name) for f in attrs.fields(kind) if f.init}
+        return fields_of(self)
+
+
+def fields_of(value: Any) -> State:
+    """The keyword arguments that build an attrs object again."""
+    return {f.alias: getattr(value, f.name) for f in attrs.fields(type(value)) if f.init}
 
 
 @functools.cache

@@ -17,12 +17,11 @@ Read = TypeVar("Read")
 
 
 class Training(NamedTuple):
-    """`data` lacks the rows of weight zero; `n_rows` counts them too."""
+    """`data` lacks the rows of weight zero; its `n_given` counts them too."""
 
     data: Data
     schema: Schema
     classes: Array | None
-    n_rows: int
 
 
 def read_training(
@@ -69,4 +68,4 @@ def read_training(
     )
     if classes is not None and data.groups is not None and data.time is None:
         vectors.warn_of_classes_in_one_group(classes, y, data.groups)
-    return Training(data, schema, classes, n_rows)
+    return Training(data, schema, classes)

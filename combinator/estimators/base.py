@@ -74,11 +74,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         time : each row's period. Every split then goes forward in time.
         """
         learner = self.recipe()
-        data, schema, classes, n_rows = read_training(X, y, self.task, sample_weight, groups, time)
+        data, schema, classes = read_training(X, y, self.task, sample_weight, groups, time)
         check(learner, data)
         with self.running() as context:
             fitted = fit(learner, data, context)
-        return self.adopt(Result(fitted, schema, classes, n_rows, index_of(X), name_of(y)))
+        return self.adopt(Result(fitted, schema, classes, data.n_given, index_of(X), name_of(y)))
 
     def recipe(self) -> Learner:
         """What `learner` stands for."""

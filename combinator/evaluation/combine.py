@@ -98,7 +98,7 @@ def combine(
     with located("task"):
         task = conform(task, Task)
     table = _as_table(predictions)
-    data, schema, classes, n_rows = read_training(table, y, task, sample_weight, groups, time)
+    data, schema, classes = read_training(table, y, task, sample_weight, groups, time)
     if gap:
         data = folds("time", gap=gap).ordered(data)
     stack = Stack(_members(table, data), as_combiner(combiner), loss=as_loss(loss))
@@ -107,7 +107,7 @@ def combine(
     with estimator.running() as context:
         model = _fit(stack, combiner_for(stack.combiner), data, loss_for(stack.loss, data), context)
     fitted = wrap(model, stack, stack.traits, data.n_classes)
-    result = Result(fitted, schema, classes, n_rows, index_of(table), name_of(y))
+    result = Result(fitted, schema, classes, data.n_given, index_of(table), name_of(y))
     return Combined(estimator.adopt(result))
 
 

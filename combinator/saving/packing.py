@@ -14,7 +14,7 @@ from combinator.arrays import Array
 from combinator.contracts.abilities import ability
 from combinator.contracts.combiner import Combination, Combiner
 from combinator.contracts.learner import Learner
-from combinator.contracts.recipe import Adapted, Recipe, State, Stateful
+from combinator.contracts.recipe import Adapted, Recipe, State, Stateful, fields_of
 from combinator.data.dataset import Task
 from combinator.ensembles.by_task import for_task
 from combinator.errors import CombinatorError, SpecError, located
@@ -23,7 +23,7 @@ from combinator.running.fingerprint import fingerprint
 from combinator.running.fitted import Fitted
 from combinator.saving.arrays import is_plain
 from combinator.saving.foreign import dump_foreign
-from combinator.saving.records import NAMES, PLACES, fields_of
+from combinator.saving.records import NAMES, PLACES
 from combinator.saving.row_labels import index_state
 from combinator.specs.plain import refuse_foreign, to_plain
 

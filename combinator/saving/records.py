@@ -7,7 +7,6 @@ import functools
 import typing
 from typing import Any
 
-import attrs
 import numpy as np
 
 from combinator.combiners.by_learner import LearntCombination
@@ -68,10 +67,6 @@ PLACES = {
     ("path", "start"): ("start",),
 }
 MOST_CLASSES = MOST_CODES = 1_000_000
-
-
-def fields_of(record: Any) -> State:
-    return {f.alias: getattr(record, f.name) for f in attrs.fields(type(record)) if f.init}
 
 
 def build_record(name: str, fields: State) -> Any:

@@ -41,7 +41,7 @@ class Unpacker:
                 return self._arrays[content]
             case "record", [name, fields]:
                 placed = {k: self._at(PLACES.get((name, k), ()), v) for k, v in fields.items()}
-                return _validated(build_record(name, placed))
+                return validated(build_record(name, placed))
             case "recipe", int():
                 return self._recipe(content)
             case "tuple", list():
@@ -63,9 +63,9 @@ class Unpacker:
             case "index", dict():
                 return index_from(self.unpack(content))
             case "restored", [recipe, fields]:
-                return _validated(self.unpack(recipe).restore(self._state(fields)))
+                return validated(self.unpack(recipe).restore(self._state(fields)))
             case "class", [name, fields]:
-                return _validated(_fitted_class(name)(**self._state(fields)))
+                return validated(_fitted_class(name)(**self._state(fields)))
             case "skops", int():
                 self.places.add(self._place)
                 return self._foreign(content)
@@ -90,7 +90,7 @@ class Unpacker:
         return self._built[number]
 
 
-def _validated(restored: Any) -> Any:
+def validated(restored: Any) -> Any:
     if callable(getattr(type(restored), "validate", None)):
         restored.validate()
     return restored

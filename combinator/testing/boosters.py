@@ -147,8 +147,8 @@ def _no_curvature(case: _Case) -> None:
 
 @check("absent class", "A fold may lack any class. Size arrays by data.n_classes.")
 def _absent_class(case: _Case) -> None:
-    for absent in range(3) if case.sample.n_classes == 3 else ():
-        data = case.sample.data.take(np.flatnonzero(case.sample.y != absent))
+    for _, rows in case.sample.lacking_a_class():
+        data = case.sample.data.take(rows)
         fitting.fit(case.host(), data, Context()).predict(case.sample.new_x)
 
 

@@ -100,8 +100,8 @@ def _rows(case: _Case) -> None:
 
 @check("absent class", "Held-out rows may lack any class. Size arrays by data.n_classes.")
 def _absent_class(case: _Case) -> None:
-    for absent in range(3) if case.sample.n_classes == 3 else ():
-        case.apply(case.fit(case.held_out().take(np.flatnonzero(case.sample.y != absent))))
+    for _, rows in case.sample.lacking_a_class():
+        case.apply(case.fit(case.held_out().take(rows)))
 
 
 @check("equal members", "Members may be copies, or exact. Use lstsq, and divide by no error.")

@@ -66,9 +66,8 @@ def _probabilities(case: LearnerCase) -> None:
 
 @check("absent class", "A fold may lack any class. Size arrays by data.n_classes.")
 def _absent_class(case: LearnerCase) -> None:
-    for absent in range(3) if case.sample.n_classes == 3 else ():
-        data = case.sample.data
-        shares = np.nanmean(case.predict(data.take(np.flatnonzero(data.y != absent))), axis=0)
+    for absent, rows in case.sample.lacking_a_class():
+        shares = np.nanmean(case.predict(case.sample.data.take(rows)), axis=0)
         is_least = shares[absent] <= shares.min()
         expect(
             is_least or not case.learns, f"class {absent} was absent, but is not the least likely"

@@ -160,8 +160,8 @@ def _input(case: _Case) -> None:
 
 @check("absent class", "A fold may lack any class. Keep probabilities above 0 before a logarithm.")
 def _absent_class(case: _Case) -> None:
-    for absent in range(3) if case.sample.n_classes == 3 else ():
-        data = case.sample.data.take(np.flatnonzero(case.sample.y != absent))
+    for _, rows in case.sample.lacking_a_class():
+        data = case.sample.data.take(rows)
         best = case.loss.best_constant(data)
         expect(np.shape(best) == (3,) and np.isfinite(best).all(), f"best_constant gave {best}")
 

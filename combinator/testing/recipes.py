@@ -21,6 +21,7 @@ from combinator.running.fingerprint import fingerprint
 from combinator.saving.archive import read_archive
 from combinator.saving.foreign import untrusted_types
 from combinator.saving.model_file import load, save
+from combinator.saving.unpacking import validated
 from combinator.specs.plain import to_plain
 from combinator.testing.case import Case, predictions_of
 from combinator.testing.checklist import Unchecked, check, expect, expect_same
@@ -110,9 +111,7 @@ def restored(recipe: Recipe, fitted: Any) -> Any:
         made = recipe.restore(state)
     if type(made) is not type(fitted):
         made = type(fitted)(**state)
-    if hasattr(made, "validate"):
-        made.validate()
-    return made
+    return validated(made)
 
 
 def _nameless(recipe: Recipe) -> list[Recipe]:

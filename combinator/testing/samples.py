@@ -1,12 +1,13 @@
 """The small tables that recipes are checked on."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import attrs
 import numpy as np
 import pandas as pd
 
-from combinator.arrays import Array, Floats, Mask
+from combinator.arrays import Array, Floats, Ints, Mask
 from combinator.data.dataset import Data, Task
 from combinator.data.features import Features
 from combinator.data.training import Training, read_training
@@ -77,6 +78,11 @@ class Sample:
         data, is_raised = self.twins, np.arange(ROWS) % 2 == 1
         raised = self.n_classes - 1 if self.n_classes else data.y + 2
         return data.replace(y=np.where(is_raised, raised, data.y)), is_raised
+
+    def lacking_a_class(self) -> Iterator[tuple[int, Ints]]:
+        """Each of three classes, with the rows of the other two. Nothing for fewer classes."""
+        for absent in range(3) if self.n_classes == 3 else ():
+            yield absent, np.flatnonzero(self.y != absent)
 
     def weighted(self, weight: Floats) -> Data:
         return self.data.replace(weight=weight, weight_unit=float(weight.mean()))
