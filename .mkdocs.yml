@@ -48,6 +48,7 @@ nav:
       - docs/long-fits.md
       - docs/limits.md
       - docs/benchmarks.md
+      - docs/changelog.md
   - Extending:
       - docs/plugins.md
       - docs/composing.md

@@ -9,7 +9,7 @@ from typing import IO, NamedTuple
 
 from combinator.errors import DataError
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST = "manifest.json"
 NO_MODEL = "this is no saved model, or it was cut short. Copy or save it again."
 # The arrays are compressed by their own codings, so the zip leaves them as they are.

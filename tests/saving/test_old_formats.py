@@ -129,6 +129,7 @@ def write(parent=Path(__file__).parent):
 
 
 @pytest.mark.filterwarnings("ignore:members.* may predict differently")
+@pytest.mark.filterwarnings("ignore::combinator.RangeWarning")
 @pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_it_predicts_what_it_did(path):
     model = cb.load(path)

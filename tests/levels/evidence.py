@@ -1,0 +1,3 @@
+"""Posterior probabilities and intervals."""
+
+CELLS = []

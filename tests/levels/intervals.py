@@ -1,0 +1,3 @@
+"""Intervals, quantiles and sets of classes."""
+
+CELLS = []

@@ -1,0 +1,3 @@
+"""Standard errors and p-values."""
+
+CELLS = []
