@@ -23,12 +23,13 @@ class Column:
     zoned : whether its dates had a time zone; None if only some did.
     zone : the name of that zone, if the column had one for all of its dates.
     offsets : if it had none, the least and greatest hours by which its dates were ahead of UTC.
+    order : the names of periods that have only an order. A cell is read as its place among them.
 
     A model that was saved without these facts has their defaults.
     """
 
     name: str
-    kind: Literal["number", "date", "duration", "category", "empty"] = "number"
+    kind: Literal["number", "date", "duration", "time of day", "category", "empty"] = "number"
     levels: tuple[Level, ...] = ()
     fill: float = 0.0  # the median, or the commonest level's code
     has_missing: bool = False
@@ -38,6 +39,7 @@ class Column:
     zoned: bool | None = None
     zone: str | None = None
     offsets: tuple[float, float] | None = None
+    order: tuple[str, ...] = attrs.field(default=(), kw_only=True)
 
     @cached_property
     def codes(self) -> dict[Level, float]:
