@@ -32,6 +32,7 @@ from combinator.wrappers.encode.calendar import Calendar
 from combinator.wrappers.encode.digest import Digest
 from combinator.wrappers.encode.recipe import Encode
 from combinator.wrappers.encode.scores import Scored
+from combinator.wrappers.recall import Recall
 from combinator.wrappers.select import Select
 from combinator.wrappers.transform.recipe import Transform
 
@@ -47,6 +48,7 @@ def combinator_learners() -> dict[str, type[Learner]]:
         "constant": Constant,
         "digest": Digest,
         "encode": Encode,
+        "recall": Recall,
         "scored": Scored,
         "select": Select,
         "stack": Stack,

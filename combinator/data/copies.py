@@ -1,7 +1,8 @@
 """Which rows are copies of one another.
 
 Rows that are equal in every column and the target are copies, if the table holds over three times
-as many such rows as chance would give it.
+as many such rows as chance would give it. So then are rows that differ only in their target, if
+they have few targets between them: what stayed in a fold would speak against what was held out.
 """
 
 import numpy as np
@@ -19,6 +20,8 @@ from combinator.errors import LeakWarning, warn
 
 TIMES_CHANCE = 3
 BUNDLES = 32
+FEW_TARGETS = 3
+FEWEST_SINGLE = 0.2
 COMMON_CASE = 0.1  # a row that fills more of the table than this, such as all zeros, is no copy
 
 
@@ -31,6 +34,19 @@ def with_copies(data: Data) -> Data:
     if groups is not None and data.time is None:
         groups = _joined(groups, first)
     return data.replace(copies=data.origin[first], groups=groups)
+
+
+def looks_multiplied(data: Data) -> bool:
+    """Whether the copies were made on purpose, so that new rows will not repeat these.
+
+    Hardly a row comes once in a table that was appended to itself. Where rare classes were
+    oversampled, the class with the most distinct rows has far less than its share of the copies.
+    """
+    _, first, counts = np.unique(data.units, return_index=True, return_counts=True)
+    strata = data.y[first] if data.n_classes else np.zeros(len(first), np.intp)
+    in_largest = counts[strata == np.bincount(strata).argmax()]
+    is_uneven = TIMES_CHANCE * (in_largest.mean() - 1) < counts.mean() - 1
+    return bool(np.mean(counts == 1) < FEWEST_SINGLE or is_uneven)
 
 
 def _first_copies(data: Data) -> Ints | None:
@@ -48,7 +64,12 @@ def _first_copies(data: Data) -> Ints | None:
     repeated = (sizes > 1) & (sizes <= COMMON_CASE * len(data))
     if not repeated.any() or _are_by_chance(int(repeated.sum()), columns, keys, first):
         return None
-    return np.where(repeated[kind], first[kind], np.arange(len(data)))
+    _, first_alike, alike, n_alike = np.unique(
+        keys - _hashed(data.y, 0), return_index=True, return_inverse=True, return_counts=True
+    )
+    joins = (np.bincount(alike[first]) <= FEW_TARGETS) & (n_alike <= COMMON_CASE * len(data))
+    copies = np.where(repeated[kind], first[kind], np.arange(len(data)))
+    return np.where(joins[alike], first_alike[alike], copies)
 
 
 def _columns(x: Features) -> list[Floats]:

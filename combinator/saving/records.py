@@ -37,6 +37,7 @@ from combinator.learners.constant import ConstantModel
 from combinator.learners.forecast_column import ForecastColumnModel
 from combinator.members.fitted import Fitted
 from combinator.wrappers.change import NewColumns
+from combinator.wrappers.recall import Recalled
 from combinator.wrappers.wrapped import Wrapped
 
 RECORDS: dict[str, type] = {
@@ -59,6 +60,7 @@ RECORDS: dict[str, type] = {
     "outside": ForecastColumnModel,
     "path": Path,
     "pooled": Pooled,
+    "recalled": Recalled,
     "result": Result,
     "roles": RoleColumns,
     "schema": Schema,

@@ -16,7 +16,9 @@ PARAMETERS = {
     "bag": {"learner": SHALLOW, "size": 30},
     "boost": {"learner": SHALLOW, "rounds": 10},
     "by_task": {"regression": "linear", "classification": SHALLOW},
-    **{name: {"learner": "linear"} for name in ("encode", "calendar", "scored", "digest")},
+    **{
+        name: {"learner": "linear"} for name in ("encode", "calendar", "recall", "scored", "digest")
+    },
     "column": {"source": "x0"},
     "select": {"learner": SHALLOW, "columns": ["x0", "x1"]},
     "stack": {"members": ["linear", SHALLOW], "cv": 2},

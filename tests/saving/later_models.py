@@ -82,3 +82,16 @@ def added_by_format_2():
     periods = np.arange(24)
     actual = periods + periods * 3 % 7 - 3
     yield "real_time", cb.combine(forecasts(), actual, time=periods, start=12, window=8)
+
+
+def added_by_format_3():
+    X, y = table()
+    rows = np.r_[:ROWS, : ROWS // 2, -20:0]
+    stack = cb.Stack(["linear"], cv=2, recall=True)
+    again = X[["size", "share", "town"]].iloc[rows]
+    yield "recall", cb.Regressor(stack, random_state=0).fit(again, y[rows])
+
+
+def models_of_later_formats():
+    yield from added_by_format_2()
+    yield from added_by_format_3()

@@ -106,7 +106,7 @@ def models_to_write():
     for name, labels in LABELS.items():
         y = pd.Series(labels).take((target(2) == "mid").astype(int)).set_axis(table()[0].index)
         yield name, cb.Classifier(mean_of(["stump"]), random_state=0).fit(table()[0], y)
-    for name, model in later_models.added_by_format_2():
+    for name, model in later_models.models_of_later_formats():
         yield LATER + name, model
     for name, model in awkward_models.models():
         yield AWKWARD + name, model
@@ -178,7 +178,7 @@ def test_the_files_hold_every_tag_record_and_bundled_class_of_format_1():
 
 def test_the_later_models_hold_every_record_that_came_after_format_1(tmp_path):
     found = []
-    for name, model in later_models.added_by_format_2():
+    for name, model in later_models.models_of_later_formats():
         cb.save(model, path := tmp_path / name)
         assert_array_equal(later_models.answers(cb.load(path)), later_models.answers(model))
         with zipfile.ZipFile(path) as zipped:

@@ -65,6 +65,8 @@ class Stack(Learner, CountsFits, WrapsMembers):
     most_held_out : int, optional
         Under `cv="auto"`, use only as many folds as hold out at most this many rows, or else one
         set of about this many. The other rows then have no held-out prediction.
+    recall : bool, default False
+        On a table with copies of rows, put the wrapper "recall" around the stack.
 
     Examples
     --------
@@ -87,6 +89,7 @@ class Stack(Learner, CountsFits, WrapsMembers):
     skip_below: Limits | None = attrs.field(default=None, kw_only=True)
     sample_above: Mapping[str, Count] | None = attrs.field(default=None, kw_only=True)
     most_held_out: Count | None = attrs.field(default=None, kw_only=True)
+    recall: bool = attrs.field(default=False, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
         super().__attrs_post_init__()
@@ -106,7 +109,11 @@ class Stack(Learner, CountsFits, WrapsMembers):
             spreads=True,
         )
 
-    def for_data(self, data: Data) -> "Stack":
+    def for_data(self, data: Data) -> Learner:
+        if self.recall and data.copies is not None:
+            table = {"kind": "recall", "learner": self.replace(recall=False)}
+            recalling: Learner = resolve(table, Learner)
+            return recalling
         if not (self.skip_above or self.skip_below):
             return self
         members = within(self.skip_below or {}, self.skip_above or {}, self.members, data)
