@@ -50,6 +50,8 @@ class Sum:
         return None if self._others else self._trees
 
     def export(self, x: Traced) -> Floats:
+        if not (self._trees or self._others):
+            return x.repeated(np.array(self._intercept))
         total = x.predict(self._trees) if self._trees else self._intercept
         for place, model, weight in self._others:
             with place:
@@ -57,6 +59,8 @@ class Sum:
         return cast(Floats, total)
 
     def predict(self, x: Features) -> Floats:
+        if not (self._trees or self._others):  # as when its only term is a boost of no rounds
+            return np.full(len(x), self._intercept)
         total = self._trees.predict(x) if self._trees else self._intercept
         for place, model, weight in self._others:
             with place:
