@@ -7,7 +7,6 @@ import attrs
 import numpy as np
 
 from combinator.arrays import Floats
-from combinator.combiners.combining import empty_held_out
 from combinator.contracts.combiner import Combination, Combiner, HeldOut, Outputs
 from combinator.contracts.context import Context
 from combinator.contracts.exporting import Traced
@@ -16,7 +15,6 @@ from combinator.data.column import Column
 from combinator.data.dataset import Data
 from combinator.data.features import Features
 from combinator.errors import SpecError, located
-from combinator.losses.choosing import loss_for
 from combinator.members.fitted import Fitted
 from combinator.members.guards import check
 from combinator.specs.building import resolve
@@ -53,7 +51,9 @@ class ByLearner(Combiner):
     passthrough: bool = False
 
     def check(self, names: Sequence[str], data: Data) -> None:
-        outputs = empty_held_out(tuple(names), data, loss_for(None, data))
+        # No member is fitted yet, so equal predictions stand in, one for each of the target's rows.
+        shape = len(data), len(names), *data.prediction_shape
+        outputs = Outputs(tuple(names), np.full(shape, 1 / max(data.n_classes, 1)), data.x)
         check(self.learner, data.replace(x=_inputs(outputs, self.passthrough)))
 
     def fit(self, held_out: HeldOut, context: Context) -> LearntCombination:
