@@ -16,6 +16,8 @@ def _all(value: Any, names: str) -> dict[Any, Any]:
 # Threads come from the fit's budget, output is silenced, and the classes are counted.
 WITHOUT_EFFECT: dict[str, Any] = {
     "importance_type": str,
+    "is_provide_training_metric": bool,
+    "metric_freq": cb.Count,
     "n_jobs": int,
     "num_class": cb.Count,
     "verbosity": int | bool,
@@ -38,7 +40,7 @@ ANNOTATIONS: dict[str, Any] = {
     **_all(
         cb.Count,
         """max_cat_threshold max_cat_to_onehot min_data_in_bin min_data_per_group
-        multi_error_top_k num_grad_quant_bins subsample_for_bin""",
+        multi_error_top_k num_gpu num_grad_quant_bins subsample_for_bin""",
     ),
     **_all(
         cb.NonNegative,
@@ -57,18 +59,21 @@ ANNOTATIONS: dict[str, Any] = {
     **_all(_CHANCE, "drop_rate other_rate skip_drop top_rate"),
     **_all(float, "histogram_pool_size max_delta_step"),
     **_all(
-        Sequence[float], "cegb_penalty_feature_coupled cegb_penalty_feature_lazy feature_contri"
+        Sequence[float],
+        "auc_mu_weights cegb_penalty_feature_coupled cegb_penalty_feature_lazy feature_contri",
     ),
     "boosting_type": Literal["gbdt", "gbrt", "dart", "goss", "rf", "random_forest"],
     "class_weight": Literal["balanced"] | Mapping[Any, cb.NonNegative],
     "data_sample_strategy": Literal["bagging", "goss"],
     "device_type": Literal["cpu", "gpu", "cuda"],
+    "gpu_device_id_list": str,
     "max_bin": Annotated[int, cb.Bounds(2)],
     "max_bin_by_feature": Sequence[int],
     "metric": str | Sequence[str],
     "min_child_samples": _WHOLE,
     "monotone_constraints_method": Literal["basic", "intermediate", "advanced"],
     "num_leaves": Annotated[int, cb.Bounds(2, 131_072)],
+    "tree_learner": Literal["serial"],
     "tweedie_variance_power": Annotated[float, cb.Bounds(1, 2, "high")],
 }
 
@@ -104,13 +109,17 @@ _SPELLINGS = {
     "extra_trees": "extra_tree",
     "feature_contri": "fc fp feature_contrib feature_penalty",
     "feature_fraction_bynode": "colsample_bynode sub_feature_bynode",
+    "forcedsplits_filename": "forced_splits forced_splits_file forced_splits_filename fs",
+    "histogram_pool_size": "hist_pool_size",
     "is_enable_sparse": "enable_sparse is_sparse sparse",
+    "is_provide_training_metric": "is_training_metric train_metric training_metric",
     "is_unbalance": "unbalance unbalanced_sets",
     "learning_rate": "eta shrinkage_rate",
     "linear_tree": "linear_trees",
     "max_bin": "max_bins",
     "max_delta_step": "max_leaf_output max_tree_output",
     "metric": "metric_types metrics",
+    "metric_freq": "output_freq",
     "min_child_samples": "min_data min_data_in_leaf min_data_per_leaf min_samples_leaf",
     "min_child_weight": """min_hessian min_sum_hessian min_sum_hessian_in_leaf
         min_sum_hessian_per_leaf""",
@@ -133,6 +142,7 @@ _SPELLINGS = {
     "subsample": "bagging bagging_fraction sub_row",
     "subsample_for_bin": "bin_construct_sample_cnt",
     "subsample_freq": "bagging_freq",
+    "tree_learner": "tree tree_learner_type tree_type",
     "verbosity": "verbose",
 }
 ALIASES = {alias: name for name, aliases in _SPELLINGS.items() for alias in aliases.split()}

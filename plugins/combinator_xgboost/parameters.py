@@ -9,11 +9,13 @@ import combinator as cb
 _WHOLE = Annotated[int, cb.Bounds(0)]
 _CHANCE = Annotated[float, cb.Bounds(0, 1)]
 
-# Threads come from the fit's budget, output is silenced, and categories are always on.
+# Threads come from the fit's budget, output is silenced, categories are always on, and the
+# storage of cells is the library's choice.
 WITHOUT_EFFECT: dict[str, Any] = {
     "enable_categorical": bool,
     "importance_type": str,
     "n_jobs": int,
+    "sparse_threshold": _CHANCE,
     "validate_parameters": bool,
     "verbosity": int,
 }
@@ -24,9 +26,11 @@ ANNOTATIONS: dict[str, Any] = WITHOUT_EFFECT | {
     "colsample_bylevel": cb.Share,
     "colsample_bynode": cb.Share,
     "colsample_bytree": cb.Share,
+    "default_direction": Literal["learn", "left", "right"],
     "device": str,
     "disable_default_eval_metric": bool,
     "eval_metric": str | Sequence[str],
+    "fail_on_invalid_gpu_id": bool,
     "feature_weights": Sequence[cb.NonNegative],
     "forest": bool,
     "gamma": cb.NonNegative,
@@ -47,6 +51,7 @@ ANNOTATIONS: dict[str, Any] = WITHOUT_EFFECT | {
     "num_class": cb.Count,
     "num_parallel_tree": cb.Count,
     "one_drop": Literal[False, True, 0, 1],
+    "opt_dense_col": _CHANCE,
     "quantile_alpha": _CHANCE,
     "rate_drop": _CHANCE,
     "reg_alpha": cb.NonNegative,
@@ -78,6 +83,10 @@ REFUSED = {
     "callbacks": "callbacks keep state, which folds cannot share. To stop early, set patience.",
     "class_weight": "XGBoost has no class weights. Set scale_pos_weight, or weight the rows.",
     "feature_types": "types are read from the table. Make those columns text or categorical.",
+    **dict.fromkeys(
+        ("process_type", "refresh_leaf", "updater"),
+        "every fit grows new trees. To choose how, set tree_method.",
+    ),
 }
 
 _SQUARED = cb.Objective(shifts=True, powers={"reg_alpha": 1, "max_delta_step": 1, "gamma": 2})
