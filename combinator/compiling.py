@@ -3,8 +3,10 @@
 import functools
 import gc
 import hashlib
+import pickle
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -16,6 +18,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 NOTICE = (
     "combinator is compiling its kernels. This takes about a quarter of a minute, and happens once."
 )
+_ELSEWHERE = "or set NUMBA_CACHE_DIR to a folder that can be written to."
 
 
 class _Watcher(event.Listener):  # type: ignore[misc]
@@ -65,7 +68,41 @@ def kernel(function: Function) -> Function:
         compiled = compile_with(cache=True)
     except RuntimeError:  # there is no folder that the cache could be written to
         compiled = compile_with()
+    else:
+        compiled.compile = functools.partial(_compile_despite_cache, compiled)
     return cast(Function, compiled)
+
+
+def _compile_despite_cache(compiled: Any, signature: Any) -> Any:
+    """Compile anew if the kernel's files are damaged, and go on if they cannot be written.
+
+    numba holds a kernel in memory before it writes it, so a try after a failed write succeeds.
+    """
+    folder, faults = Path(compiled.stats.cache_path), []
+    for _ in ("reading", "writing", "neither"):
+        try:
+            return type(compiled).compile(compiled, signature)
+        except (EOFError, OSError, pickle.UnpicklingError) as error:
+            faults.append(error)
+        name = compiled.py_func.__qualname__.rpartition(".")[2]
+        with suppress(OSError):
+            for path in folder.glob(f"*.{name}-*.nb[ci]"):
+                path.unlink()
+        if isinstance(faults[-1], OSError):
+            _tell_once(
+                f"combinator cannot keep its compiled kernels in {folder} ({faults[-1].strerror}), "
+                f"so every process compiles them anew. Free some space there, {_ELSEWHERE}"
+            )
+    raise OSError(
+        f"the compiled kernels in {folder} cannot be read or replaced. Delete that folder, "
+        + _ELSEWHERE
+    ) from faults[-1]
+
+
+@functools.cache
+def _tell_once(message: str) -> None:
+    if sys.stderr:
+        print(message, file=sys.stderr, flush=True)
 
 
 @functools.cache
