@@ -7,6 +7,7 @@ from typing import Any
 from combinator.contracts.forwarding import Forwarding
 from combinator.contracts.learner import Learner
 from combinator.contracts.recipe import Recipe
+from combinator.data.dataset import Task
 from combinator.errors import SpecError, located, suggest
 from combinator.specs.building import build
 
@@ -18,12 +19,38 @@ def nested_parameters(value: Any) -> Iterator[tuple[str, Any]]:
             yield f"{name}__{path}", inner
 
 
-def with_parameters(value: Any, changes: Mapping[str, Any]) -> Any:
-    """A copy of a recipe, or of a mapping of members, with these paths set."""
+def with_parameters(value: Any, changes: Mapping[str, Any], task: Task | None = None) -> Any:
+    """A copy of a recipe, or of a mapping of members, with these paths set.
+
+    task : refuse a path that only the recipe for another task has, since no fit would heed it.
+    """
+    changed = _with_parameters(value, changes, task)
+    if task and isinstance(changed, Learner) and "learner" not in (parts := _parts(changed)):
+        passed_on = {path: new for path, new in changes.items() if _head(path) not in parts}
+        if passed_on and (own := changed.for_task(task)) is not changed:
+            with_parameters(own, passed_on)
+    return changed
+
+
+def reach(value: Any, path: str) -> int:
+    """How many of the path's names, from the first on, lead to something within this value."""
+    name, _, rest = path.partition("__")
+    if name in (parts := _parts(value)):
+        return 1 + (reach(parts[name], rest) if rest else 0)
+    if isinstance(value, Forwarding):
+        return max((reach(p, path) for p in parts.values() if isinstance(p, Learner)), default=0)
+    return int(isinstance(value, Recipe) and name in value.signature())
+
+
+def _head(path: str) -> str:
+    return path.partition("__")[0]
+
+
+def _with_parameters(value: Any, changes: Mapping[str, Any], task: Task | None) -> Any:
     parts = _parts(value)
     if isinstance(value, Forwarding) and "learner" in parts:  # a wrapper answers for its learner
         changes = {
-            path if path.partition("__")[0] in parts else f"learner__{path}": new
+            path if _head(path) in parts else f"learner__{path}": new
             for path, new in changes.items()
         }
     direct = {path: new for path, new in changes.items() if "__" not in path}
@@ -38,12 +65,11 @@ def with_parameters(value: Any, changes: Mapping[str, Any]) -> Any:
         elif rest:
             foreign[path] = new
     if direct:
-        return with_parameters(
-            _rebuilt(value, direct), {p: new for p, new in changes.items() if p not in direct}
-        )
+        others = {path: new for path, new in changes.items() if path not in direct}
+        return _with_parameters(_rebuilt(value, direct), others, task)
     for name, inner in deeper.items():
         with located(name):
-            direct[name] = with_parameters(parts[name], inner)
+            direct[name] = with_parameters(parts[name], inner, task)
     changed = _rebuilt(value, direct) if direct else value
     return changed.replace(**foreign) if foreign else changed
 

@@ -11,7 +11,7 @@ from combinator.data.features import Features
 from combinator.data.schema import lineage_of
 from combinator.errors import SpecError, located
 from combinator.specs.building import kind_of, resolve
-from combinator.specs.paths import with_parameters
+from combinator.specs.paths import reach, with_parameters
 from combinator.wrappers.delegate import Around, Delegate
 from combinator.wrappers.wrapped import Wrapped
 
@@ -20,7 +20,8 @@ from combinator.wrappers.wrapped import Wrapped
 class ByTask(Delegate):
     """Fits whichever of its recipes suits the target, with the same numbers as that one alone.
 
-    In `replace` and `set_params`, a path that starts with neither task is set in both recipes.
+    In `replace` and `set_params`, a path that starts with neither task is set in each recipe that
+    has it.
 
     Parameters
     ----------
@@ -69,8 +70,13 @@ class ByTask(Delegate):
         learners = {}
         for task in TASKS:
             with located(task):
-                learner = resolve(changes.get(task, getattr(self, task)), Learner)
-                learners[task] = with_parameters(learner, shared)
+                learners[task] = resolve(changes.get(task, getattr(self, task)), Learner)
+        # A path that neither has goes to the one that comes nearest, which then refuses it.
+        furthest = {path: max(reach(each, path) for each in learners.values()) for path in shared}
+        for task, learner in learners.items():
+            own = {p: new for p, new in shared.items() if reach(learner, p) == furthest[p]}
+            with located(task):
+                learners[task] = with_parameters(learner, own)
         return type(self)(**learners)
 
     def restore(self, state: State) -> Any:

@@ -16,6 +16,7 @@ STACKS = cb.ByTask(
     cb.Stack({"line": "linear", "tree": tree(max_depth=2)}, cv=3),
     cb.Stack({"line": "linear", "tree": tree(max_depth=3), "flat": "constant"}, "log_pool", cv=3),
 )
+FLATTER = {**STACKS.classification.members, "flat": "stump"}
 UNLIKE = cb.ByTask("linear", cb.Bag(tree(), size=30))
 NESTINGS = {
     "alone": lambda learner: learner,
@@ -79,11 +80,37 @@ def test_a_path_without_a_task_is_set_in_both_recipes():
     assert cb.Regressor(STACKS).set_params(**model.get_params()).learner == model.learner
 
 
-def test_a_path_that_one_recipe_lacks_is_refused():
-    with pytest.raises(cb.SpecError, match=r'regression.*no member "flat"'):
-        cb.Regressor(STACKS).set_params(learner__members__flat="stump")
+def test_a_path_that_both_recipes_lack_is_refused():
+    with pytest.raises(cb.SpecError, match=r'regression.*no member "bent"'):
+        STACKS.replace(members__bent="stump")
 
 
 def test_a_recipe_must_serve_its_task():
     with pytest.raises(cb.SpecError, match="does not serve regression"):
         cb.ByTask(LinearSVC(), "linear")
+
+
+@pytest.mark.parametrize(
+    ("around", "prefix"),
+    [
+        (lambda both: both, "learner__"),
+        (cb.Encode, "learner__"),
+        (lambda both: cb.Stack({"inner": both}), "learner__members__inner__"),
+    ],
+)
+def test_a_path_need_only_exist_for_the_estimators_own_task(around, prefix):
+    path = prefix + "members__flat"
+    changed = STACKS.replace(classification=STACKS.classification.replace(members=FLATTER))
+    assert cb.Classifier(around(STACKS)).set_params(**{path: "stump"}).learner == around(changed)
+    with pytest.raises(cb.SpecError, match='no member "flat"'):
+        cb.Regressor(around(STACKS)).set_params(**{path: "stump"})
+    named = {prefix + "classification__members__flat": "stump"}
+    assert cb.Regressor(around(STACKS)).set_params(**named).learner == around(changed)
+
+
+def test_the_default_presets_boost_can_be_tuned_and_a_slip_there_is_named():
+    model = cb.Regressor().set_params(learner__members__boost__learning_rate=0.05)
+    assert model.learner.regression.members["boost"].learning_rate == 0.05
+    assert model.learner.classification == cb.preset("default", "classification")
+    with pytest.raises(cb.SpecError, match='Did you mean "learning_rate"'):
+        cb.Regressor().set_params(learner__members__boost__learning_rat=0.05)

@@ -55,7 +55,7 @@ def test_the_limit_leaves_enough_groups_or_periods_for_intervals(role, units, he
 def test_a_short_table_and_chosen_folds_keep_their_numbers(cv, most):
     X, y = values(300)
     plain = cb.Stack(MEMBERS, cv=cv)
-    limited = plain.replace(most_held_out=most, sample_above={"bag": 300, "gone": 1})
+    limited = plain.replace(most_held_out=most, sample_above={"bag": 300})
     first, second = regress(plain, X, y), regress(limited, X, y)
     assert first.held_out_.equals(second.held_out_)
     assert_array_equal(first.predict(X), second.predict(X))

@@ -122,7 +122,7 @@ def test_a_nested_stack_survives_a_first_fold_of_one_period():
 
 def test_above_a_members_limits_the_stack_is_one_without_it():
     X, y = values(60)
-    limits = {"stump": {"rows": 59}, "linear": {"rows": 60, "classes": 0}, "gone": {"rows": 1}}
+    limits = {"stump": {"rows": 59}, "linear": {"rows": 60, "classes": 0}}
     stack = cb.Stack(["linear", "stump", "constant"], skip_above=limits)
     skipping, without = (regress(each, X, y) for each in (stack, cb.Stack(["linear", "constant"])))
     assert skipping.summary().equals(without.summary())
@@ -130,3 +130,44 @@ def test_above_a_members_limits_the_stack_is_one_without_it():
     assert cb.evaluate(cb.Regressor(stack), X, y, cv=2)["loss"].notna().all()
     with pytest.raises(cb.SpecError, match="skip_above: every member is skipped on 60 rows"):
         regress(stack.replace(members=["stump"]), X, y)
+
+
+@pytest.mark.parametrize(
+    ("argument", "limit"),
+    [("skip_above", {"rows": 9}), ("skip_below", {"rows": 99}), ("sample_above", 9)],
+)
+@pytest.mark.parametrize("around", [lambda stack: stack, cb.Encode, lambda s: cb.Bag(s, size=1)])
+def test_a_limit_for_a_misspelt_member_is_named(argument, limit, around):
+    stack = cb.Stack(["linear", "stump"], cv=2, **{argument: {"stmup": limit}})
+    with pytest.warns(cb.CombinatorWarning, match=f'{argument} names "stmup".*mean "stump"'):
+        regress(around(stack), *values(40))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_member_dropped_from_a_preset_takes_its_limits_along():
+    preset = cb.preset("default", "regression")
+    kept = {name: preset.members[name] for name in ("linear", "kernel")}
+    by_path = cb.Regressor(random_state=0).set_params(learner__members=kept)
+    assert by_path.learner.regression == preset.replace(members=kept)
+    assert dict(by_path.learner.regression.skip_above) == {"kernel": preset.skip_above["kernel"]}
+    assert list(by_path.fit(*values(60)).weights_) == ["linear", "kernel"]
+
+
+def test_a_spec_that_lost_a_member_but_not_its_limit_still_fits_and_saves(tmp_path):
+    (tmp_path / "spec.toml").write_text(
+        'task = "regression"\n[ensemble]\nkind = "stack"\nmembers = ["linear"]\n'
+        "skip_above.gp = { rows = 10 }"
+    )
+    X, y = values(40)
+    with pytest.warns(cb.CombinatorWarning, match='"gp"'):
+        model = cb.from_toml(tmp_path / "spec.toml").fit(X, y)
+    cb.save(model, tmp_path / "model.zip")
+    assert (cb.load(tmp_path / "model.zip").predict(X) == model.predict(X)).all()
+
+
+@pytest.mark.parametrize("limit", [None, 1000])
+def test_leave_one_out_by_a_shortcut_builds_no_split(limit, monkeypatch):
+    """Each split has as many entries as there are rows, so all of them would cost rows²."""
+    monkeypatch.setattr("combinator.resampling.cv._LeftOut.__getitem__", None)
+    model = cb.Regressor(cb.Stack(["linear"], cv="loo"), time_limit=limit).fit(*values(60))
+    assert model.held_out_.notna().all(axis=None)

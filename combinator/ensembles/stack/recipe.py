@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import attrs
 
@@ -22,7 +22,7 @@ from combinator.ensembles.stack.leak_guards import check_fold_sizes, refuse_leav
 from combinator.ensembles.stack.members import MemberDropped, Members
 from combinator.ensembles.stack.model import StackModel
 from combinator.ensembles.stack.sampling import Holding
-from combinator.ensembles.stack.sizes import Limits, within
+from combinator.ensembles.stack.sizes import Limits, warn_of_strangers, within
 from combinator.ensembles.stack.steps import collect, combine, refit
 from combinator.errors import DataError, located, warn
 from combinator.losses.choosing import as_loss, loss_for
@@ -109,6 +109,17 @@ class Stack(Learner, CountsFits, WrapsMembers):
             spreads=True,
         )
 
+    def replace(self, **changes: Any) -> Self:
+        """A member that is dropped takes its limits with it."""
+        changed: Self = Learner.replace(self, **changes)
+        gone = self.members.keys() - changed.members.keys()
+        kept = {
+            argument: {name: limit for name, limit in limits.items() if name not in gone} or None
+            for argument, limits in self._limits.items()
+            if argument not in changes and gone & limits.keys()
+        }
+        return Learner.replace(changed, **kept) if kept else changed
+
     def for_data(self, data: Data) -> Learner:
         if self.recall and data.copies is not None:
             table = {"kind": "recall", "learner": self.replace(recall=False)}
@@ -123,6 +134,7 @@ class Stack(Learner, CountsFits, WrapsMembers):
         combiner = self._combiner
         if self.cv == "loo" and not combiner.traits.non_negative:
             refuse_leave_one_out(kind_of(self.combiner))
+        warn_of_strangers(self._limits, self.members)
         data = folds_of(self.cv).ordered(data)
         loss_for(self.loss, data)
         check_combiner(combiner, list(self.members), data)
@@ -188,6 +200,12 @@ class Stack(Learner, CountsFits, WrapsMembers):
         with located("wrapper"):
             tables = {n: {"kind": self.wrapper, "learner": m} for n, m in self.members.items()}
             return {name: resolve(table, Learner) for name, table in tables.items()}
+
+    @property
+    def _limits(self) -> dict[str, Mapping[str, Any]]:
+        """The arguments that name members."""
+        arguments = "skip_above", "skip_below", "sample_above"
+        return {argument: getattr(self, argument) or {} for argument in arguments}
 
     @property
     def _combiner(self) -> Combiner:

@@ -44,10 +44,19 @@ class Holding:
 
     @property
     def is_held(self) -> Mask:
+        if self.cv == "loo" and self.splits:  # building every split would take rows² steps
+            return np.ones(len(self.data), bool)
         is_held = np.zeros(len(self.data), bool)
         for _, test in self.splits:
             is_held[test] = True
         return is_held
+
+    @property
+    def n_predicted(self) -> int:
+        """The rows that the folds hold out, each counted as often as it is."""
+        if self.cv == "loo" and self.splits:
+            return len(self.data)
+        return sum(len(test) for _, test in self.splits)
 
     def has_shortcut(self, learner: Learner) -> bool:
         return self.cv in ("auto", "loo") and has_shortcut(learner.for_data(self.data), self.splits)

@@ -1,11 +1,11 @@
 """The members of a stack that suit a table of some size."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Literal, TypeAlias
 
 from combinator.contracts.learner import Learner
 from combinator.data.dataset import Data
-from combinator.errors import SpecError
+from combinator.errors import SpecError, suggest, warn
 
 Size: TypeAlias = Literal["rows", "columns", "rows_per_column", "classes"]
 Limits: TypeAlias = Mapping[str, Mapping[Size, float]]
@@ -14,7 +14,6 @@ Limits: TypeAlias = Mapping[str, Mapping[Size, float]]
 def within(
     floors: Limits, ceilings: Limits, members: Mapping[str, Learner], data: Data
 ) -> dict[str, Learner]:
-    """Limits for a name that is no member are idle, so that a preset's members can be replaced."""
     rows, columns = len(data), len(data.x.columns)
     sizes: dict[Size, float] = {
         "rows": rows,
@@ -33,3 +32,14 @@ def within(
         advice, place = ("Raise", "skip_above") if ceilings else ("Lower", "skip_below")
         raise SpecError(f"every member is skipped on {shape}. {advice} a limit.", place)
     return kept
+
+
+def warn_of_strangers(limits: Mapping[str, Collection[str]], members: Collection[str]) -> None:
+    """It is no error, since the name may be that of a member which was deleted from a spec."""
+    for argument, names in limits.items():
+        for name in names:
+            if name not in members:
+                warn(
+                    f'{argument} names "{name}", which is no member of the stack, so that limit '
+                    f"does nothing. Correct the name or remove it. {suggest(name, members)}"
+                )
