@@ -25,6 +25,7 @@ class Deadline:
     end : a reading of `clock`.
     cuts : what this part, and each within it, left undone.
     stop : the reading after which `context.report` ends this part by force.
+    is_shared : if False, each part may take all the time that is left, and none is kept back.
     """
 
     end: float
@@ -32,14 +33,15 @@ class Deadline:
     parent: "Deadline | None" = None
     cuts: list[str] = attrs.field(factory=list)
     stop: float = math.inf
+    is_shared: bool = True
 
     @property
     def seconds_left(self) -> float:
         return max(0.0, min(self.end, _end_of_turn.get()) - self.clock())
 
     def within(self, seconds: float) -> "Deadline":
-        end = self.clock() + min(seconds, self.seconds_left)
-        return Deadline(end, self.clock, self, stop=self.stop)
+        end = self.clock() + min(seconds, self.seconds_left) if self.is_shared else self.end
+        return Deadline(end, self.clock, self, stop=self.stop, is_shared=self.is_shared)
 
     def enforced(self, seconds: float) -> "Deadline":
         return attrs.evolve(self, stop=min(self.stop, self.clock() + seconds))
@@ -53,6 +55,8 @@ class Deadline:
         self, function: Callable[[Item], Result], calls: int, threads: int
     ) -> Callable[[Item], Result]:
         """The function, with each of so many calls given an equal part of the time then left."""
+        if not self.is_shared:
+            return function
         unstarted = itertools.count(calls, -1)
 
         def take_turn(item: Item) -> Result:

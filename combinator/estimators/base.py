@@ -35,6 +35,7 @@ from combinator.estimators.timing import account_for_time
 from combinator.execution import clock
 from combinator.execution.runner import running
 from combinator.execution.threads import native_limits
+from combinator.execution.time_limit import in_time
 from combinator.execution.unit import within_fit
 from combinator.members.guards import check
 from combinator.presets import preset
@@ -127,7 +128,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         warn_of_lost_levels(learner, data)
         memory = self._memory_for_fit()
         with self.running(memory) as context:
-            fitted = context.replace(deadline=deadline).fit(learner, data)
+            fitted = in_time(lambda own: own.fit(learner, data), context.replace(deadline=deadline))
         self.__dict__.pop("_memory", None)
         if memory:
             memory.end_fit()
@@ -298,7 +299,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
                 raise SpecError(f'unknown parameter "{path}". {suggest(path, own)}')
         if nested:
             with located("learner"):
-                own["learner"] = with_parameters(_recipe_of(own["learner"]), nested)
+                own["learner"] = with_parameters(_recipe_of(own["learner"]), nested, self.task)
         self.__dict__.update(own)  # last, so that a refused call changes nothing
         return self
 

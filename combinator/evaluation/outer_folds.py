@@ -22,6 +22,7 @@ from combinator.errors import DataError, FitError, SpecError, Worded, brief
 from combinator.estimators.base import Estimator
 from combinator.estimators.costs import decisions
 from combinator.estimators.lost_levels import warn_of_lost_levels
+from combinator.execution.time_limit import in_time
 from combinator.losses.choosing import as_loss, loss_for, loss_label, own_loss
 from combinator.members.guards import check, guarded
 from combinator.resampling.cv import Folds, as_cv, folds_of, ordered_by, splits_with_gap
@@ -133,7 +134,8 @@ class OuterFolds:
             own = context.child(f"outer fold {number}", 1 / len(splits))
             own = own.replace(is_kept=False, deadline=self.estimator.deadline())
             try:
-                return _predictions(self.learner, data, splits[number], self.loss, own, asks_rule)
+                fold = self.learner, data, splits[number], self.loss
+                return in_time(lambda timed: _predictions(*fold, timed, asks_rule), own)
             except (DataError, FitError) as error:
                 error.prepend(f"in outer fold {number}, ")
                 raise

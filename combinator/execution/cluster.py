@@ -12,7 +12,7 @@ import distributed
 import sklearn
 
 from combinator.contracts.context import Cancelled, Context, Progress
-from combinator.contracts.deadline import Deadline
+from combinator.contracts.deadline import Deadline, OutOfTime
 from combinator.data.features import Table
 from combinator.errors import CombinatorError, FitError
 from combinator.execution import clock
@@ -61,7 +61,8 @@ class Cluster:
         """The packed outcome. `shared` starts with the table."""
         table = unit.data.x.table
         name = self._names.setdefault(table, f"table-{uuid.uuid4().hex}")
-        place = context.seed, context.path, context.is_kept, context.seconds_left
+        is_shared = context.deadline is None or context.deadline.is_shared
+        place = context.seed, context.path, context.is_kept, context.seconds_left, is_shared
         task = pack((unit, shared, place, sklearn.get_config()), _held_by_worker(table))
         setbacks: list[Exception] = []
         while len(setbacks) < MOST_SETBACKS:
@@ -139,10 +140,12 @@ def _work(name: str, task: bytes) -> bytes | _Lacking | Unpicklable | None:
     key = f"{name}-{worker.id}"
     if (table := worker.data.get(key)) is None:
         return _Lacking(worker.address, key)
-    unit, shared, (seed, path, is_kept, seconds), settings = unpack(task, _held_by_worker(table))
+    unit, shared, place, settings = unpack(task, _held_by_worker(table))
+    seed, path, is_kept, seconds, is_shared = place
     progress = Progress()
     progress.cancelled = _Released(worker)
-    deadline = None if seconds == math.inf else Deadline(clock.now() + seconds, clock.now)
+    end = clock.now() + seconds
+    deadline = None if end == math.inf else Deadline(end, clock.now, is_shared=is_shared)
     context = Context(seed, 1, path, progress, is_kept=is_kept, deadline=deadline)
     with (
         native_limits(1),
@@ -153,6 +156,8 @@ def _work(name: str, task: bytes) -> bytes | _Lacking | Unpicklable | None:
             outcome = Outcome(unit.call(context), heard, None, tuple(context.cuts))
         except CombinatorError as error:
             error.add_note(f"On the worker {worker.address}:\n{traceback.format_exc()}")
+            outcome = Outcome(None, heard, error)
+        except OutOfTime as error:
             outcome = Outcome(None, heard, error)
         except Cancelled:
             return None

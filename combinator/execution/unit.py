@@ -5,6 +5,7 @@ from contextvars import ContextVar
 from typing import Any, NamedTuple, TypeVar, cast
 
 from combinator.contracts.context import Context
+from combinator.contracts.deadline import OutOfTime
 from combinator.contracts.learner import Learner
 from combinator.data.dataset import Data
 from combinator.errors import CombinatorError
@@ -51,7 +52,7 @@ def dispatched(function: Work, context: Context, *, is_kept_whole: bool = False)
 class Outcome(NamedTuple):
     result: Any
     warnings: list[LoggedWarning]
-    error: CombinatorError | None = None
+    error: CombinatorError | OutOfTime | None = None
     cuts: tuple[str, ...] = ()
 
     def relive(self, context: Context) -> Any:

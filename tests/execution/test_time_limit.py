@@ -1,6 +1,7 @@
 """Time limits, on a clock that only the members move."""
 
 import itertools
+import warnings
 
 import attrs
 import numpy as np
@@ -108,7 +109,8 @@ def test_cheap_members_go_first_and_the_others_stop_early_or_use_fewer_rows(comb
     assert spent() <= 60
     assert next(who for who, rows, _ in FITS if rows == 2000) == 0.5
     assert status["cheap"] == ""
-    assert status["dear"] == f"cut short: fitted on {FITS[-1][1]:,} of 2,000 rows"
+    most = max(rows for who, rows, _ in FITS if who == 60)
+    assert status["dear"] == f"cut short: fitted on {most:,} of 2,000 rows"
     assert combiner == "mean" or status["rounds"].startswith("cut short: stopped after")
     assert np.isfinite(model.predict_members(X)).all(axis=None)
 
@@ -205,3 +207,31 @@ def test_the_settings_stand_in_a_spec(tmp_path):
 def test_a_limit_that_starves_every_member_draws_a_warning():
     with pytest.warns(cb.CombinatorWarning, match="let no member learn from"):
         fit(cb.Stack({"dear": Deaf(100)}), 1)
+
+
+def test_a_member_that_needs_more_than_its_share_of_an_ample_limit_is_whole():
+    """It takes 36 s of 100, but its share among so many members is less."""
+    stack = cb.Stack({"rounds": Rounds(0.3), **{f"flat {n}": Rounds(0.001 * n) for n in range(4)}})
+    stack = cb.Stack({"inner": stack, "last": Deaf(0.1)}, "mean")
+    with warnings.catch_warnings(action="error"):
+        limited = fit(stack, 100)
+    assert 36 < spent() < 100
+    assert "status" not in limited.summary()
+    assert (limited.predict(X) == fit(stack, None).predict(X)).all()
+
+
+@attrs.frozen
+class Thrifty(cb.Learner):
+    """Keeps back nine tenths of its time for a step that turns out to be free."""
+
+    def fit(self, data, context):
+        return context.within(context.seconds_left / 10).fit(Rounds(1.0), data)
+
+
+def test_time_that_was_kept_back_in_vain_is_used_but_never_exceeded():
+    assert fit(Thrifty(), 30).model_.value == 0.02
+    assert spent() == 3 + 20
+    FITS.clear()
+    with pytest.warns(cb.CombinatorWarning, match="stopped after 2 of 20"):
+        assert fit(Thrifty(), 20).model_.value == 0.002
+    assert spent() == 20

@@ -33,6 +33,7 @@ class Schedule:
         self._members, self._context, self._clock = members, context, context.deadline.clock
         self._holding, self._data, self._sampler = holding, members.data, members.sampler
         self._started, self._seconds = self._clock(), context.seconds_left
+        self._is_shared = context.deadline.is_shared
         self._lanes = context.threads
         self._fair = FOR_MEMBERS * self._seconds * min(1, self._lanes / len(members.recipes))
         self._trials = {n: Trials(m, self._data, self._sampler) for n, m in members.recipes.items()}
@@ -72,7 +73,7 @@ class Schedule:
             try:
                 result = self._fit(name, own, is_needed=name == names[0])
             except OutOfTime:
-                if name == names[0]:  # an outer stack has given up on this one
+                if name == names[0] or not self._is_shared:  # this whole stack is given up
                     raise
                 result = None
             self._note_if_late(name, started, allowed)
@@ -93,6 +94,8 @@ class Schedule:
         rows = self._affordable_rows(name, context)
         if rows == len(self._data):
             return self._holding.with_model(learner, self._data, context)
+        if rows < total and not self._is_shared:  # only a whole fit is of use then
+            raise OutOfTime
         if rows < min(total / 10, USEFUL_ROWS):
             if not is_needed:
                 return None
@@ -123,7 +126,7 @@ class Schedule:
 
     def _estimate(self, name: str, rows: int) -> float:
         holding, learner = self._holding, self._members.recipes[name]
-        fits, predicted = len(holding.splits) + 1, sum(len(test) for _, test in holding.splits)
+        fits, predicted = len(holding.splits) + 1, holding.n_predicted
         is_whole = rows == len(self._data)
         if holding.has_shortcut(learner) if is_whole else holding.keeps_shortcut(learner):
             fits = min(fits, FITS_IN_SHORTCUT)

@@ -101,8 +101,8 @@ def _trial(
     """None if the member fails on so few rows. A real fault shows in its real fit."""
     assert context.deadline is not None
     clock = context.deadline.clock
-    apart = context.replace(deadline=attrs.evolve(context.deadline, parent=None, cuts=[]))
-    own = apart.child("trial").local().within(0).replace(is_kept=False)
+    apart = attrs.evolve(context.deadline, parent=None, cuts=[], is_shared=True)
+    own = context.replace(deadline=apart).child("trial").local().within(0).replace(is_kept=False)
     sample = data.take(sampler.of(np.arange(len(data)), size))
     x = data.x.take(np.arange(min(len(data), ROWS_PREDICTED)))
     with suppress(CombinatorError), logged_warnings(relayed=True):
