@@ -10,8 +10,8 @@ import pandas as pd
 import combinator as cb
 from combinator.cli import inputs, new_rows
 from combinator.cli.messages import say
+from combinator.data.class_codes import ClassCodes
 from combinator.errors import NewRowWarning, SpecError, located
-from combinator.estimators.costs import ClassCodes
 from combinator.explaining.shapley import BACKGROUND_ROWS
 from combinator.files.dialect import Dialect
 
@@ -24,7 +24,7 @@ def contributions(
         if result.classes is None:
             raise click.UsageError("--of is for classes.")
         with located("--of"):
-            [code] = ClassCodes(result.classes).keyed({of: None})
+            code = ClassCodes(result.classes).code_of(of)
         label = result.classes.tolist()[code]
     if background:
         table = new_rows.read_table_for(result, background, dialect)

@@ -10,9 +10,10 @@ import pandas as pd
 
 from combinator.arrays import Array, Floats
 from combinator.contracts.metric import Metric
+from combinator.data.class_codes import ClassCodes
 from combinator.errors import SpecError, brief, suggest
 from combinator.estimators.base import Estimator
-from combinator.estimators.costs import ClassCodes, Costs, read_costs
+from combinator.estimators.costs import Costs, read_costs
 
 
 @attrs.frozen(eq=False)

@@ -1,6 +1,6 @@
 """Combiners that rank or pick members, and so estimate less than a full set of weights."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated
 
 import attrs
@@ -13,7 +13,8 @@ from combinator.contracts.fields import Bounds
 from combinator.contracts.metric import Metric
 from combinator.data.dataset import Data
 from combinator.errors import located
-from combinator.metrics.choosing import check_metric
+from combinator.metrics.choosing import for_data
+from combinator.metrics.same_fit import compares_rows, telling_fits, within_fits, without_lean
 
 
 @attrs.frozen
@@ -35,7 +36,8 @@ class Best(Combiner):
 
     def fit(self, held_out: HeldOut, context: Context) -> Weighted:
         losses = held_out.mean_errors()
-        shortfalls = _shortfalls(self.metric, held_out.data, held_out.predictions.swapaxes(0, 1))
+        members = held_out.predictions.swapaxes(0, 1)
+        shortfalls = _judge(self.metric, held_out)(members, _row_by_row(held_out))
         return Weighted(np.arange(len(losses)) == _pick(shortfalls, losses))
 
 
@@ -65,12 +67,14 @@ class Greedy(Combiner):
         total = np.zeros_like(members[0])
         picks: list[int] = []
         results = []
-        has_gaps = not held_out.spoke.all()
+        has_gaps, row_by_row = not held_out.spoke.all(), _row_by_row(held_out)
+        judge = _judge(self.metric, held_out)
         for size in range(1, self.rounds + 1):
             context.report()
             mixes = (total + members) / size
             errors = np.array([held_out.loss.errors(y, mix) for mix in mixes])
-            losses, shortfalls = errors @ weight, _shortfalls(self.metric, held_out.data, mixes)
+            losses = errors @ weight
+            shortfalls = judge(mixes, (row_by_row[picks].sum() + row_by_row) / size)
             picks.append(_pick(shortfalls, held_out.fair_means(errors.T) if has_gaps else losses))
             results.append((shortfalls[picks[-1]], losses[picks[-1]]))
             total += members[picks[-1]]
@@ -81,17 +85,37 @@ class Greedy(Combiner):
 def _check(metric: Metric | None, data: Data) -> None:
     if metric is not None:
         with located("metric"):
-            check_metric(metric, data)
+            for_data(metric, data)
 
 
-def _shortfalls(metric: Metric | None, data: Data, candidates: Floats) -> Floats:
-    """Each one's metric, signed so that less is better; infinite where there is none."""
-    if metric is None:
-        return np.full(len(candidates), np.inf)
-    if metric.judges_labels:
-        candidates = one_hot(candidates.argmax(axis=2), data.n_classes)
-    figures = np.array([metric.measure(data.y, each, data.unit_weight) for each in candidates])
-    return np.where(np.isnan(figures), np.inf, -figures if metric.higher_is_better else figures)
+def _row_by_row(held_out: HeldOut) -> Floats:
+    return np.array([name in held_out.row_by_row for name in held_out.names], np.float64)
+
+
+def _judge(given: Metric | None, held_out: HeldOut) -> Callable[[Floats, Floats], Floats]:
+    """From candidates, and the share of each that is row by row, to their metric.
+
+    It is signed so that less is better, and infinite where there is none.
+    """
+    if given is None:
+        return lambda candidates, shares: np.full(len(candidates), np.inf)
+    data, metric = held_out.data, for_data(given, held_out.data)
+    y, weight, clusters = data.y, data.unit_weight, data.clusters
+    fits = telling_fits(y, held_out.fits) if compares_rows(metric, y, data.n_classes) else None
+
+    def figure(stated: Floats, share: float) -> float:
+        if fits is not None:
+            stated = without_lean(y, stated, weight, clusters, share)
+            return within_fits(metric, y, stated, weight, fits)
+        if metric.judges_labels:
+            stated = one_hot(stated.argmax(axis=1), data.n_classes)
+        return metric.measure(y, stated, weight)
+
+    def shortfalls(candidates: Floats, shares: Floats) -> Floats:
+        figures = np.array(list(map(figure, candidates, shares)))
+        return np.where(np.isnan(figures), np.inf, -figures if metric.higher_is_better else figures)
+
+    return shortfalls
 
 
 def _pick(shortfalls: Floats, losses: Floats) -> int:

@@ -42,12 +42,16 @@ class HeldOut(Outputs):
     """Outputs for rows that the members were not fitted on, with those rows' `data`.
 
     spoke : (rows, members), False where the others' mean stands in for a missing prediction.
+    fits : (rows,) codes shared by rows that the same fits predicted; None if all rows share them.
+    row_by_row : the members whose predictions are leave-one-out or out-of-bag.
     """
 
     data: Data
     loss: Loss
     _get_evidence: Callable[[], Sequence[Evidence]] | None = attrs.field(default=None, kw_only=True)
     _spoke: Mask | None = attrs.field(default=None, kw_only=True)
+    fits: Ints | None = attrs.field(default=None, kw_only=True)
+    row_by_row: tuple[str, ...] = attrs.field(default=(), kw_only=True)
 
     @property
     def spoke(self) -> Mask:
@@ -67,6 +71,7 @@ class HeldOut(Outputs):
             data=data,
             get_votes=lambda: self.votes[rows],
             spoke=None if self._spoke is None else self._spoke[rows],
+            fits=None if self.fits is None else self.fits[rows],
         )
 
     def errors(self) -> Floats:

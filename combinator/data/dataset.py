@@ -42,6 +42,7 @@ class Data:
     n_given : how many rows the table given to `fit` had, those of weight zero too.
     copies : the `origin` of the first row that each row is a copy of; None if the table has none.
     periods : a pandas index of the user's own value for each period; None if rows are the periods.
+    positive : of two classes, the code of the one that metrics are about.
     """
 
     x: Features
@@ -60,6 +61,7 @@ class Data:
     n_given: int = attrs.field(default=attrs.Factory(lambda d: d.x.table.n_rows, True))
     copies: Ints | None = None
     periods: Any = attrs.field(default=None, kw_only=True)
+    positive: int | None = attrs.field(default=None, kw_only=True)
 
     def __len__(self) -> int:
         return len(self.y)

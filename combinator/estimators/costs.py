@@ -1,6 +1,5 @@
 """The costs of mistakes between classes, and the decisions that make them least."""
 
-import datetime
 import numbers
 import sys
 from collections.abc import Mapping
@@ -10,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from combinator.arrays import Array, Floats, Ints
-from combinator.errors import SpecError, brief, located, suggest
+from combinator.data.class_codes import ClassCodes
+from combinator.errors import SpecError, brief, located
 
 # By true class: the cost of missing it, or the cost of each prediction.
 Costs: TypeAlias = dict[Any, float | dict[Any, float]]
@@ -110,38 +110,3 @@ def _amount(cost: Any) -> float:
         return float(cost)
     advice = " For a gain, raise every cost of that true class alike." * (is_number and cost < 0)
     raise SpecError(f"a cost is a finite number of 0 or more, but got {brief(cost)}.{advice}")
-
-
-class ClassCodes:
-    """Finds a class by its label or its spelling, since TOML keys and options are always text."""
-
-    def __init__(self, classes: Array) -> None:
-        self.exact = {label: code for code, label in enumerate(pd.Index(classes))}
-        self.spelt = {
-            text: code for label, code in self.exact.items() for text in _spellings(label)
-        }
-
-    def find(self, label: Any) -> int | None:
-        return self.exact.get(label, self.spelt.get(str(label)))
-
-    def keyed(self, by_label: Mapping[Any, Any]) -> dict[int, Any]:
-        keyed = {}
-        for label, value in by_label.items():
-            if (code := self.find(label)) is None:
-                hint = suggest(str(label), self.exact)
-                raise SpecError(f"{brief(label)} is not a class of the target. {hint}")
-            if code in keyed:
-                raise SpecError(f"the class {brief(label)} is given twice.")
-            keyed[code] = value
-        return keyed
-
-
-def _spellings(label: Any) -> list[str]:
-    spellings = [str(label)]
-    if isinstance(label, bool):
-        spellings.append(str(label).lower())
-    elif isinstance(label, float) and label.is_integer():
-        spellings.append(str(int(label)))
-    elif isinstance(label, datetime.datetime):
-        spellings += [label.isoformat(), str(label).removesuffix(" 00:00:00")]
-    return spellings

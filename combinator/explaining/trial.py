@@ -12,12 +12,13 @@ from combinator.contracts.loss import Loss
 from combinator.contracts.metric import Metric
 from combinator.data import vectors
 from combinator.data.cells import Cells, readable, shown
+from combinator.data.class_codes import ClassCodes
 from combinator.data.dataset import Data
 from combinator.data.exposure import Exposed, amounts_of
 from combinator.data.features import Features
 from combinator.errors import DataError, Place, SpecError, located, suggest
 from combinator.estimators.base import Estimator
-from combinator.estimators.costs import ClassCodes, cost_matrix, decisions
+from combinator.estimators.costs import cost_matrix, decisions
 from combinator.explaining.rows import Rows
 from combinator.losses.choosing import as_loss, loss_for, loss_label, own_loss
 from combinator.members.guards import guarded

@@ -2,16 +2,52 @@
 
 from abc import abstractmethod
 
+import attrs
 import numpy as np
 
 from combinator.arrays import Array, Floats, Mask
 from combinator.contracts.metric import Metric
 
 
-class ByClass(Metric):
-    """The figure of the second of two classes, or else the mean of the classes that have one."""
+@attrs.frozen
+class AboutClass(Metric):
+    """A metric that may be asked about one class. It then sees that as the second of two."""
+
+    positive: str | bool | int | float | None = attrs.field(default=None, kw_only=True)
 
     tasks = ("classification",)
+
+
+@attrs.frozen(eq=False)
+class OfClass(Metric):
+    """A metric of one class against the rest."""
+
+    metric: Metric
+    code: int
+
+    tasks = ("classification",)
+
+    @property
+    def judges_labels(self) -> bool:
+        return self.metric.judges_labels
+
+    @property
+    def higher_is_better(self) -> bool:  # type: ignore[override]
+        return self.metric.higher_is_better
+
+    def measure(self, y: Array, predictions: Floats, weight: Floats) -> float:
+        return self.metric.measure(*self._as_two(y, predictions), weight)
+
+    def influence(self, y: Array, predictions: Floats, weight: Floats) -> Floats | None:
+        return self.metric.influence(*self._as_two(y, predictions), weight)
+
+    def _as_two(self, y: Array, predictions: Floats) -> tuple[Array, Floats]:
+        stated = predictions[:, self.code]
+        return (y == self.code).astype(np.intp), np.column_stack([1 - stated, stated])
+
+
+class ByClass(AboutClass):
+    """The figure of the second of two classes, or else the mean of the classes that have one."""
 
     @abstractmethod
     def of_class(self, is_true: Mask, stated: Floats, weight: Floats) -> tuple[float, Floats]:

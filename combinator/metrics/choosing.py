@@ -3,20 +3,35 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from combinator.contracts.metric import Metric
+from combinator.data.class_codes import ClassCodes, positive_code
 from combinator.data.dataset import Data
 from combinator.errors import SpecError, located
+from combinator.metrics.by_class import AboutClass, OfClass
 from combinator.metrics.function import Function
 from combinator.specs.building import kind_of, resolve
 
 
-def check_metric(metric: Metric, data: Data) -> None:
+def for_data(metric: Metric, data: Data) -> Metric:
+    """Checked against the data, and turned to the class that it is about."""
     if data.task not in metric.tasks:
         raise SpecError(f'the metric "{kind_of(metric)}" does not serve {data.task}.')
+    if not isinstance(metric, AboutClass):
+        return metric
+    code = positive_code(data)
+    if metric.positive is not None:
+        with located("positive"):
+            code = ClassCodes(data.labels or np.arange(data.n_classes)).code_of(metric.positive)
+    return metric if code is None else OfClass(metric, code)
 
 
-def named_metrics(given: Any, data: Data) -> list[tuple[str, Metric]]:
-    """From one metric, a list of them, or a mapping that names them."""
+def named_metrics(given: Any, data: Data, is_chosen: bool = False) -> list[tuple[str, Metric]]:
+    """From one metric, a list of them, or a mapping that names them.
+
+    is_chosen : the user named the positive class.
+    """
     if given is None:
         return []
     if isinstance(given, Mapping) and "kind" not in given:
@@ -24,13 +39,24 @@ def named_metrics(given: Any, data: Data) -> list[tuple[str, Metric]]:
     else:
         entries = [("", entry) for entry in (given if isinstance(given, list | tuple) else [given])]
     with located("metrics"):
-        return [_named(name, entry, data) for name, entry in entries]
+        return [_named(name, entry, data, is_chosen) for name, entry in entries]
 
 
-def _named(name: str, entry: Any, data: Data) -> tuple[str, Metric]:
+def subject_of(metric: Metric, data: Data) -> str:
+    """What a figure is of, where its name leaves that open: its class, or a function's input."""
+    if isinstance(metric, OfClass):
+        return f'class "{data.labels[metric.code]}"'
+    if not (data.n_classes and isinstance(metric, Function)):
+        return ""
+    of = "each class" if metric.code is None else f'"{data.labels[metric.code]}"'
+    if not metric.takes_labels:
+        return f"probabilities of {of}"
+    return f"labels, class {of}" if metric.is_told_the_class else "labels"
+
+
+def _named(name: str, entry: Any, data: Data, is_chosen: bool) -> tuple[str, Metric]:
     if callable(entry) and not isinstance(entry, Metric | type):
-        function = Function.of(entry, data)
+        function = Function.of(entry, data, is_chosen)
         return name or function.name, function
     metric = resolve(entry, Metric)
-    check_metric(metric, data)
-    return name or kind_of(metric), metric
+    return name or kind_of(metric), for_data(metric, data)

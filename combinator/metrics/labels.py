@@ -24,7 +24,14 @@ class Accuracy(Metric):
 
 @attrs.frozen
 class BalancedAccuracy(ByClass):
-    """The share of each class's rows that are found, averaged over the classes."""
+    """The share of each class's rows that are found, averaged over the classes.
+
+    Parameters
+    ----------
+    positive : label, optional
+        The class that it is about. By default, the estimator's `positive` of two classes, and
+        with more it is about them all.
+    """
 
     judges_labels = True
 
@@ -41,7 +48,11 @@ class BalancedAccuracy(ByClass):
 class F1(ByClass):
     """The harmonic mean of precision and recall.
 
-    It is that of the second of two classes. With more, it is the mean over the classes.
+    Parameters
+    ----------
+    positive : label, optional
+        The class that it is about. By default, the estimator's `positive` of two classes, and
+        with more the mean of each class against the rest.
     """
 
     judges_labels = True

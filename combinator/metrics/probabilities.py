@@ -6,8 +6,7 @@ import attrs
 import numpy as np
 
 from combinator.arrays import Array, Floats, Ints, Mask, one_hot
-from combinator.contracts.metric import Metric
-from combinator.metrics.by_class import ByClass
+from combinator.metrics.by_class import AboutClass, ByClass
 
 
 class Ranking(NamedTuple):
@@ -48,7 +47,11 @@ class Ranking(NamedTuple):
 class Auc(ByClass):
     """The area under the ROC curve: the chance that a row of a class outranks one of another.
 
-    With three classes or more, it is the mean of each against the rest.
+    Parameters
+    ----------
+    positive : label, optional
+        The class that it is about. By default, the estimator's `positive` of two classes, and
+        with more the mean of each class against the rest.
     """
 
     def is_defined(self, is_true: Mask, stated: Floats) -> bool:
@@ -75,7 +78,11 @@ def _small_class(is_in: Mask) -> float:
 class AveragePrecision(ByClass):
     """The precision at each row of a class, averaged: the area under the precision-recall curve.
 
-    It is that of the second of two classes. With more, it is the mean over the classes.
+    Parameters
+    ----------
+    positive : label, optional
+        The class that it is about. By default, the estimator's `positive` of two classes, and
+        with more the mean of each class against the rest.
     """
 
     def of_class(self, is_true: Mask, stated: Floats, weight: Floats) -> tuple[float, Floats]:
@@ -89,13 +96,16 @@ class AveragePrecision(ByClass):
 
 
 @attrs.frozen
-class Brier(Metric):
+class Brier(AboutClass):
     """The mean squared error of the probabilities. Lower is better.
 
-    It is that of the second of two classes. With more, it is the sum over the classes.
+    Parameters
+    ----------
+    positive : label, optional
+        The class that it is about. By default, the estimator's `positive` of two classes, and
+        with more the sum over the classes.
     """
 
-    tasks = ("classification",)
     higher_is_better = False
 
     def measure(self, y: Array, predictions: Floats, weight: Floats) -> float:

@@ -166,7 +166,7 @@ def metric(name: str, /, **parameters: Any) -> Metric:
     --------
     >>> import combinator as cb
     >>> cb.combiner("best", metric=cb.metric("auc"))
-    Best(metric=Auc())
+    Best(metric=Auc(positive=None))
     """
     return cast(Metric, _from_name(name, parameters, (Metric,)))
 

@@ -1,0 +1,78 @@
+"""Ranking only the rows that one fit predicted.
+
+A fit that lacks some rows leans away from their targets. Ranked across fits, even a constant then
+seems to know something.
+"""
+
+from contextlib import suppress
+
+import numpy as np
+
+from combinator.arrays import Array, Floats, Ints, floored, one_hot, softmax
+from combinator.contracts.metric import Metric
+
+
+def compares_rows(metric: Metric, y: Array, n_classes: int) -> bool:
+    """Whether its figure stays the same when all predictions move alike, as an AUC does."""
+    if metric.judges_labels:
+        return False
+    # Evenly spaced among the sorted targets, so that a rare class at either end is there too.
+    y = np.sort(y)[np.linspace(0, len(y) - 1, 200).astype(np.intp)]
+    rng, weight = np.random.default_rng(0), np.ones(len(y))
+    if n_classes:
+        y = np.r_[np.arange(n_classes), y[n_classes:]][: len(y)]
+        stated = softmax(one_hot(y, n_classes) + rng.normal(size=(len(y), n_classes)))
+        moved = (stated + np.eye(n_classes)[0]) / 2
+    else:
+        stated = 0.6 * y + 0.4 * rng.permutation(y)
+        moved = stated + np.ptp(y) / 4
+    # The moved predictions may be out of a metric's range. Any real fault shows on the real ones.
+    with suppress(Exception), np.errstate(all="ignore"):
+        first, second = (metric.measure(y, each, weight) for each in (stated, moved))
+        return bool(np.isclose(first, second, rtol=1e-9, atol=0))
+    return False
+
+
+def telling_fits(y: Array, fits: Ints | None) -> list[Ints]:
+    """The rows of each fit whose targets differ. The others have nothing to rank."""
+    if fits is None:
+        fits = np.zeros(len(y), np.intp)
+    order = np.argsort(fits, kind="stable")
+    each = np.split(order, np.flatnonzero(np.diff(fits[order])) + 1)
+    return [rows for rows in each if len(rows) > 1 and np.ptp(y[rows])]
+
+
+def within_fits(
+    metric: Metric, y: Array, predictions: Floats, weight: Floats, fits: list[Ints]
+) -> float:
+    """The mean of the fits' own figures, by the weight of their rows; NaN if none has one."""
+    figures = np.array([metric.measure(y[rows], predictions[rows], weight[rows]) for rows in fits])
+    sizes, known = np.array([weight[rows].sum() for rows in fits]), ~np.isnan(figures)
+    return float(np.average(figures[known], weights=sizes[known])) if known.any() else np.nan
+
+
+def without_lean(
+    y: Array, predictions: Floats, weight: Floats, clusters: Ints | None, share: float = 1.0
+) -> Floats:
+    """Leave-one-out or out-of-bag predictions, made fit to rank.
+
+    Each comes from a fit of its own, whose base rate or mean lacks that row or its cluster. This
+    is put back, and differences smaller than one row makes count as ties.
+
+    share : how much of each prediction is of that kind.
+    """
+    clusters = np.arange(len(y)) if clusters is None else clusters
+    if not share or not np.ptp(clusters):
+        return predictions
+    truth = one_hot(y, predictions.shape[1]) if predictions.ndim == 2 else y[:, None]
+    totals = np.column_stack([np.bincount(clusters, weight * column) for column in truth.T])
+    others = weight.sum() - np.bincount(clusters, weight)[clusters, None]
+    whole, without = totals.sum(axis=0) / weight.sum(), (totals.sum(axis=0) - totals)[clusters]
+    if predictions.ndim == 1:
+        step = (y.std() or 1.0) / len(y)
+        restored = predictions - whole + share * (whole - (without / others)[:, 0])
+        return np.asarray(whole + step * np.round(restored / step))
+    whole, step = floored(whole), 1 / np.maximum(truth.sum(axis=0), 1)
+    lacking = np.where(without > 0, without / others, whole)
+    restored = np.log(floored(predictions) / whole) + share * np.log(whole / lacking)
+    return softmax(np.log(whole) + step * np.round(restored / step))
