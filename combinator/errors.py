@@ -144,6 +144,7 @@ class CombinatorWarning(UserWarning):
     """
 
     command_line: str | None = None  # its wording there, if that differs
+    place: Place | None = None  # the first such cell, with which the message begins
 
 
 class LeakWarning(CombinatorWarning):
@@ -166,8 +167,6 @@ class NewRowWarning(CombinatorWarning):
     >>> import combinator as cb
     >>> warnings.simplefilter("ignore", cb.NewRowWarning)
     """
-
-    place: Place | None = None  # the first such cell, with which the message begins
 
 
 class RangeWarning(NewRowWarning):
@@ -223,6 +222,13 @@ def warn(message: str | Worded, kind: type[CombinatorWarning] = CombinatorWarnin
     """Show the user a `CombinatorWarning`, which should name the cause and say what to do."""
     warning = kind(str(message))
     warning.command_line = message.command_line if isinstance(message, Worded) else None
+    warnings.warn(warning, stacklevel=2)
+
+
+def warn_at(place: Place, problem: str, kind: type[CombinatorWarning] = CombinatorWarning) -> None:
+    """Warn of a place in the user's data, which the command line then names in its file."""
+    warning = kind(f"{place}: {problem}")
+    warning.place = place
     warnings.warn(warning, stacklevel=2)
 
 

@@ -31,6 +31,7 @@ class Table:
     frame : the user's own frame with the same rows and columns, if there was one.
     lineage : how it was made from the user's table.
     given : by position, the user's own cells of the columns that hold levels, text or dates.
+    origin : each row's position in the user's table, or None if it is the same here.
     """
 
     def __init__(
@@ -40,6 +41,7 @@ class Table:
         frame: Any = None,
         lineage: Lineage = HAND_MADE,
         given: Mapping[int, Given] | None = None,
+        origin: Ints | None = None,
     ) -> None:
         self.columns = columns
         self.is_sparse = not isinstance(matrix, np.ndarray) and bool(issparse(matrix))
@@ -48,12 +50,12 @@ class Table:
             self.cells = read_only(np.ascontiguousarray(matrix, dtype=np.float64))
         self.n_rows: int = self.cells.shape[0]
         self.frame, self.lineage = frame, lineage
-        self.given = given or {}
+        self.given, self.origin = given or {}, origin
         self.prepared: dict[Hashable, Any] = {}
         self._lock = threading.RLock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Table, (self.columns, self.cells, self.frame, self.lineage, self.given)
+        return Table, (self.columns, self.cells, self.frame, self.lineage, self.given, self.origin)
 
     @property
     def matrix(self) -> Floats:
@@ -95,6 +97,12 @@ class Features:
     @property
     def columns(self) -> tuple[Column, ...]:
         return self.table.columns
+
+    @property
+    def origin(self) -> Ints:
+        """(rows,) each row's position in the user's table, by which a message names it."""
+        rows = np.arange(len(self)) if self.rows is None else self.rows
+        return rows if self.table.origin is None else self.table.origin[rows]
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -156,7 +164,7 @@ class Features:
         if column.kind not in ("date", "empty") or column.pooled:
             raise SpecError(f'column "{column.name}" holds no dates.')
         days = self.values[:, position]
-        return days if given is None else np.where(np.isnan(given), days, given)
+        return days if given is None else np.where(np.isnan(given + days), days, given)
 
     def _given_cells(self, position: int) -> Array | None:
         if (given := self.table.given.get(position % len(self.columns))) is None:
@@ -178,7 +186,9 @@ class Features:
         """These rows as a table of their own, so that nothing is prepared for any others."""
         cells = self.sparse if self.is_sparse else self.values
         frame = self.frame() if self.has_frame else None
-        return Features(Table(self.columns, cells, frame, self.table.lineage, self.given()))
+        return Features(
+            Table(self.columns, cells, frame, self.table.lineage, self.given(), self.origin)
+        )
 
     def prepared(self, key: Hashable, make: Callable[["Features"], Prepared]) -> Prepared:
         """`make(whole table)`, computed once and shared by every fold, draw and round.
@@ -209,7 +219,12 @@ class Features:
             columns = tuple(table.columns[position] for position in picked)
             given = _given_at(table, picked)
             return Table(
-                columns, table.cells[:, picked], frame, table.lineage.then(step), given=given
+                columns,
+                table.cells[:, picked],
+                frame,
+                table.lineage.then(step),
+                given,
+                table.origin,
             )
 
         return Features(self.table.once(step, narrow), self.rows)
@@ -271,7 +286,13 @@ def _encode(table: Table, missing: bool, categories: bool) -> Table | None:
     lineage = table.lineage.then(Encoding(missing, categories))
     is_thin = len(derived) > THIN * len(columns)
     if table.is_sparse or (is_thin and sparse_cells.is_large(table.n_rows, len(derived))):
-        return Table(described, sparse_cells.sparse_encoding(matrix, derived), None, lineage)
+        return Table(
+            described,
+            sparse_cells.sparse_encoding(matrix, derived),
+            None,
+            lineage,
+            origin=table.origin,
+        )
     encoded = np.empty((len(derived), len(matrix)))
     by_column = np.ascontiguousarray(matrix.T)
     for cells, column in zip(encoded, derived, strict=True):
@@ -279,4 +300,4 @@ def _encode(table: Table, missing: bool, categories: bool) -> Table | None:
     described = tuple(column.describe(columns[column.source]) for column in derived)
     given = _given_at(table, [c.source if c.rule in ("copy", "fill") else None for c in derived])
     lineage = table.lineage.then(Encoding(missing, categories))
-    return Table(described, encoded.T, None, lineage, given=given)
+    return Table(described, encoded.T, None, lineage, given, table.origin)

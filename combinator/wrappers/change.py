@@ -57,6 +57,10 @@ class Changing:
         """
         return self.output(values)
 
+    def for_rows(self, x: Features | Traced) -> "Changing":
+        """The change whose `output` serves these rows, if the way back depends on their cells."""
+        return self
+
 
 class Change(Changing, Stateful):
     """What `Wrapper.learn` found in the training rows. It is saved as any fitted object is.
@@ -109,7 +113,7 @@ class NewColumns:
     def _labelled(self, new: Features, x: Features) -> Features:
         frame = new.frame() if new.has_frame else _widened_frame(x, new)
         lineage = x.table.lineage.then(self)
-        return Features(Table(self.columns, new.values, frame, lineage, given=new.given()))
+        return Features(Table(self.columns, new.values, frame, lineage, new.given(), x.origin))
 
 
 def _widened_frame(x: Features, new: Features) -> Any:

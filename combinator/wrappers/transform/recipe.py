@@ -1,6 +1,6 @@
 """`Transform`: a learner fitted on a logarithm or a root, which predicts in the target's units."""
 
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 import attrs
 import numpy as np
@@ -12,27 +12,35 @@ from combinator.contracts.context import Context
 from combinator.contracts.learner import Model
 from combinator.contracts.loss import Loss
 from combinator.data.dataset import Data, Task
-from combinator.errors import DataError, warn
+from combinator.errors import DataError, Place, warn_at
 from combinator.losses.choosing import loss_for, own_loss
 from combinator.members.fitted import Fitted
 from combinator.members.guards import check
 from combinator.resampling.cv import ordered_by
 from combinator.resampling.splits import inner_splits
+from combinator.wrappers.transform.correction import Errors, learn_correction
 from combinator.wrappers.transform.scale import Scale
+from combinator.wrappers.wrapped import Wrapped
 from combinator.wrappers.wrapper import Wrapper
 
 FOLDS = 5
+# On a wider table, a correction reads only the prediction.
+MOST_COLUMNS = 400
 # Among fewer errors, it is no surprise if one outweighs the rest.
 ROWS_TO_DOUBT = 50
 
 
 class Trial(NamedTuple):
-    """The learner on one scale, and its held-out errors there: NaN on rows never held out."""
+    """The learner on one scale, and its held-out errors there: NaN on rows never held out.
+
+    means : held-out, in the target's units; None if they are not needed.
+    """
 
     scale: Scale
     model: Fitted
     errors: Floats
     loss: float
+    means: Floats | None = None
 
 
 @attrs.frozen
@@ -40,8 +48,9 @@ class Transform(Wrapper, CountsFits):
     """Fits a learner on a logarithm or a root of the target, and predicts in the target's units.
 
     Merely undoing a logarithm gives too low a mean. So a prediction is averaged over the learner's
-    held-out errors on its way back, which is the smearing of Duan (1983). Intervals and quantiles
-    are mapped back without that, as are the predictions of a learner whose loss aims at a quantile.
+    held-out errors on its way back, which is the smearing of Duan (1983). Where those errors
+    differ among kinds of row, each kind gets its own correction. Intervals and quantiles are mapped
+    back without either, as are the predictions of a learner whose loss aims at a quantile.
 
     Parameters
     ----------
@@ -79,7 +88,13 @@ class Transform(Wrapper, CountsFits):
         best = self._best(data, context if self.traits.spreads else context.local())
         if context.is_kept:
             _warn_if_one_row_decides(best, data)
-        return self.wrap(best.model, best.scale, data)
+        model = cast(Wrapped, self.wrap(best.model, best.scale, data))
+        if model.record is None or best.means is None or best.scale.correction is None:
+            return model
+        means = np.full(int(data.origin.max()) + 1, np.nan)
+        means[data.origin] = best.means
+        ensemble = np.where(np.isnan(model.record.ensemble), np.nan, means[model.record.origin])
+        return attrs.evolve(model, record=attrs.evolve(model.record, ensemble=ensemble))
 
     def _scales(self, data: Data) -> list[Scale]:
         if self.target == "auto":
@@ -122,12 +137,21 @@ class Transform(Wrapper, CountsFits):
         errors = posed.y - np.maximum(predictions, posed.y.min() - deviation)
         if smears:
             scale = scale.smeared(errors[rows], weight[rows])
-        if not has_rivals:
-            return Trial(scale, model, errors, 0.0)
         with np.errstate(all="ignore"):
-            means = scale.output(predictions[rows])
-            found = loss_for(loss, data).measure(data.y[rows], means, weight[rows])
-        return Trial(scale, model, errors, found if np.isfinite(found) else np.inf)
+            means = scale.output(predictions)
+        if smears and np.isfinite(means[rows]).all():
+            held = np.flatnonzero(rows)
+            is_judged = has_rivals or getattr(model, "held_out", None) is not None
+            judging = context.child("correction") if is_judged else None
+            ordered = ordered_by(self.learner, data).take(held)
+            scale, means[held] = _corrected(
+                scale, ordered, predictions[held], errors[held], judging
+            )
+        if not has_rivals:
+            return Trial(scale, model, errors, 0.0, means)
+        with np.errstate(all="ignore"):
+            found = loss_for(loss, data).measure(data.y[rows], means[rows], weight[rows])
+        return Trial(scale, model, errors, found if np.isfinite(found) else np.inf, means)
 
     def _held_out(self, data: Data, context: Context) -> tuple[Fitted, Floats]:
         """The model, and held-out predictions: its own if it keeps any, or else from folds."""
@@ -135,7 +159,8 @@ class Transform(Wrapper, CountsFits):
         model = context.within(context.seconds_left / parts).fit(self.learner, data)
         record = getattr(model, "held_out", None)
         if record and not record.looks_ahead and known_rows(record.ensemble).any():
-            return model, record.ensemble
+            by_origin = record.on_all_rows(record.ensemble, int(data.origin.max()) + 1)
+            return model, by_origin[data.origin]
         ordered, own = ordered_by(self.learner, data), context.child("smearing")
         if not context.seconds_left:
             context.cut_short("took its errors from the training rows")
@@ -143,6 +168,27 @@ class Transform(Wrapper, CountsFits):
             held = own.hold_out(self.learner, ordered, splits=splits, row_by_row=True, refit=False)
             return model, held.predictions
         return model, model.predict(data.x)
+
+
+def _corrected(
+    scale: Scale, data: Data, predictions: Floats, errors: Floats, judging: Context | None
+) -> tuple[Scale, Floats]:
+    """The scale with the correction that these held-out rows call for, and their means.
+
+    judging : deals the folds on which each mean is corrected without its own row; None skips that.
+    """
+    means, columns = scale.output(predictions), data.x.columns
+    is_wide = len(columns) > MOST_COLUMNS
+    inputs = np.column_stack([predictions] if is_wide else [predictions, data.x.values])
+    is_category = [] if is_wide else [column.kind == "category" for column in columns]
+    # These means follow from the errors, in which a wildly low prediction is already raised.
+    above_floor = data.y - scale.floor, scale.output(scale.target(data.y) - errors) - scale.floor
+    rows = Errors(inputs, errors, *above_floor, data.unit_weight, data.units)
+    correction = learn_correction(rows, is_category)
+    for train, test in inner_splits(data, FOLDS, judging) if correction and judging else ():
+        own = attrs.evolve(scale, correction=learn_correction(rows.take(train), is_category))
+        means[test] = own.for_rows(data.x.take(test)).output(predictions[test])
+    return attrs.evolve(scale, correction=correction), means
 
 
 def _warn_if_one_row_decides(trial: Trial, data: Data) -> None:
@@ -153,8 +199,9 @@ def _warn_if_one_row_decides(trial: Trial, data: Data) -> None:
     shares = softmax(trial.errors[rows] + np.log(weight))
     top = shares.argmax()
     if 1 - shares[top] < (1 - weight[top] / weight.sum()) / 2:
-        warn(
+        warn_at(
+            Place("y", row=int(data.origin[rows[top]])),
             f"One target, {data.y[rows[top]]:g}, is so far above its held-out prediction that it "
             "more than doubles every mean that the transform predicts. Check that row, or set "
-            'target = "sqrt".'
+            'target = "sqrt".',
         )

@@ -7,9 +7,12 @@ import numpy as np
 from scipy.special import logsumexp
 
 from combinator.arrays import Array, Floats
+from combinator.contracts.exporting import Traced
 from combinator.data.dataset import Data
+from combinator.data.features import Features
 from combinator.errors import DataError, Place
-from combinator.wrappers.change import Change
+from combinator.wrappers.change import Change, Changing
+from combinator.wrappers.transform.correction import Correction
 
 Name: TypeAlias = Literal["none", "sqrt", "log", "log1p"]
 
@@ -20,6 +23,7 @@ class Scale(Change):
 
     unit : what counts as 1 for "log1p".
     floor : the least that a prediction or a bound may be under "log1p".
+    correction : each row's own factor for its mean above the floor, if rows differ.
     """
 
     name: Name
@@ -27,6 +31,7 @@ class Scale(Change):
     floor: float = 0.0
     shift: float = 0.0
     lift: float = 0.0
+    correction: Correction | None = None
 
     @classmethod
     def for_target(cls, name: Name, data: Data) -> Self:
@@ -66,6 +71,9 @@ class Scale(Change):
                 return np.asarray(np.log1p(y / self.unit))
         return y
 
+    def for_rows(self, x: Features | Traced) -> Changing:
+        return self if self.correction is None else _Corrected(self, self.correction, x)
+
     def output(self, values: Floats) -> Floats:
         return self.output_quantiles(values + self.shift) + self.lift
 
@@ -94,3 +102,22 @@ class Scale(Change):
         numbers = [self.unit, self.floor, self.shift, self.lift]
         if self.name not in get_args(Name) or not np.isfinite(numbers).all() or self.unit <= 0:
             raise ValueError("a target's scale must have a known name and finite numbers")
+
+
+@attrs.frozen(eq=False)
+class _Corrected(Changing):
+    """A scale's way back for the rows `x`."""
+
+    scale: Scale
+    correction: Correction
+    x: Features | Traced
+
+    def output(self, values: Floats) -> Floats:
+        floor = self.scale.floor
+        with np.errstate(over="ignore"):
+            return floor + (self.scale.output(values) - floor) * self.correction.factors(
+                values, self.x
+            )
+
+    def output_quantiles(self, values: Floats) -> Floats:
+        return self.scale.output_quantiles(values)
