@@ -27,6 +27,7 @@ from combinator.metrics.labels import F1, Accuracy, BalancedAccuracy
 from combinator.metrics.probabilities import Auc, AveragePrecision, Brier
 from combinator.metrics.values import R2, Mae
 from combinator.registry.hooks import hookimpl
+from combinator.wrappers.blank_wild import BlankWild
 from combinator.wrappers.by_task import ByTask
 from combinator.wrappers.encode.calendar import Calendar
 from combinator.wrappers.encode.digest import Digest
@@ -41,6 +42,7 @@ from combinator.wrappers.transform.recipe import Transform
 def combinator_learners() -> dict[str, type[Learner]]:
     return {
         "bag": Bag,
+        "blank_wild": BlankWild,
         "boost": Boost,
         "by_task": ByTask,
         "calendar": Calendar,

@@ -11,7 +11,15 @@ import pandas as pd
 from combinator.cli.options import Roles
 from combinator.data.cells import Cells
 from combinator.data.roles import ARGUMENTS, position_of
-from combinator.errors import CombinatorError, DataError, NewRowWarning, Place, SpecError, warn
+from combinator.errors import (
+    CombinatorError,
+    CombinatorWarning,
+    DataError,
+    NewRowWarning,
+    Place,
+    SpecError,
+    warn,
+)
 from combinator.files import columns
 from combinator.files.written_table import WrittenTable
 
@@ -109,15 +117,15 @@ def placed_in(
         return table.place(table.cells.index[place.row], name)
 
     def show_in_file(message: Warning | str, *source: Any, **more: Any) -> None:
-        if isinstance(message, NewRowWarning) and (place := message.place):
+        # In a fit, only a nested estimator predicts, and from rows of its own.
+        is_nested = isinstance(message, NewRowWarning) and roles is not None and not predicts
+        if isinstance(message, CombinatorWarning) and (place := message.place) and not is_nested:
             message.command_line = in_file(place) + str(message).removeprefix(str(place))
         show(message, *source, **more)
 
     show = warnings.showwarning
     try:
-        # In a fit, only a nested estimator predicts, and from rows of its own.
-        if roles is None or predicts:
-            warnings.showwarning = show_in_file
+        warnings.showwarning = show_in_file
         yield
     except CombinatorError as error:
         error.pieces = [in_file(p) if isinstance(p, Place) else p for p in error.pieces]

@@ -16,7 +16,7 @@ Level: TypeAlias = str | int | float | bool
 class Column:
     """A column as it was read at fit. Nothing here depends on the target.
 
-    span : the least and greatest cell, unless it holds levels.
+    span : the least and greatest cell, wild ones apart, unless it holds levels.
     reach : a new cell beyond these is far outside the span.
     pooled : rare levels count as missing, so new ones are to be expected. If all are rare, as in
         free text, its kind is "empty". `Features.text` still has them.

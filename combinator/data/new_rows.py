@@ -1,12 +1,12 @@
 """Telling when a row to predict is unlike the rows of the fit."""
 
-import warnings
-
 import numpy as np
 
 from combinator.arrays import Array, Floats
 from combinator.data.cells import have_zones, hours_ahead, shown
 from combinator.data.column import Column
+from combinator.data.features import Features
+from combinator.data.ranges import LARGEST
 from combinator.data.source import Source
 from combinator.data.sparse_cells import Sparse
 from combinator.errors import (
@@ -15,36 +15,12 @@ from combinator.errors import (
     NewRowWarning,
     Place,
     RangeWarning,
+    warn_at,
 )
 
-LARGEST = float(np.finfo(np.float64).max)
-# A side of the median with this many cells says little about its tail, and its margin doubles.
-FEW_IN_TAIL = 20
 MOST_NAMED = 5
 # In hours. A fit on one season has not seen the other's offset.
 SUMMER_TIME = 1
-
-
-def reach_of(cells: Floats, median: float) -> tuple[float, float]:
-    """How far ordinary new cells may go, given the sorted cells of the fit.
-
-    That is the range's own width past each end, and more where the tail is long or has few cells.
-    """
-    low, high = float(cells[0]), float(cells[-1])
-    width = high - low or max(abs(high), 1.0)
-
-    def margin(side: Floats) -> float:
-        """`side` runs outwards from the median."""
-        if not len(side):
-            return width
-        # The tail begins at the outer twentieth of all cells, or halfway along a short side.
-        start = max((len(side) - 1) // 2, len(side) - 1 - len(cells) // 20)
-        tail, usual = (abs(float(side[at]) - median) for at in (-1, start))
-        return max(width, tail * (tail / usual)) * (1 + FEW_IN_TAIL / len(side))
-
-    below = cells[: np.searchsorted(cells, median)][::-1]
-    above = cells[np.searchsorted(cells, median, "right") :]
-    return max(low - margin(below), -LARGEST), min(high + margin(above), LARGEST)
 
 
 class Watch:
@@ -81,11 +57,11 @@ class Watch:
             new[:, position] &= source.column(int(position)).notna().to_numpy()
         if found := _first(far):
             column = self.columns[found[1]]
-            low, high = (_written(column, end) for end in column.span or ())
+            low, high = (written(column, end) for end in column.span or ())
             self._say(
                 RangeWarning,
                 far,
-                f"{_written(column, matrix[found])} is far outside the range at fit, {low} to "
+                f"{written(column, matrix[found])} is far outside the range at fit, {low} to "
                 f"{high}, so its prediction is a guess. Check its units, and whether it marks a "
                 "missing cell.",
             )
@@ -131,17 +107,25 @@ class Watch:
             names = [f'"{self.columns[p].name}"' for p in np.flatnonzero(marked.any(axis=0))]
             listed = ", ".join(names[:MOST_NAMED]) + ", ..." * (len(names) > MOST_NAMED)
             problem += f" There are {count:,} such cells, in {listed}."
-        place = Place(column=self.columns[position].name, row=row)
-        warning = kind(f"{place}: {problem}")
-        warning.place = place
-        warnings.warn(warning, stacklevel=2)
+        warn_at(Place(column=self.columns[position].name, row=row), problem, kind)
+
+
+def place_of_row(x: Features, row: int) -> Place:
+    """The user's own row, and its column that lies furthest outside its range at fit, if any."""
+    cells = x.take(np.array([row])).values[0].tolist()
+    furthest, name = 0.0, None
+    for column, cell in zip(x.columns, cells, strict=True):
+        low, high = column.span or (cell, cell)
+        if (beyond := max(low - cell, cell - high) / (high - low or 1.0)) > furthest:
+            furthest, name = beyond, column.name
+    return Place("X", name, int(x.origin[row]))
 
 
 def _first(marked: Array) -> tuple[int, int] | None:
     return divmod(int(marked.argmax()), marked.shape[1]) if np.count_nonzero(marked) else None
 
 
-def _written(column: Column, value: float) -> str:
+def written(column: Column, value: float) -> str:
     if column.kind == "date":
         return str(np.datetime64(round(value * 86_400), "s")).removesuffix("T00:00:00")
     return f"{value:.10g}{' days' * (column.kind == 'duration')}"

@@ -15,7 +15,8 @@ from combinator.data.dictionaries import Lists
 from combinator.data.features import Features, Table
 from combinator.data.given import Given, holds_more
 from combinator.data.lineage import HAND_MADE, Lineage
-from combinator.data.new_rows import Watch, reach_of
+from combinator.data.new_rows import Watch
+from combinator.data.ranges import reach_of, without_wild
 from combinator.data.source import Source
 from combinator.data.sparse_cells import Sparse, as_dense, dense_columns, filled
 from combinator.errors import DataError, Place, warn
@@ -141,7 +142,7 @@ def read_training_table(
     if source.is_sparse:
         cells = _sparse_within_range(names, source.array, kept)
         schema = Schema(_measure_sparse(names, cells), named=False)
-        return schema, Features(Table(schema.columns, cells, None, Lineage(schema)))
+        return schema, Features(Table(schema.columns, cells, None, Lineage(schema), origin=kept))
     if source.holds_only_numbers():
         columns, matrix = tuple(Column(name) for name in names), source.numbers()
     else:
@@ -156,7 +157,7 @@ def read_training_table(
     columns = tuple(map(_measure, columns, columns_of(matrix)))
     schema = Schema(columns, named=source.names is not None)
     return schema, Features(
-        Table(columns, matrix, source.frame, Lineage(schema), given=schema.given(source))
+        Table(columns, matrix, source.frame, Lineage(schema), schema.given(source), kept)
     )
 
 
@@ -202,8 +203,9 @@ def _measure(column: Column, cells: Floats) -> Column:
     known.sort()
     half = len(known) // 2
     median = float(known[half] if len(known) % 2 else (known[half - 1] + known[half]) / 2)
-    span = float(known[0]), float(known[-1])
-    return attrs.evolve(column, fill=median, span=span, reach=reach_of(known, median))
+    ordinary = without_wild(known)
+    span = float(ordinary[0]), float(ordinary[-1])
+    return attrs.evolve(column, fill=median, span=span, reach=reach_of(ordinary))
 
 
 def _measure_sparse(names: list[str], cells: Sparse) -> tuple[Column, ...]:

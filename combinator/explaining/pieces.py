@@ -10,6 +10,8 @@ from combinator.arrays import Floats, Ints
 from combinator.contracts.abilities import HasTerms, ability
 from combinator.contracts.explaining import Explains
 from combinator.data.features import Features
+from combinator.data.ranges import within
+from combinator.ensembles.stack.model import StackModel
 from combinator.ensembles.summing import plain_forest
 from combinator.errors import FitError
 from combinator.explaining.trees import tree_values
@@ -26,6 +28,7 @@ class Piece:
     x, background : the rows as this model is shown them.
     sources : for each of their columns, the user's column that it was made from, or −1.
     views : what leads from the user's columns to these.
+    is_term : whether it is one of a sum, and not the whole model.
     """
 
     model: Any
@@ -34,6 +37,7 @@ class Piece:
     sources: Ints
     weight: float = 1.0
     views: tuple[Callable[[Features], Features], ...] = ()
+    is_term: bool = False
 
     def predict(self, x: Features) -> Floats:
         """Its share of the prediction for rows in the user's columns."""
@@ -46,10 +50,10 @@ class Piece:
         """Add what is exact to the (rows, user's columns) values, and yield the other pieces."""
         if (found := self._exact(code)) is not None:
             np.add.at(values.T, found[0], self.weight * found[1].T)
-        elif (within := self._within()) is None:
+        elif (parts := self._within()) is None:
             yield self
         else:
-            for piece in within:
+            for piece in parts:
                 yield from piece.add_exact(values, code)
 
     def _exact(self, code: int | None) -> tuple[Ints, Floats] | None:
@@ -79,7 +83,26 @@ class Piece:
                 return None
             sources = np.append(self.sources, -1)[shown]
             rows = proxy.view(self.x), proxy.view(self.background), sources
-            return [Piece(proxy.model, *rows, self.weight, (*self.views, proxy.view))]
+            return [Piece(proxy.model, *rows, self.weight, (*self.views, proxy.view), self.is_term)]
+        if isinstance(stack := self.model, StackModel) and stack.limits and stack.unlimited.terms():
+            cut = _CutOff(stack)
+            pieces = [attrs.evolve(self, model=model) for model in (stack.unlimited, cut)]
+            is_cut = self.is_term or any(cut.predict(x).any() for x in (self.x, self.background))
+            return pieces if is_cut else pieces[:1]
         if (offer := ability(self.model, HasTerms)) and (terms := offer.terms()):
-            return [attrs.evolve(self, model=m, weight=self.weight * w) for _, m, w in terms[0]]
+            return [
+                attrs.evolve(self, model=model, weight=self.weight * weight, is_term=True)
+                for _, model, weight in terms[0]
+            ]
         return None
+
+
+@attrs.frozen(eq=False)
+class _CutOff:
+    """What a stack's limits add to the sum of its members. It is 0 on most rows."""
+
+    stack: StackModel
+
+    def predict(self, x: Features) -> Floats:
+        total = self.stack.unlimited.predict(x)
+        return within(total, self.stack.limits) - total

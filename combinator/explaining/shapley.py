@@ -80,10 +80,12 @@ def explain(
     with located("samples"):
         samples = conform(samples, Count)
     x, others = subject.x, _background(model, subject.x, background, rng)
-    values, inexact = np.zeros((len(x), len(x.columns))), []
+    values = np.zeros((len(x), len(x.columns)))
+    inexact: list[Piece] = []
     for run in with_progress(_runs(len(x), EXACT_ROWS), "Explaining", verbose):
         whole = Piece(subject.result.fitted, _own(x, run), others, np.arange(len(x.columns)))
-        inexact = list(whole.add_exact(values[run], subject.code))
+        # A run in which a stack's limits bind has one more piece, which then serves all rows.
+        inexact = max(inexact, list(whole.add_exact(values[run], subject.code)), key=len)
 
     def predict(rows: Features) -> Floats:
         return subject.picked(np.asarray(sum(piece.predict(rows) for piece in inexact)))

@@ -15,6 +15,7 @@ from combinator.data.all_levels import AllLevels
 from combinator.data.column import encoding
 from combinator.data.features import Features
 from combinator.data.lineage import Lineage
+from combinator.data.new_rows import place_of_row
 from combinator.data.schema import lineage_of
 from combinator.errors import FitError
 from combinator.forests.encoded_columns import decoded, encoding_as_array
@@ -122,7 +123,7 @@ class Fitted(Proxy, Exports):
         if ability(self.model, Votes) is None:
             return self._own_predictions(x)
         with guarded("voting"):
-            return self.checked(votes_of(self.model, x), len(x), absent=None)
+            return self.checked(votes_of(self.model, x), len(x), absent=None, x=x)
 
     def export(self, x: Traced) -> Floats:
         if self.calibration is not None:
@@ -148,8 +149,13 @@ class Fitted(Proxy, Exports):
         is_plain = self.missing and self.categories and self.calibration is None
         return self.model.terms() if is_plain and not self.all_levels else None
 
-    def checked(self, result: Any, n_rows: int, absent: float | None = 0.0) -> Floats:
-        """A model's result as floats of the right shape, with columns for absent classes."""
+    def checked(
+        self, result: Any, n_rows: int, absent: float | None = 0.0, x: Features | None = None
+    ) -> Floats:
+        """A model's result as floats of the right shape, with columns for absent classes.
+
+        x : the rows that it is for, so that an error can name one.
+        """
         with guarded("predicting"):
             values: Floats = np.asarray(result, np.float64)
         shape = (n_rows, self.n_classes) if self.n_classes else (n_rows,)
@@ -159,8 +165,11 @@ class Fitted(Proxy, Exports):
             raise FitError(f"its predictions have shape {values.shape}, but must have {shape}.")
         usable = ~np.isinf(values) if self.abstains else np.isfinite(values)
         if np.count_nonzero(usable) < usable.size:  # on one row, much quicker than `all`
-            row = np.argwhere(~usable)[0, 0]
-            raise FitError(f"it predicted NaN or infinity, first for row {row} of those it got.")
+            if x is None:
+                raise FitError("it predicted NaN or infinity.")
+            place = place_of_row(x, int(np.argwhere(~usable)[0, 0]))
+            advice = " Check that cell, which is outside the range at fit." if place.column else ""
+            raise FitError([place, f": it predicted NaN or infinity for this row.{advice}"])
         return values
 
     def _traced_view(self, x: Traced) -> Traced:
@@ -183,4 +192,4 @@ class Fitted(Proxy, Exports):
     def _own_predictions(self, x: Features) -> Floats:
         with guarded("predicting"):
             predictions = self.model.predict(x)
-        return self.checked(predictions, len(x))
+        return self.checked(predictions, len(x), x=x)

@@ -61,7 +61,7 @@ def _ask(learner: Learner, data: Data, context: Context, request: Request) -> He
     if own is None:
         return None
     fitted = Fitted.of(own.model, learner, data.x, data.n_classes, data.y)
-    predictions = attrs.evolve(fitted, abstains=True).checked(own.predictions, len(data))
+    predictions = attrs.evolve(fitted, abstains=True).checked(own.predictions, len(data), x=data.x)
     votes = own.votes
     if votes is not None and votes.ndim == 1:
         votes = np.column_stack([-votes, votes])

@@ -31,8 +31,7 @@ class Linear(cb.Learner):
         "auto" chooses it by leave-one-out error, or on folds when there are groups or times
         or the table is held sparse.
     bounded : bool, default False
-        Whether a number so far out that it draws a `RangeWarning` counts as the nearer end of its
-        column's range at fit. A date's trend levels off where the warning begins.
+        Whether each column's line levels off where a cell begins to draw a `RangeWarning`.
     loss : Loss or str, optional
         "poisson", "gamma" or "tweedie" makes it a generalised linear model under a log link.
 

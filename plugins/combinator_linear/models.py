@@ -103,13 +103,13 @@ def _bounded(values: cb.Floats, bounds: cb.Floats) -> cb.Floats:
 def bounds_of(x: cb.Features) -> cb.Floats:
     """(4, columns): the two ends of each column's reach, then what stands for a cell beyond each.
 
-    A far date is likely a true one, so its trend is followed to the end of the reach.
+    That is the end itself, so a line levels off without a jump. Older files hold other values.
     """
     largest = np.finfo(np.float64).max
     bounds = np.tile([-largest, largest], (len(x.columns), 2))
     for row, column in zip(bounds, x.columns, strict=True):
-        if column.span and column.reach:
-            row[:] = *column.reach, *(column.reach if column.kind == "date" else column.span)
+        if column.reach:
+            row[:] = *column.reach, *column.reach
     return bounds.T.copy()
 
 

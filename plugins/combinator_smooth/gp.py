@@ -51,8 +51,10 @@ class ProcessModel(KernelSum, cb.HasQuantiles):
             roots = linalg.solve_triangular(self._lower, likeness.T, lower=True, check_finite=False)
             return np.asarray(np.maximum(1 - np.vecdot(roots.T, roots.T), 0))
 
+        # The prediction stays level beyond the range, but the doubt about it must grow.
+        free = attrs.evolve(self, inputs=self.inputs.unlimited())
         spread = self.deviation * np.sqrt(
-            self.by_blocks(x, unexplained, INTERVAL_CELLS) + self.noise
+            free.by_blocks(x, unexplained, INTERVAL_CELLS) + self.noise
         )
         reach = special.stdtrit(max(1, len(self.centres) - 1), levels)
         return np.asarray(self.predict(x)[:, None] + np.outer(spread, reach))

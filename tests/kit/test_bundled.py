@@ -17,7 +17,8 @@ PARAMETERS = {
     "boost": {"learner": SHALLOW, "rounds": 10},
     "by_task": {"regression": "linear", "classification": SHALLOW},
     **{
-        name: {"learner": "linear"} for name in ("encode", "calendar", "recall", "scored", "digest")
+        name: {"learner": "linear"}
+        for name in ("blank_wild", "encode", "calendar", "recall", "scored", "digest")
     },
     "column": {"source": "x0"},
     "select": {"learner": SHALLOW, "columns": ["x0", "x1"]},

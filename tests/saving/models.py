@@ -15,7 +15,10 @@ from combinator.registry.plugins import installed
 from tests.samples import tree
 
 SETTINGS = {
-    **{name: {"learner": "stump"} for name in ("calendar", "digest", "encode", "recall", "scored")},
+    **{
+        name: {"learner": "stump"}
+        for name in ("blank_wild", "calendar", "digest", "encode", "recall", "scored")
+    },
     "bag": {"learner": "stump", "size": 3},
     "bmc": {"sweeps": 4},
     "boost": {"learner": "stump", "rounds": 3},

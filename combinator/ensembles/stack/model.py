@@ -1,12 +1,19 @@
 """A fitted stack."""
 
 from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
 
 import attrs
 import numpy as np
 import pandas as pd
 
+from combinator.arrays import Floats
+from combinator.contracts.abilities import Term
 from combinator.contracts.combiner import Combination
+from combinator.contracts.exporting import Traced
+from combinator.data.features import Features
+from combinator.data.ranges import within
 from combinator.ensembles.merged import Merged
 from combinator.ensembles.record import Record
 from combinator.errors import warn
@@ -20,6 +27,7 @@ class StackModel(Merged):
     fitted : those of them that were fitted on all rows; one of weight 0 is not.
     dropped : why each failed member was left out.
     cut_short : what a time limit did to each member that it touched; it may have left it out.
+    limits : the least and greatest prediction, if the stack is bounded and its target has any.
     """
 
     names: tuple[str, ...]
@@ -28,9 +36,27 @@ class StackModel(Merged):
     held_out: Record | None
     dropped: Mapping[str, str]
     cut_short: Mapping[str, str] = attrs.field(factory=dict)
+    limits: tuple[float, float] | None = attrs.field(default=None, kw_only=True)
 
     def _named(self) -> tuple[tuple[str, ...], Mapping[str, Fitted]]:
         return self.names, self.fitted
+
+    def predict(self, x: Features) -> Floats:
+        return within(super().predict(x), self.limits)
+
+    def export(self, x: Traced) -> Floats:
+        return within(super().export(x), self.limits)
+
+    def terms(self) -> tuple[list[Term], float] | None:
+        return None if self.limits else super().terms()
+
+    @cached_property
+    def unlimited(self) -> "StackModel":
+        """The same stack, free to predict beyond its limits."""
+        return attrs.evolve(self, limits=None)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: own for name, own in super().__getstate__().items() if name != "unlimited"}
 
     def summary(self) -> pd.DataFrame:
         """Each member's `weight` and held-out `loss`, then the ensemble's cross-fitted loss.

@@ -6,7 +6,9 @@ from combinator.contracts.abilities import Prepares, WrapsMembers, ability
 from combinator.contracts.context import Context
 from combinator.contracts.learner import Learner, Model, Traits
 from combinator.data.dataset import Data
+from combinator.data.wild_cells import wild_cells
 from combinator.members.guards import check
+from combinator.wrappers.blank_wild import BlankWild
 from combinator.wrappers.encode.calendar import Calendar
 from combinator.wrappers.encode.digest import Digest, needs_digest
 from combinator.wrappers.encode.scores import Scored
@@ -20,9 +22,9 @@ class Encode(Wrapper):
     """Shows its learner what dates, free text and columns of many levels say.
 
     A date gains its calendar parts. Text and many levels gain scores from small sparse models of
-    the target, and no row's score has seen its own target, its group or its future. On a table
-    with no such column, the learner is fitted just as it is alone. Around a `Stack` it encodes for
-    each member, inside the stack's folds, so that the held-out losses stay honest.
+    the target, and no row's score has seen its own target, its group or its future. A wild cell
+    counts as missing. On a table with none of these, the learner is fitted as it is alone. Around a
+    `Stack` it encodes for each member, inside the stack's folds, so held-out losses stay honest.
 
     Parameters
     ----------
@@ -61,6 +63,8 @@ class Encode(Wrapper):
             learner = Scored(learner)
         if any(column.kind == "date" for column in data.x.columns):
             learner = Calendar(learner)
+        if not data.x.is_sparse and wild_cells(data.x):
+            learner = BlankWild(learner)
         return learner.for_data(data)
 
     def check(self, data: Data) -> None:

@@ -36,7 +36,7 @@ class Lasso(cb.Learner):
         The share of the penalty that falls on absolute values. The rest falls on half the squares,
         which makes an elastic net: it keeps correlated columns together.
     bounded : bool, default False
-        As for `linear`: whether a number far out of range counts as the nearer end of the range.
+        As for `linear`: whether each column's line levels off far outside its range at fit.
 
     Examples
     --------

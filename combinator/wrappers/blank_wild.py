@@ -1,0 +1,59 @@
+"""A table whose wild cells count as missing."""
+
+import attrs
+import numpy as np
+
+from combinator.arrays import Floats
+from combinator.contracts.exporting import Traced
+from combinator.data.features import Features, Table
+from combinator.data.ranges import LARGEST
+from combinator.data.wild_cells import wild_cells
+from combinator.wrappers.change import Change
+from combinator.wrappers.wrapper import Wrapper
+
+
+@attrs.frozen
+class BlankWild(Wrapper):
+    """Makes a wild cell, such as -999, a missing one. `Encode` chooses it for you.
+
+    Parameters
+    ----------
+    learner : Learner, str or a foreign estimator
+        What is fitted on the table without such cells.
+    """
+
+    def survey(self, x: Features) -> Change:
+        return x.prepared("fences", _fences)
+
+
+@attrs.frozen(eq=False)
+class Fences(Change):
+    """lowest, highest : (columns,) a cell beyond them counts as missing, in a new row too."""
+
+    lowest: Floats
+    highest: Floats
+
+    def features(self, x: Features) -> Features:
+        frame = x.frame() if x.has_frame else None
+        return Features(Table(x.columns, self._blanked(x.values), frame, given=x.given()))
+
+    def export_features(self, x: Traced) -> Floats:
+        return self._blanked(x.values)
+
+    def column_sources(self, x: Features) -> list[int]:
+        return list(range(len(x.columns)))
+
+    def _blanked(self, values: Floats) -> Floats:
+        return np.where((values < self.lowest) | (values > self.highest), np.nan, values)
+
+
+def _fences(x: Features) -> Fences:
+    """Each stands halfway from the ordinary cells to the nearest wild one."""
+    lowest, highest = np.full(len(x.columns), -LARGEST), np.full(len(x.columns), LARGEST)
+    for position, _, cells in wild_cells(x):
+        low, high = x.columns[position].span or (-LARGEST, LARGEST)
+        if (cells < low).any():
+            lowest[position] = (low + cells[cells < low].max()) / 2
+        if (cells > high).any():
+            highest[position] = (high + cells[cells > high].min()) / 2
+    return Fences(lowest, highest)
