@@ -14,21 +14,25 @@ class Terms(NamedTuple):
 
     Parameters
     ----------
-    unit : {"words", "letters"}
-        Words and pairs of words, or runs of 2 to 4 letters of a word with a space at each end.
+    unit : {"words", "single words", "letters"}
+        Words and pairs of words, words alone, or runs of 2 to 4 letters of a word with a space at
+        each end.
     most_characters : int
         How much of a text is read.
     n_hashes : int
         The number of possible hashes.
     hashes, rarity : array
         Of each known term. No rarity is below 1.
+    keeps_marks : bool, default False
+        Whether a word goes on through combining marks and joiners, where `\\w+` ends it.
     """
 
-    unit: Literal["words", "letters"]
+    unit: Literal["words", "single words", "letters"]
     most_characters: int
     n_hashes: int
     hashes: Array
     rarity: Floats
+    keeps_marks: bool = False
 
 
 class Traced(ABC):
@@ -76,6 +80,7 @@ class Traced(ABC):
         """Each row's entry in `table`, by the text of its cell in this column.
 
         The table has an entry for each of `texts`, then for a missing cell, then for any other.
+        A hash among `texts`, as a column's levels hold them, stands for the text that it is of.
         """
 
     @abstractmethod

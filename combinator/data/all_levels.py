@@ -11,7 +11,7 @@ from combinator.data.schema import measured
 
 @attrs.frozen(eq=False)
 class AllLevels:
-    """The columns at `positions` become `columns`, whose levels are the texts of their cells."""
+    """The columns at `positions` become `columns`, which have a level for every text."""
 
     positions: tuple[int, ...]
     columns: tuple[Column, ...]
@@ -28,8 +28,9 @@ class AllLevels:
             columns = tuple(
                 Column(n, "category", own) for n, own in zip(names, levels, strict=True)
             )
-            coded = cls(positions, columns)._table(x)
-            return cls(positions, measured(Features(coded).select(positions)))
+            coded = Features(cls(positions, columns)._table(x)).select(positions)
+            pairs = zip(measured(coded), coded.each_column(), strict=True)
+            return cls(positions, tuple(c.without_private_text(v, pooled=True) for c, v in pairs))
 
         return x.prepared("all levels", learn)
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import attrs
 import numpy as np
 
 from combinator.arrays import Floats
+from combinator.data.private_text import concealed, hash_of, number_in, written
 
 Level: TypeAlias = str | int | float | bool
 
@@ -16,6 +17,7 @@ Level: TypeAlias = str | int | float | bool
 class Column:
     """A column as it was read at fit. Nothing here depends on the target.
 
+    levels : text that may be private stands here as its hash, and `codes` finds it by either.
     span : the least and greatest cell, wild ones apart, unless it holds levels.
     reach : a new cell beyond these is far outside the span.
     pooled : rare levels count as missing, so new ones are to be expected. If all are rare, as in
@@ -43,7 +45,33 @@ class Column:
 
     @cached_property
     def codes(self) -> dict[Level, float]:
-        return {level: float(code) for code, level in enumerate(self.levels)}
+        codes = {level: float(code) for code, level in enumerate(self.levels)}
+        return codes if all(number_in(level) is None for level in codes) else _HashedCodes(codes)
+
+    def without_private_text(self, cells: Floats, *, pooled: bool) -> "Column":
+        """`cells` are the codes of the training rows. Every level keeps its code."""
+        if not self.levels:
+            return self
+        counts = np.bincount(cells[~np.isnan(cells)].astype(np.intp), minlength=len(self.levels))
+        return attrs.evolve(self, levels=concealed(self.levels, counts, pooled=pooled))
+
+
+class _HashedCodes(dict[Level, float]):
+    """Text that is no key is looked up again by its hash."""
+
+    def get(self, level: Any, default: Any = None) -> Any:
+        code = super().get(level)
+        if code is None and isinstance(level, str):
+            code = super().get(written(hash_of(level)))
+        return default if code is None else code
+
+    def __contains__(self, level: object) -> bool:
+        return self.get(level) is not None
+
+    def __missing__(self, level: Level) -> float:
+        if (code := self.get(level)) is None:
+            raise KeyError(level)
+        return float(code)
 
 
 def text_of(level: Level) -> str:

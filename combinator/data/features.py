@@ -15,6 +15,7 @@ from combinator.data.column import Column, Level, encoding, text_of
 from combinator.data.dictionaries import Lists
 from combinator.data.given import Given
 from combinator.data.lineage import HAND_MADE, Encoding, Lineage, Selection
+from combinator.data.private_text import number_in
 from combinator.data.sparse_cells import Sparse
 from combinator.errors import SpecError, suggest
 
@@ -110,7 +111,10 @@ class Features:
 
     @property
     def categories(self) -> tuple[tuple[Level, ...] | None, ...]:
-        """For each column its levels, in the order of their codes, or None if it holds numbers."""
+        """For each column its levels, in the order of their codes, or None if it holds numbers.
+
+        A hash stands for text that may be private. `text` has the cells themselves.
+        """
         return tuple(c.levels if c.kind == "category" else None for c in self.columns)
 
     @property
@@ -260,6 +264,9 @@ class Features:
             if levels is not None:
                 codes = np.nan_to_num(cells[position], nan=-1).astype(int)
                 cells[position] = np.array([*levels, np.nan], dtype=object)[codes]
+                if hashed := [c for c, level in enumerate(levels) if number_in(level) is not None]:
+                    rows = np.isin(codes, hashed)
+                    cells[position][rows] = self.text(position)[rows]
         return pd.DataFrame(cells).set_axis(list(self.names), axis="columns")
 
 

@@ -152,6 +152,10 @@ def read_training_table(
                 described.append(describe_column(name, source.column(position)))
         columns = tuple(described)
         matrix = _read_columns(columns, source, kept)
+        columns = tuple(
+            column.without_private_text(cells, pooled=column.pooled)
+            for column, cells in zip(columns, matrix.T, strict=True)
+        )
     _refuse_infinity(columns, matrix, kept)
     matrix = _within_range(columns, matrix, kept)
     columns = tuple(map(_measure, columns, columns_of(matrix)))

@@ -3,7 +3,9 @@
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
+
+import attrs
 
 from combinator.arrays import Floats, floored
 from combinator.combiners.combining import combined, outputs_of, traced_outputs
@@ -11,8 +13,10 @@ from combinator.contracts.abilities import HasParts, HasQuantiles, HasTerms, Nam
 from combinator.contracts.combiner import Combination, Weighted, weights_of
 from combinator.contracts.exporting import Exports, Traced
 from combinator.contracts.learner import Model
+from combinator.data.dataset import Data
 from combinator.data.features import Features
 from combinator.ensembles.record import Record
+from combinator.ensembles.rejudging import Judge, Rejudged
 from combinator.ensembles.spread.model import disagreement_of, says_of
 from combinator.ensembles.summing import Sum
 from combinator.errors import SpecError, located
@@ -29,7 +33,7 @@ class _Members(dict[str, Any]):
         )
 
 
-class Merged(Model, HasParts, HasQuantiles, HasTerms, Exports):
+class Merged(Model, HasParts, HasQuantiles, HasTerms, Exports, Rejudged):
     combination: Combination
     held_out: Record | None
 
@@ -51,6 +55,10 @@ class Merged(Model, HasParts, HasQuantiles, HasTerms, Exports):
     @cached_property
     def weights(self) -> Mapping[str, float] | None:
         return weights_of(self.combination, self._named()[0])
+
+    def rejudged(self, data: Data, judge: Judge) -> Any:
+        """Figures for each member cannot be had from the ensemble's predictions."""
+        return attrs.evolve(cast(Any, self), held_out=None)
 
     def _own_terms(self) -> tuple[list[Term], float] | None:
         members, weights = self._named()[1], self.weights or {}

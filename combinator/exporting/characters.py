@@ -6,6 +6,8 @@ import sys
 import unicodedata
 from collections.abc import Callable
 
+from combinator.data.words import is_mark
+
 
 @functools.cache
 def lower_cases() -> dict[str, str]:
@@ -18,8 +20,11 @@ def spaces() -> tuple[str, ...]:
 
 
 @functools.cache
-def word_pattern() -> str:
-    return _pattern(re.compile(r"\w").match) + "+"
+def word_pattern(keeps_marks: bool) -> str:
+    is_letter = re.compile(r"\w").match
+    if not keeps_marks:
+        return _pattern(is_letter) + "+"
+    return _pattern(is_letter) + _pattern(lambda c: is_letter(c) or is_mark(c)) + "*"
 
 
 @functools.cache

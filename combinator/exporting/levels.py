@@ -1,9 +1,13 @@
 """How a level is spelt in a file's input."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+
+import numpy as np
 
 from combinator.data.column import Column
+from combinator.data.private_text import HIGH, LOW, SEEDS, number_in
 from combinator.errors import SpecError
+from combinator.exporting.graph import TYPE_CODES, Graph
 
 # The second serves a column in which empty text is a level.
 MISSING = ("", "<missing>")
@@ -11,6 +15,30 @@ MISSING = ("", "<missing>")
 
 def takes_text(column: Column) -> bool:
     return column.kind == "category" or column.pooled
+
+
+def hashes_among(texts: Sequence[str]) -> dict[int, int]:
+    """The position of each hash."""
+    return {n: place for place, text in enumerate(texts) if (n := number_in(text)) is not None}
+
+
+def by_hash(
+    graph: Graph, node: Callable[..., str], cells: str, texts: Sequence[str], otherwise: str
+) -> str:
+    """The position among `texts` of each cell's hash, unless `otherwise` has found it a place."""
+    if not (places := hashes_among(texts)):
+        return otherwise
+    high_size, low_size, unknown = (
+        graph.constant(np.array(n, np.int64)) for n in (HIGH, LOW, len(texts) + 1)
+    )
+    high, low = (
+        node("Cast", node("MurmurHash3", cells, positive=1, seed=seed), to=TYPE_CODES["int64"])
+        for seed in SEEDS
+    )
+    hashes = node("Add", node("Mul", node("Mod", high, high_size), low_size), low)
+    table = {"keys_int64s": [*places], "values_int64s": [*places.values()]}
+    found = node("LabelEncoder", hashes, default_int64=len(texts) + 1, **table)
+    return node("Where", node("Equal", otherwise, unknown), found, otherwise)
 
 
 def spellings(column: Column, texts: Sequence[str]) -> dict[str, int]:

@@ -12,7 +12,7 @@ from combinator.data.column import Column, encoding, text_of
 from combinator.errors import CombinatorError, SpecError
 from combinator.exporting.functions import lookup
 from combinator.exporting.graph import Graph
-from combinator.exporting.levels import spellings, takes_text
+from combinator.exporting.levels import by_hash, hashes_among, spellings, takes_text
 from combinator.exporting.tensor import Tensor, Untraceable, empty
 from combinator.exporting.terms import Texts
 from combinator.exporting.trees import scores_of
@@ -72,18 +72,22 @@ class Rows(Traced):
     def by_level(self, position: int, texts: Sequence[str], table: Floats) -> Any:
         column = self.columns[position]
         if column.name in self._texts:
-            found = _places(self._graph, self._texts[column.name], texts)
-            return self.lookup(table, in_block(self._graph, found, 1, np.int64)[:, 0])
-        places = {text: place for place, text in enumerate(texts)}
-        of_codes = [*(places.get(text_of(level), -1) for level in column.levels), -2]
+            graph, column = self._graph, self._texts[column.name]
+            found = in_block(graph, _places(graph, column, texts), 1, np.int64)[:, 0]
+            if hashes_among(texts) and not any(isinstance(level, str) for level in column.levels):
+                numbers = Texts(graph, self._input(column))
+                numbers.write_whole_numbers_plainly()
+                found = Tensor(graph, numbers.places(texts, found.name), [], np.int64)
+            return self.lookup(table, found)
+        places = Column(column.name, "category", tuple(texts)).codes
+        of_codes = [*(int(places.get(text_of(level), -1)) for level in column.levels), -2]
         return self.lookup(table[of_codes], self._codes(position))
 
     def by_terms(self, position: int, terms: Terms, table: Floats) -> Any:
         graph, column = self._graph, self.columns[position]
         if column.name in self._texts:
             column = self._texts[column.name]
-            whole = graph.on_whole("Reshape", column.name, graph.integers(-1))
-            cells = graph.on_block("Gather", whole, graph.rows)
+            cells = self._input(column)
         else:
             written = [*map(text_of, column.levels), ""]
             levels = {"keys_int64s": range(len(written)), "values_strings": written}
@@ -92,6 +96,10 @@ class Rows(Traced):
         if column.levels and not any(isinstance(level, str) for level in column.levels):
             texts.write_whole_numbers_plainly()
         return Tensor(graph, texts.scores(terms, table), table.shape[1:], np.float64)
+
+    def _input(self, column: Column) -> str:
+        whole = self._graph.on_whole("Reshape", column.name, self._graph.integers(-1))
+        return self._graph.on_block("Gather", whole, self._graph.rows)
 
     def _codes(self, position: int) -> Any:
         """A missing cell's comes after the levels'."""
@@ -175,7 +183,8 @@ def in_block(graph: Graph, whole: str, width: int, dtype: Any) -> Tensor:
 def _places(graph: Graph, column: Column, texts: Sequence[str]) -> str:
     keys, places = zip(*spellings(column, texts).items(), strict=True)
     table = {"keys_strings": keys, "values_int64s": places, "default_int64": len(texts) + 1}
-    return graph.on_whole("LabelEncoder", column.name, **table)
+    as_written = graph.on_whole("LabelEncoder", column.name, **table)
+    return by_hash(graph, graph.on_whole, column.name, texts, as_written)
 
 
 def _exports(model: Any, export: str, method: str) -> bool:

@@ -3,6 +3,7 @@
 A row has any number of terms, which no `Tensor` can hold, so values go by their names here.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from combinator.arrays import Floats
 from combinator.contracts.exporting import Terms
 from combinator.exporting import characters
 from combinator.exporting.graph import TYPE_CODES, Graph
+from combinator.exporting.levels import by_hash
 
 INTEGER, DOUBLE = TYPE_CODES["int64"], TYPE_CODES["float64"]
 END = np.iinfo(np.int64).max
@@ -38,6 +40,11 @@ class Texts:
         is_whole = self._node("RegexFullMatch", self._cells, pattern=r"-?[0-9]+\.0")
         self._cells = self._node("Where", is_whole, plain, self._cells)
 
+    def places(self, texts: Sequence[str], otherwise: str) -> str:
+        """(rows,) as `by_hash` gives them."""
+        cells = self._slice(self._cells, 1, axis=0)
+        return by_hash(self._graph, self._node, cells, texts, otherwise)
+
     def scores(self, terms: Terms, table: Floats) -> str:
         """(rows, scores) each row's TF-IDF, of length 1, times the table."""
         node, constant = self._node, self._graph.constant
@@ -54,7 +61,9 @@ class Texts:
     def _counted(self, terms: Terms) -> tuple[str, str, str]:
         """For each known term in each row: that row, the term's place and its count."""
         node, lowered = self._node, self._lowered(terms.most_characters)
-        texts, are_terms = self._words(lowered) if terms.unit == "words" else self._letters(lowered)
+        texts, are_terms = (
+            self._letters(lowered) if terms.unit == "letters" else self._words(lowered, terms)
+        )
         signed = node("Cast", node("MurmurHash3", texts, positive=0, seed=0), to=INTEGER)
         hashes = node("Mod", node("Abs", signed), self._number(terms.n_hashes))
         count = len(terms.hashes)
@@ -67,12 +76,14 @@ class Texts:
         rows, places = (node(operator, keys, self._number(count)) for operator in ("Div", "Mod"))
         return rows, places, f"{keys} counts"
 
-    def _words(self, lowered: str) -> tuple[str, str]:
+    def _words(self, lowered: str, terms: Terms) -> tuple[str, str]:
         """Words and pairs of words, and which of them are not padding."""
-        node, words = self._node, self._tokens(lowered, characters.word_pattern())
+        node, words = self._node, self._tokens(lowered, characters.word_pattern(terms.keeps_marks))
+        are_words = node("Not", node("Equal", words, self._text("")))
+        if terms.unit == "single words":
+            return words, are_words
         firsts = node("StringConcat", self._slice(words, 0, -1), self._text(" "))
         pairs = node("StringConcat", firsts, self._slice(words, 1))
-        are_words = node("Not", node("Equal", words, self._text("")))
         return self._beside(words, pairs), self._beside(are_words, self._slice(are_words, 1))
 
     def _letters(self, lowered: str) -> tuple[str, str]:

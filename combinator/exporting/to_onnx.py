@@ -9,6 +9,7 @@ import numpy as np
 from combinator.contracts.abilities import Decides, ability
 from combinator.data.column import Column, text_of
 from combinator.data.features import Features, Table
+from combinator.data.private_text import number_in
 from combinator.errors import SpecError
 from combinator.estimators.base import Estimator
 from combinator.estimators.costs import cost_matrix, decisions
@@ -74,7 +75,10 @@ def _file_of(estimator: Any) -> bytes:
     if "exposure" in exposure.names:
         amounts: Any = in_block(graph, exposure.names["exposure"], 1, np.float64)[:, 0]
         predictions = np.where(amounts == 0, 0.0, predictions * amounts)
-    levels = {c.name: [*map(text_of, c.levels)] for c in columns if takes_text(c)}
+    levels = {
+        column.name: [text_of(level) for level in column.levels if number_in(level) is None]
+        for column in filter(takes_text, columns)
+    }
     metadata, names, labelling = {"levels": json.dumps(levels)}, ["prediction"], None
     if result.classes is not None:
         classes = [text_of(label) for label in result.classes]

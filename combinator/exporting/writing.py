@@ -11,7 +11,7 @@ from combinator.exporting.graph import Graph, Node
 from combinator.exporting.tensor import Tensor
 
 OPSETS, IR_VERSION = {"": 18, "ai.onnx.ml": 3}, 8
-# Only a file that reads spelling asks for these, the last of which is ONNX Runtime's own.
+# Only a file that reads spelling or hashes asks for these, the last of which is ONNX Runtime's own.
 TEXT_OPSETS, TEXT_IR_VERSION = {"": 20, "ai.onnx.ml": 3, "com.microsoft": 1}, 9
 DOMAINS = {
     "LabelEncoder": "ai.onnx.ml",
@@ -56,8 +56,8 @@ def file_of(
         _declared(name, TensorProto.STRING if is_text else TensorProto.DOUBLE, ["rows", 1])
         for name, is_text in inputs.items()
     ]
-    stored = [numpy_helper.from_array(array, name) for name, array in constants.items()]
-    reads_text = any(node.operator == "Tokenizer" for node in graph.block)
+    stored = [_tensor(array, name) for name, array in constants.items()]
+    reads_text = any(DOMAINS.get(n.operator) == "com.microsoft" for n in [*nodes, *graph.block])
     opsets, ir_version = (TEXT_OPSETS, TEXT_IR_VERSION) if reads_text else (OPSETS, IR_VERSION)
     model = helper.make_model(
         helper.make_graph([_written(node) for node in nodes], "model", declared, outputs, stored),
@@ -116,6 +116,11 @@ def _needed(nodes: Sequence[Node], outputs: Iterable[str]) -> list[Node]:
             wanted.update(node.inputs, node.reads)
             kept.append(node)
     return kept[::-1]
+
+
+def _tensor(array: Any, name: str) -> Any:
+    """Older releases of onnx take text only as objects."""
+    return numpy_helper.from_array(array.astype(object) if array.dtype.kind == "U" else array, name)
 
 
 def _written(node: Node) -> Any:

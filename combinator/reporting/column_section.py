@@ -7,6 +7,8 @@ import numpy as np
 
 from combinator.arrays import Ints
 from combinator.contracts.loss import Loss
+from combinator.data.features import Features
+from combinator.data.private_text import number_in
 from combinator.errors import SpecError
 from combinator.estimators.base import Estimator
 from combinator.explaining.dependence import POINTS, averaged, own_values
@@ -43,10 +45,10 @@ def column_section(model: Estimator, X: Any, y: Any) -> ColumnSection:
         table.attrs["loss"] = wording.loss_name(trial.measure)
     charts = [column_charts.importance(table)]
     for label in table.index[table["importance"] > 0][:MOST_EFFECTS]:
-        tried, cells = own_values(trial.rows, positions[label], POINTS)
-        charts.append(
-            column_charts.effect(averaged(trial.rows, positions[label], tried, cells, None))
-        )
+        tried, cells = own_values(trial.rows, at := positions[label], POINTS)
+        if len(shown := _readable(tried, at)):
+            means = averaged(trial.rows, at, tried.take(shown), cells.iloc[shown], None)
+            charts.append(column_charts.effect(means))
     sampled = f"{len(trial.rows):,} random rows of " * (len(trial.rows) < len(whole.rows))
     note = f"Measured on {sampled}the {len(whole.rows):,} rows given."
     if trial.rows.exposure is not None:
@@ -59,6 +61,13 @@ def column_section(model: Estimator, X: Any, y: Any) -> ColumnSection:
         ["Column", f"Rise in {table.attrs['loss']}", "Standard error"],
         [[wording.short(at, 300), *map(wording.number, own)] for at, *own in table.itertuples()],
     )
+
+
+def _readable(tried: Features, position: int) -> Ints:
+    """The rows whose cell the page may show: a number, or a level that the model keeps as text."""
+    hashed = [number_in(level) is not None for level in tried.columns[position].levels]
+    cells = tried.values[:, position]
+    return np.flatnonzero(~np.isnan(cells) & ~np.isin(cells, np.flatnonzero(hashed)))
 
 
 def _sample(whole: Trial) -> Trial:

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import attrs
 import numpy as np
 import pandas as pd
 
@@ -14,13 +15,14 @@ from combinator.contracts.abilities import ability
 from combinator.contracts.recipe import Adapted, Recipe, Stateful, fields_of
 from combinator.ensembles.spread.pending import Pending
 from combinator.errors import CombinatorError, SpecError, located
+from combinator.estimators.result import Result
 from combinator.members.fitted import Fitted
 from combinator.registry.plugins import HOOKS
 from combinator.saving.arrays import is_plain
 from combinator.saving.foreign import dump_foreign
 from combinator.saving.records import NAMES, PLACES, SHARED
 from combinator.saving.restorers import restorer
-from combinator.saving.row_labels import index_state
+from combinator.saving.row_labels import index_state, without_private_labels
 from combinator.specs.plain import refuse_foreign, to_plain
 
 
@@ -107,6 +109,8 @@ class Packer:
         name, outer, fields = NAMES[type(record)], self._owner, {}
         if isinstance(record, Fitted):
             self._owner = record
+        if isinstance(record, Result) and record.index is not None:
+            record = attrs.evolve(record, index=without_private_labels(record.index))
         for key, value in fields_of(record).items():
             with located(*PLACES.get((name, key), ())):
                 fields[key] = self._under(key, value)

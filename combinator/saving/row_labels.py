@@ -1,11 +1,54 @@
 """The pandas index of the training rows, which `held_out_` carries, as arrays and plain values."""
 
 import datetime
+import re
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from combinator.data.private_text import concealed
 from combinator.errors import warn
+
+_PERIOD = re.compile(r"[12]\d{3}(-[01]\d(-[0-3]\d([T ][\d:.+Z-]+)?)?|[- ]?Q[1-4])?")
+_NUMBERED = re.compile(r"(\D*)\d{1,6}")
+_PLAIN = {str, int, float, bool, datetime.date, type(None)}
+
+
+def without_private_labels(index: pd.Index) -> pd.Index:
+    """Labels are hashed as levels are, unless they only name periods or number the rows."""
+    if isinstance(index, pd.MultiIndex):
+        levels = [without_private_labels(index.get_level_values(n)) for n in range(index.nlevels)]
+        return pd.MultiIndex.from_arrays(levels)
+    if isinstance(index, pd.CategoricalIndex):
+        counts = np.bincount(index.codes[index.codes >= 0], minlength=len(index.categories))
+        renamed: pd.Index = index.rename_categories(_concealed(index.categories, counts))
+        return renamed
+    if not pd.api.types.is_string_dtype(index.dtype):
+        return index
+    codes, distinct = pd.factorize(_as_plain(index))
+    labels = _concealed(pd.Index(distinct), np.bincount(codes[codes >= 0]))
+    return pd.Index(np.array([*labels, None], object)[codes], name=index.name)
+
+
+def _concealed(labels: pd.Index, counts: Any) -> pd.Index:
+    if not pd.api.types.is_string_dtype(labels.dtype):
+        return labels
+    plain = _as_plain(labels).tolist()
+    if all(_PERIOD.fullmatch(str(label)) for label in plain):
+        return labels
+    stems = {found and found[1] for found in map(_NUMBERED.fullmatch, map(str, plain))}
+    if len(stems) == 1 and None not in stems:
+        return labels
+    return pd.Index(concealed(plain, counts))
+
+
+def _as_plain(labels: Any) -> Any:
+    values = labels.to_numpy(dtype=object, na_value=None, copy=True)
+    if set(map(type, values)) <= _PLAIN:
+        return values
+    warn("The labels of the training rows are saved as text.")
+    return labels.map(str).to_numpy(dtype=object)
 
 
 def index_state(index: pd.Index) -> dict[str, Any]:
@@ -34,12 +77,7 @@ def _level_state(level: Any) -> dict[str, Any]:
     if getattr(level, "tz", None):
         return {"values": level.tz_convert(None).to_numpy(), "zone": _zone_name(level.tz)}
     values = level.to_numpy()
-    if values.dtype == object:
-        values = level.to_numpy(dtype=object, na_value=None, copy=True)
-        if not set(map(type, values)) <= {str, int, float, bool, datetime.date, type(None)}:
-            warn("The labels of the training rows are saved as text.")
-            values = level.map(str).to_numpy(dtype=object)
-    return {"values": values}
+    return {"values": _as_plain(level) if values.dtype == object else values}
 
 
 def _zone_name(zone: datetime.tzinfo) -> str:

@@ -117,6 +117,6 @@ def test_a_derived_column_and_colliding_hashes():
 
 
 def test_other_files_keep_to_standard_operators():
-    cb.to_onnx(model_of([*map(str, range(120))]), file := io.BytesIO())
+    cb.to_onnx(model_of([*map(str, range(120))], rows=3000), file := io.BytesIO())
     opsets = onnx.load_from_string(file.getvalue()).opset_import
     assert {each.domain: each.version for each in opsets} == {"": 18, "ai.onnx.ml": 3}

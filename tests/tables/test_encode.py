@@ -2,11 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.linear_model import Ridge
 
 import combinator as cb
 from combinator.contracts.abilities import Split
-from combinator.wrappers.encode import sparse_ridge
+from combinator.wrappers.encode import counting, sparse_ridge
 
 MEMBERS = {
     "linear": "linear",
@@ -175,3 +176,19 @@ def test_many_classes_get_only_the_joint_scores():
     scores = {name for name in model.summary().index if "score" in name}
     assert scores == {f"joint score of {label}" for label in range(21)}
     assert cb.explain(model, X[840:842], X[:5]).values.shape == (2, 2)
+
+
+@pytest.mark.parametrize("copies", [1, 30])
+def test_words_keep_their_marks_and_terms_are_scikit_learns(copies):
+    texts = np.array(["किताब, कातिब! Cafe\u0301 ΟΣ a\ta", "", "می\u200cروم"] * copies, object)
+    hashed = {"n_features": counting.N_HASHES, "alternate_sign": False, "norm": None}
+    for unit, format, peer in [
+        ("single words", 3, {"token_pattern": r"[^\s,!]+"}),
+        ("words", 3, {"token_pattern": r"[^\s,!]+", "ngram_range": (1, 2)}),
+        ("words", 2, {"token_pattern": r"\w+", "ngram_range": (1, 2)}),
+        ("letters", 3, {"analyzer": "char_wb", "ngram_range": (2, 4)}),
+    ]:
+        cells, hashes = counting.counts_of(texts, unit, format)
+        wanted = HashingVectorizer(**hashed, **peer).transform(texts)
+        assert hashes[cells.indices].tolist() == wanted.indices.tolist()
+        assert cells.data.tolist() == wanted.data.tolist()

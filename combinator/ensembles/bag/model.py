@@ -10,9 +10,12 @@ from combinator.arrays import Floats, floored
 from combinator.contracts.abilities import Repeats, Term
 from combinator.contracts.combiner import Combination
 from combinator.contracts.exporting import Traced
+from combinator.data.dataset import Data
 from combinator.data.features import Features
 from combinator.ensembles.merged import Merged
 from combinator.ensembles.record import Record
+from combinator.ensembles.rejudging import Judge
+from combinator.ensembles.spread.pending import Pending
 from combinator.forests.forest import Forest
 from combinator.learners.constant import ConstantModel
 from combinator.members.fitted import Fitted
@@ -62,6 +65,13 @@ class BagModel(Merged, Repeats):
     def _named(self) -> tuple[tuple[str, ...], Mapping[str, Fitted]]:
         members = {str(number): fitted for number, fitted in enumerate(self.draws)}
         return tuple(members), members
+
+    def rejudged(self, data: Data, judge: Judge) -> "BagModel":
+        record = None
+        if self.held_out and (held := judge()) is not None:
+            record = Record.of(data, ("ensemble",), held[:, None], held, self.held_out.loss)
+            record = attrs.evolve(record, spread=Pending.of(data, held))
+        return attrs.evolve(self, held_out=record, member_loss=math.nan)
 
     def repeats(self) -> tuple[int, str]:
         return len(self.draws), "draw"

@@ -29,9 +29,12 @@ from combinator.contracts.forwarding import Forwarding, declares
 from combinator.contracts.learner import Model
 from combinator.contracts.loss import Loss
 from combinator.contracts.recipe import Stateful
+from combinator.data.dataset import Data
 from combinator.data.features import Features
 from combinator.data.lineage import Lineage
 from combinator.ensembles.record import Record
+from combinator.ensembles.rejudging import Judge, Rejudged
+from combinator.ensembles.spread.pending import Pending
 from combinator.ensembles.summing import plain_forest
 from combinator.errors import DataError, SpecError, located
 from combinator.forests.forest import Forest
@@ -82,7 +85,9 @@ def start_scores(start: Fitted | Floats, least: float, loss: Loss, x: Features) 
 
 
 @attrs.frozen(eq=False, slots=False)
-class BoostModel(Model, HasParts, Repeats, Forwarding, HasQuantiles, HasCurve, HasTerms, Exports):
+class BoostModel(
+    Model, HasParts, Repeats, Forwarding, HasQuantiles, HasCurve, HasTerms, Exports, Rejudged
+):
     """Its scores are the mean over `paths`: just one, or one for each fold of a stack.
 
     held_out_errors : the mean error on held-out rows by round, if `patience` chose the rounds.
@@ -129,6 +134,16 @@ class BoostModel(Model, HasParts, Repeats, Forwarding, HasQuantiles, HasCurve, H
         start = self.paths[0].start
         parts: dict[Names, Any] = {("start",): start} if isinstance(start, Fitted) else {}
         return parts | {(name,): model for name, model in self._by_round()}
+
+    def watching(self, data: Data, predictions: Floats) -> "BoostModel":
+        """With the record of these held-out predictions."""
+        record = Record.of(data, (), np.empty((len(data), 0)), predictions, self.loss)
+        spread = Pending.of(data, predictions)
+        return attrs.evolve(self, watched=attrs.evolve(record, spread=spread))
+
+    def rejudged(self, data: Data, judge: Judge) -> "BoostModel":
+        bare = attrs.evolve(self, watched=None, held_out_errors=None)
+        return bare.watching(data, held) if self.watched and (held := judge()) is not None else bare
 
     def repeats(self) -> tuple[int, str]:
         return self.rounds, "round"

@@ -30,8 +30,6 @@ from combinator.ensembles.boost.pace import Pace
 from combinator.ensembles.boost.rounds import Plan, refits_of
 from combinator.ensembles.boost.run import Run
 from combinator.ensembles.boost.single_rounds import SingleRounds
-from combinator.ensembles.record import Record
-from combinator.ensembles.spread.pending import Pending
 from combinator.errors import DataError, SpecError, located
 from combinator.execution.unit import dispatched
 from combinator.losses.choosing import as_loss, loss_for
@@ -189,7 +187,7 @@ class Boost(Learner, CountsFits):
         if data.n_classes or not context.is_kept:
             return model
         part = self._model(plan, [path]).predict(data.x.take(split.test))
-        return _with_record(model, data, average_over_folds([part], [split], len(data)))
+        return model.watching(data, average_over_folds([part], [split], len(data)))
 
     def _hold_out(
         self, data: Data, context: Context, splits: Sequence[Split], patience: int
@@ -208,7 +206,7 @@ class Boost(Learner, CountsFits):
         model = self._model(plan, paths, errors)
         predictions = average_over_folds(parts, splits, len(data))
         if context.is_kept and not data.n_classes:
-            model = _with_record(model, data, predictions)
+            model = model.watching(data, predictions)
         return HeldOutFit(predictions, model)
 
     def _without_watching(self, plan: Plan, data: Data, context: Context) -> BoostModel:
@@ -262,11 +260,6 @@ def _check_classes(learner: Learner, n_classes: int) -> None:
     for place, part in learners_of(learner).items():
         with located(*place):
             _check_classes(part, n_classes)
-
-
-def _with_record(model: BoostModel, data: Data, predictions: Floats) -> BoostModel:
-    record = Record.of(data, (), np.empty((len(data), 0)), predictions, model.loss)
-    return attrs.evolve(model, watched=attrs.evolve(record, spread=Pending.of(data, predictions)))
 
 
 def _begin(plan: Plan, data: Data, watched: Data | None, context: Context) -> Run:

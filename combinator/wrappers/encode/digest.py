@@ -1,12 +1,13 @@
 """A few dense columns that stand for a wide sparse table."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import attrs
 import numpy as np
 
 from combinator.arrays import Floats, Ints
+from combinator.contracts.abilities import Split
 from combinator.contracts.context import Context
 from combinator.contracts.exporting import Traced
 from combinator.contracts.learner import Traits
@@ -15,17 +16,18 @@ from combinator.data.dataset import Data
 from combinator.data.features import Features, Table
 from combinator.data.sparse_cells import Sparse, as_dense, filled
 from combinator.wrappers.change import Change
-from combinator.wrappers.encode.scores import FIRST_PENALTY, rows_key, score_splits, score_targets
+from combinator.wrappers.encode.cross_fitted import Cost, CrossFitted
+from combinator.wrappers.encode.scores import FIRST_PENALTY, score_splits, score_targets
 from combinator.wrappers.encode.sparse_ridge import cross_fit
-from combinator.wrappers.wrapper import Wrapper
 
 WIDE = 256  # a table with no more columns is simply made dense
 KEPT_EACH_WAY = 32
 FEWEST_CELLS = 20  # a column with fewer would be kept by luck
+SECONDS_A_CELL = 1.5e-7  # on an ordinary core, to scale it or to fit one score
 
 
 @attrs.frozen
-class Digest(Wrapper):
+class Digest(CrossFitted):
     """Shows a few dense columns in place of a wide sparse table. `Encode` chooses it for you.
 
     They are the fullest columns, those most correlated with the target, and a cross-fitted score
@@ -41,9 +43,19 @@ class Digest(Wrapper):
     def traits(self) -> Traits:
         return attrs.evolve(super().traits, sparse=True)
 
-    def learn(self, data: Data, context: Context) -> Change:
-        # The members of a stack ask for the same rows one after another.
-        return data.x.prepared(("digest", rows_key(data)), lambda _: _learnt(data))
+    def costs(self, data: Data) -> list[Cost]:
+        table, n_scores = data.x.table, len(score_targets(data)[1])
+        cells = table.cells.size * len(data) / table.n_rows
+        return [Cost(0.0, SECONDS_A_CELL * cells * (1 + n_scores))]
+
+    def _learnt(self, data: Data, way: int, may_search: Callable[[], bool], own: Context) -> Change:
+        return _digest_of(data, may_search)
+
+    def _for_all_rows(self, learnt: Any, x: Features, split: Split) -> Change:
+        scores = learnt.scores(x)
+        scores[split.train] = learnt.cross_fitted
+        change: Change = attrs.evolve(learnt, cross_fitted=scores)
+        return change
 
 
 @attrs.frozen(eq=False)
@@ -63,8 +75,11 @@ class Digested(Change):
     def state(self) -> dict[str, Any]:
         return {name: value for name, value in super().state().items() if name != "cross_fitted"}
 
+    def scores(self, x: Features) -> Floats:
+        return np.asarray(x.encoded().sparse @ self.coefficients + self.intercept)
+
     def features(self, x: Features) -> Features:
-        return self._beside(x, x.encoded().sparse @ self.coefficients + self.intercept)
+        return self._beside(x, self.scores(x))
 
     def export_features(self, x: Traced) -> Floats:
         scores = x.encoded().values @ self.coefficients + self.intercept
@@ -87,13 +102,15 @@ def needs_digest(x: Features) -> bool:
     return x.is_sparse and len(x.columns) > WIDE
 
 
-def _learnt(data: Data) -> Digested:
+def _digest_of(data: Data, may_search: Callable[[], bool]) -> Digested:
     weight, (targets, labels) = data.unit_weight, score_targets(data)
     design, centre, unit = _scaled(data.x.encoded().sparse)
     splits = score_splits(data)
     slopes, scores = np.zeros((len(unit), len(labels))), np.zeros(targets.shape)
     if splits:
-        fit = cross_fit(design, targets, weight, splits, np.full(len(unit), FIRST_PENALTY))
+        fit = cross_fit(
+            design, targets, weight, splits, np.full(len(unit), FIRST_PENALTY), 0, may_search
+        )
         slopes, scores = fit.coefficients / unit[:, None], fit.scores
     return Digested(_kept(data.x, targets, weight), slopes, -centre @ slopes, labels, scores)
 

@@ -1,24 +1,37 @@
 """`Encode`: the wrappers that a table needs, and no others."""
 
+from typing import Any
+
 import attrs
 
 from combinator.contracts.abilities import Prepares, WrapsMembers, ability
 from combinator.contracts.context import Context
 from combinator.contracts.learner import Learner, Model, Traits
 from combinator.data.dataset import Data
+from combinator.data.features import Features
 from combinator.data.wild_cells import wild_cells
+from combinator.ensembles.stack.haste import Hurries
+from combinator.errors import DataError
 from combinator.members.guards import check
+from combinator.members.parts import learners_of
+from combinator.resampling.cv import folds_of
 from combinator.wrappers.blank_wild import BlankWild
 from combinator.wrappers.encode.calendar import Calendar
 from combinator.wrappers.encode.digest import Digest, needs_digest
 from combinator.wrappers.encode.scores import Scored
 from combinator.wrappers.encode.terms import needs_scores
+from combinator.wrappers.recall import Recall
 from combinator.wrappers.select import Select
+from combinator.wrappers.transform.recipe import Transform
 from combinator.wrappers.wrapper import Wrapper
+
+# A stack scores once for all folds, if scores in each would take more than this share of its time.
+IN_FOLDS_SHARE, LEAST_FOR_HASTE = 0.2, 0.3
+PENALTIES_TRIED = 3
 
 
 @attrs.frozen
-class Encode(Wrapper):
+class Encode(Wrapper, Hurries):
     """Shows its learner what dates, free text and columns of many levels say.
 
     A date gains its calendar parts. Text and many levels gain scores from small sparse models of
@@ -57,18 +70,61 @@ class Encode(Wrapper):
         if isinstance(learner, Select) and learner.finds_all(data.x):
             # Left inside, it would drop what is added for the very columns that it names.
             return learner.replace(learner=Encode(learner.learner))
-        if needs_digest(data.x) and not learner.traits.sparse:
-            learner = Digest(learner)
-        if needs_scores(data.x) and not learner.traits.text:
-            learner = Scored(learner)
-        if any(column.kind == "date" for column in data.x.columns):
-            learner = Calendar(learner)
-        if not data.x.is_sparse and wild_cells(data.x):
-            learner = BlankWild(learner)
-        return learner.for_data(data)
+        if isinstance(learner, Wrapper) and learner.traits.spreads and _keeps_columns(learner):
+            # Next to the ensemble, it can see to it that the held-out figures are honest.
+            return learner.replace(learner=Encode(learner.learner))
+        return _around(learner, data.x).for_data(data)
+
+    def fit_in_haste(self, data: Data, context: Context, fits: int) -> Model | None:
+        stack: Any = self.learner
+        members = learners_of(stack).values()
+        is_digested = needs_digest(data.x)
+        if not (is_digested or needs_scores(data.x)) or any(map(_needs_own_columns, members)):
+            return None
+        wrapper = (Digest if is_digested else Scored)(_around(stack, data.x, learns=False))
+        reading, fitting = wrapper.costs(data)[0]
+        allowed = max(IN_FOLDS_SHARE * context.seconds_left, LEAST_FOR_HASTE)
+        if reading + fits * PENALTIES_TRIED * fitting <= allowed:
+            return None
+        rows = wrapper.affordable(data, context)
+        try:
+            [split] = folds_of(stack.cv).splits(rows, context.child("folds"))
+        except DataError:  # too few groups or periods, of which the stack itself will tell
+            return None
+        own = context.within(context.seconds_left)
+        model = wrapper.apart(split).fit(rows, own)
+        cuts = [f"scored once, on {len(split.train):,} of {len(data):,} rows"]
+        context.cut_short("; ".join(cuts + [cut for cut in own.cuts[:1] if "text" in cut]))
+        return model
 
     def check(self, data: Data) -> None:
         check(self.for_data(data), data)
 
     def fit(self, data: Data, context: Context) -> Model:
         return context.fit(self, data)
+
+
+def _around(learner: Learner, x: Features, *, learns: bool = True) -> Learner:
+    """The wrappers that this table needs; without `learns`, only those that read no target."""
+    if learns and needs_digest(x) and not learner.traits.sparse:
+        learner = Digest(learner)
+    if learns and needs_scores(x) and not learner.traits.text:
+        learner = Scored(learner)
+    if any(column.kind == "date" for column in x.columns):
+        learner = Calendar(learner)
+    if not x.is_sparse and wild_cells(x):
+        learner = BlankWild(learner)
+    return learner
+
+
+def _keeps_columns(wrapper: Wrapper) -> bool:
+    """Whether it shows its learner the columns as they are."""
+    changing = ("features", "survey", "learn", "for_data")
+    is_plain = all(getattr(type(wrapper), name) is getattr(Wrapper, name) for name in changing)
+    return is_plain or isinstance(wrapper, Transform | Recall)
+
+
+def _needs_own_columns(learner: Learner) -> bool:
+    """A choice of columns would drop shared scores, and a pipeline wants the user's frame."""
+    parts = learners_of(learner).values()
+    return isinstance(learner, Select) or learner.traits.text or any(map(_needs_own_columns, parts))

@@ -1,8 +1,6 @@
 """Scores of the target for free text and columns of many levels."""
 
-import hashlib
-import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, cast
 
 import attrs
@@ -28,15 +26,18 @@ from combinator.data.features import Features, Table
 from combinator.errors import SpecError
 from combinator.resampling.splits import inner_splits
 from combinator.wrappers.change import Change
+from combinator.wrappers.encode.counting import Unit
+from combinator.wrappers.encode.cross_fitted import Cost, CrossFitted
 from combinator.wrappers.encode.sparse_ridge import cross_fit
 from combinator.wrappers.encode.terms import (
+    READINGS,
     Sparse,
     Vocabulary,
     is_blank,
     scored_positions,
+    seconds_for,
     vocabularies,
 )
-from combinator.wrappers.wrapper import Wrapper
 
 FOLDS, FORWARD_FOLDS = 5, 10  # the rows before the first forward fold have no score
 FIRST_PENALTY = 3.0
@@ -44,11 +45,10 @@ KEPT_LEVELS = 20
 # Above so many classes, each column's own scores cost more time than the joint ones, and add noise.
 MANY_CLASSES, PENALTY_CLASSES = 20, 5
 MOST_CONTROLS = 200
-REMEMBERED = 32  # enough for the folds of a stack inside those of `evaluate`
 
 
 @attrs.frozen
-class Scored(Wrapper):
+class Scored(CrossFitted):
     """Adds cross-fitted scores for free text and many levels. `Encode` chooses it for you.
 
     Parameters
@@ -70,38 +70,26 @@ class Scored(Wrapper):
         """Scores that never saw the one held-out set let the learner take its own shortcut."""
         if len(request.splits) != 1 or data.time is not None:  # the latest periods must be learnt
             return None
-        apart = _ScoredApart(self.learner, request.splits[0])
-        return Wrapper.hold_out(apart, data, request, context)
+        return self.apart(request.splits[0]).hold_out(data, request, context)
 
-    def learn(self, data: Data, context: Context) -> "Scores":
-        # The members of a stack ask for the same rows one after another.
-        known, lock = data.x.prepared("scores", _no_scores)
-        with lock:
-            own = known.setdefault(rows_key(data), (threading.Lock(), []))
-            if len(known) > REMEMBERED:
-                del known[next(iter(known))]
-        with own[0]:
-            if not own[1]:
-                own[1].append(_learnt(data, context))
-        return own[1][0]
+    def costs(self, data: Data) -> list[Cost]:
+        # Each column is fitted alone, and then once more beside the others.
+        fits = len(score_targets(data)[1]) * (1 + (len(data.x.columns) > 1))
+        seconds = (seconds_for(data.x, units) for units in READINGS)
+        return [Cost(reading, fits * fitting) for reading, fitting in seconds]
 
+    def _learnt(self, data: Data, way: int, may_search: Callable[[], bool], own: Context) -> Change:
+        learnt = _scores_of(data, READINGS[way], may_search, own)
+        if way:
+            own.cut_short(f"read only the {READINGS[way][0]} of text")
+        return learnt
 
-@attrs.frozen(eq=False)
-class _ScoredApart(Scored):
-    """Learns from the training rows of one split, and scores all others as new rows."""
-
-    split: Any
-
-    def learn(self, data: Data, context: Context) -> "Scores":
-        learnt = super().learn(data.take(self.split.train), context)
-        every_row = [scorer.scores(data.x) for scorer in learnt.scorers]
+    def _for_all_rows(self, learnt: Any, x: Features, split: Split) -> Change:
+        every_row = [scorer.scores(x) for scorer in learnt.scorers]
         for scores, cross_fitted in zip(every_row, learnt.cross_fitted, strict=True):
-            scores[self.split.train] = cross_fitted
-        return attrs.evolve(learnt, cross_fitted=every_row)
-
-
-def _no_scores(x: Features) -> tuple[dict[Any, tuple[Any, list["Scores"]]], Any]:
-    return {}, threading.Lock()
+            scores[split.train] = cross_fitted
+        change: Change = attrs.evolve(learnt, cross_fitted=every_row)
+        return change
 
 
 @attrs.frozen(eq=False)
@@ -196,15 +184,16 @@ def _all_texts(x: Traced, position: int, vocabularies: Sequence[Vocabulary]) -> 
             f'column "{column.name}" cannot be exported, for it is read as free text. Fit without '
             "that column."
         )
-    listed = max((v.levels for v in own), key=len) or column.levels
-    return [text_of(level) for level in listed]
+    return next((v for v in own if v.unit == "level"), own[0]).listed(column)
 
 
-def _learnt(data: Data, context: Context) -> Scores:
+def _scores_of(
+    data: Data, units: tuple[Unit, ...], may_search: Callable[[], bool], context: Context
+) -> Scores:
     x, weight, (targets, labels) = data.x, data.unit_weight, score_targets(data)
     splits, controls, cut = score_splits(data), _controls(x), list(scored_positions(x))
     sources, designs = [], []
-    for own in vocabularies(x) if splits else ():
+    for own in vocabularies(x, units) if splits else ():
         design = sparse.hstack([vocabulary.terms(x) for vocabulary in own], format="csr")
         if own[0].unit == "level" and not _recurs(design, splits):
             # As in the groups' own column: no fold could show the learner what the score is worth.
@@ -220,7 +209,7 @@ def _learnt(data: Data, context: Context) -> Scores:
     scorers, scores, penalties = [], [], []
     for source, design in zip(sources, designs, strict=True):
         first = np.full(design.shape[1], FIRST_PENALTY)
-        fit = cross_fit(design, own_targets, weight, splits, first)
+        fit = cross_fit(design, own_targets, weight, splits, first, 0, may_search)
         if not only_joint:
             kind = "level" if source[0].unit == "level" else "text"
             name = f"{x.names[source[0].position]}: {kind} score"
@@ -232,7 +221,7 @@ def _learnt(data: Data, context: Context) -> Scores:
     if has_joint:
         design = sparse.hstack([*designs, controls], format="csr")
         joint = np.concatenate(penalties), controls.shape[1]
-        fit = cross_fit(design, targets, weight, splits, *joint)
+        fit = cross_fit(design, targets, weight, splits, *joint, may_search)
         scorers.append(Scorer("joint score", sum(sources, ()), fit.coefficients))
         scores.append(fit.scores)
     kept = tuple((position, _commonest(x, position)) for position in cut)
@@ -281,9 +270,3 @@ def _commonest(x: Features, position: int) -> tuple[int, ...]:
     counts = np.bincount(codes[~np.isnan(codes)].astype(np.intp))
     first = np.argsort(-counts, kind="stable")[:KEPT_LEVELS]
     return tuple(sorted(first[counts[first] > len(x) / 100].tolist()))
-
-
-def rows_key(data: Data) -> tuple[Any, ...]:
-    arrays = data.x.rows, data.y, data.unit_weight, data.clusters, data.time
-    digests = (None if a is None else hashlib.blake2b(a.tobytes()).digest() for a in arrays)
-    return data.n_classes, data.gap, *digests

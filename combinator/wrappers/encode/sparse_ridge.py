@@ -1,6 +1,6 @@
 """Ridge regression on sparse terms, cross-fitted, with the penalty that the folds favour."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -30,8 +30,9 @@ def cross_fit(
     splits: Sequence[Split],
     penalties: Floats,
     controls: int = 0,
+    may_search: Callable[[], bool] = lambda: True,
 ) -> CrossFit:
-    """The `penalties` are scaled up or down for as long as the held-out error falls.
+    """The `penalties` are scaled up or down for as long as the held-out error falls, if it may.
 
     The last `controls` columns are fitted too, but are no part of the result.
     """
@@ -59,6 +60,8 @@ def cross_fit(
     best = attempt(1.0)
     for step, most in MOST_STEPS.items():
         for _ in range(most):
+            if not may_search():
+                break
             if (tried := attempt(best[1] * step))[0] >= best[0] * (1 - LEAST_GAIN):
                 break
             best = tried

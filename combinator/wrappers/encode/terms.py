@@ -1,36 +1,39 @@
 """A column of text or many levels as sparse terms. Nothing here reads the target."""
 
-import hashlib
-from typing import Any, Literal, TypeAlias
+import itertools
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
 import attrs
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.feature_extraction.text import HashingVectorizer
 
 from combinator.arrays import Array, Floats
 from combinator.contracts.exporting import Terms, Traced
 from combinator.contracts.recipe import Stateful
-from combinator.data.column import Column
+from combinator.data.column import Column, text_of
 from combinator.data.features import Features, Table
 from combinator.data.identifiers import are_identifiers
+from combinator.data.private_text import MOST_WORDS, hash_of, word_count, written
+from combinator.wrappers.encode.counting import (
+    FORMAT,
+    MOST_CHARACTERS,
+    N_HASHES,
+    Counts,
+    Unit,
+    counts_of,
+)
 
 Sparse: TypeAlias = Any
-Unit: TypeAlias = Literal["level", "words", "letters"]
 
 MANY_LEVELS = 100
 SOME_LEVELS = 40  # worth a score once another column has made scores needed
 MOST_TERMS = 100_000
-# Only the beginning of a long text is read, so that a cell's cost has a bound.
-MOST_CHARACTERS = {"words": 10_000, "letters": 2_000}
-N_HASHES = 2**30
-_HASHED: Any = {"n_features": N_HASHES, "alternate_sign": False, "norm": None}
-# An exported file finds the same terms: see `Terms`.
-_VECTORISERS = {
-    "words": HashingVectorizer(token_pattern=r"\w+", ngram_range=(1, 2), **_HASHED),
-    "letters": HashingVectorizer(analyzer="char_wb", ngram_range=(2, 4), **_HASHED),
-}
+# What is read of a text, from all of it to the least that a time limit leaves.
+READINGS: tuple[tuple[Unit, ...], ...] = (("words", "letters"), ("words",), ("single words",))
+# Microseconds a character, on an ordinary core: to count its terms, and to fit them once.
+COSTS = {"single words": (0.05, 0.02), "words": (0.16, 0.04), "letters": (0.4, 0.3)}
 
 
 @attrs.frozen(eq=False)
@@ -39,7 +42,8 @@ class Vocabulary(Stateful):
 
     rarity : each term's inverse document frequency.
     is_free : whether the column is pooled and holds sentences, which are not exported.
-    levels : of any other pooled column, all of its levels, for an export.
+    format : the saved format whose terms these are. Up to 2, a combining mark ends a word, and a
+        level has a hash that no exported file can make, so `levels` lists those of a pooled column.
     """
 
     position: int
@@ -48,31 +52,42 @@ class Vocabulary(Stateful):
     rarity: Floats
     levels: tuple[str, ...] = ()
     is_free: bool = False
+    format: int = 2
 
     @classmethod
     def of(cls, x: Features, position: int, unit: Unit) -> "Vocabulary":
         """Every level; or the commonest terms of those that several levels share."""
-        hashes, counts = np.unique(_counted(x, position, unit)[1], return_counts=True)
+        cells, hashes = _counted(x, position, unit, FORMAT)
+        counts = np.bincount(cells.indices, minlength=len(hashes))
         if unit != "level":
             kept = np.argsort(-counts, kind="stable")[:MOST_TERMS]
             kept = np.sort(kept[counts[kept] > 1])
             hashes, counts = hashes[kept], counts[kept]
-        distinct, is_pooled = _cells(x, position)[1], x.columns[position].pooled
-        is_free = is_pooled and _is_prose(distinct)
-        levels = tuple(sorted(distinct)) if unit == "level" and is_pooled and not is_free else ()
+        distinct = _cells(x, position)[1]
+        is_free = x.columns[position].pooled and _is_prose(distinct, lambda c: len(c.split()))
         rarity = 1 + np.log((1 + len(distinct)) / counts)
-        return cls(position, unit, hashes, rarity, levels, is_free)
+        return cls(position, unit, hashes, rarity, is_free=is_free, format=FORMAT)
+
+    def listed(self, column: Column) -> list[str]:
+        """The column's levels for an export: as text where the column has that, else as hashes."""
+        texts = [text_of(level) for level in column.levels]
+        if self.unit != "level" or self.format < FORMAT:
+            return list(self.levels) or texts
+        readable = {hash_of(text): text for text in ["", *texts]}
+        return [readable.get(number, written(number)) for number in self.hashes.tolist()]
 
     def export(self, x: Traced, levels: list[str], table: Floats) -> Floats:
-        """`terms(x) @ table`, given the levels that the column had at fit."""
-        if self.unit == "level":
-            listed = Column("", "category", tuple(levels))
-            rows = Features(Table((listed,), np.c_[np.r_[: len(levels), np.nan, np.nan]]))
-            scores = attrs.evolve(self, position=0).terms(rows) @ table
-            return x.by_level(self.position, levels, scores)
-        terms = Terms(self.unit, MOST_CHARACTERS[self.unit], N_HASHES, self.hashes, self.rarity)
-        is_given = x.by_level(self.position, levels, np.c_[np.r_[np.ones(len(levels)), 0, 1]])
-        return is_given * x.by_terms(self.position, terms, table)
+        """`terms(x) @ table`, given the column's `listed` levels."""
+        if self.unit != "level":
+            most, marks = MOST_CHARACTERS[self.unit], self.format == FORMAT
+            terms = Terms(self.unit, most, N_HASHES, self.hashes, self.rarity, marks)
+            is_given = x.by_level(self.position, levels, np.c_[np.r_[np.ones(len(levels)), 0, 1]])
+            return is_given * x.by_terms(self.position, terms, table)
+        if self.format == FORMAT:
+            return x.by_level(self.position, levels, np.pad(table, [(0, 2), (0, 0)]))
+        listed = Column("", "category", tuple(levels))
+        rows = Features(Table((listed,), np.c_[np.r_[: len(levels), np.nan, np.nan]]))
+        return x.by_level(self.position, levels, attrs.evolve(self, position=0).terms(rows) @ table)
 
     def terms(self, x: Features) -> Sparse:
         """(rows, terms) TF-IDF; a row has length 1, or 0 if it has no known term."""
@@ -81,14 +96,16 @@ class Vocabulary(Stateful):
 
     def _terms(self, x: Features) -> Sparse:
         codes, distinct = _cells(x, self.position)
-        rows, hashes, counts = _counted(x, self.position, self.unit)
-        columns = np.searchsorted(self.hashes, hashes).clip(max=len(self.hashes) - 1)
-        known = self.hashes[columns] == hashes
-        rows, columns = rows[known], columns[known]
-        values = (1 + np.log(counts[known])) * self.rarity[columns]
+        cells, hashes = _counted(x, self.position, self.unit, self.format)
+        places = np.searchsorted(self.hashes, hashes).clip(max=len(self.hashes) - 1)
+        known = (self.hashes[places] == hashes)[cells.indices]
+        rows = np.repeat(np.arange(len(distinct)), np.diff(cells.indptr))[known]
+        columns = places[cells.indices[known]]
+        values = (1 + np.log(cells.data[known])) * self.rarity[columns]
         values /= np.sqrt(np.bincount(rows, values**2))[rows]
         shape = len(distinct) + 1, len(self.hashes)  # the last row is for missing cells
-        return sparse.csr_array((values, (rows, columns)), shape)[codes]
+        starts = np.searchsorted(rows, np.arange(shape[0] + 1))
+        return sparse.csr_array((values, columns, starts), shape)[codes]
 
 
 def needs_scores(x: Features) -> bool:
@@ -111,7 +128,20 @@ def scored_positions(x: Features) -> list[int]:
     return x.prepared("scored", lambda x: [p for p in range(len(x.columns)) if is_scored(x, p)])
 
 
-def vocabularies(x: Features) -> list[list[Vocabulary]]:
+def seconds_for(x: Features, units: tuple[Unit, ...]) -> tuple[float, float]:
+    """To count the table's terms, unless that is done, and to fit one score to these rows."""
+    reading = fitting = 0.0
+    for position, unit in itertools.product(scored_positions(x), units):
+        distinct = _cells(x, position)[1]
+        some = distinct[:: 1 + len(distinct) // 1000]
+        length = sum(min(len(cell), MOST_CHARACTERS[unit]) for cell in some) / max(len(some), 1)
+        is_counted = ("counted", position, unit, FORMAT) in x.table.prepared
+        reading += COSTS[unit][0] * length * len(distinct) * (not is_counted)
+        fitting += COSTS[unit][1] * length * len(x)
+    return reading / 1e6, fitting / 1e6
+
+
+def vocabularies(x: Features, of_text: tuple[Unit, ...]) -> list[list[Vocabulary]]:
     """One list for a column's levels, if any repeats, and one for its words and letters."""
 
     def of(x: Features, position: int) -> list[list[Vocabulary]]:
@@ -120,11 +150,13 @@ def vocabularies(x: Features) -> list[list[Vocabulary]]:
         if len(distinct) < np.count_nonzero(codes >= 0):
             units.append(["level"])
         if not all(cell.isdigit() for cell in distinct):
-            units.append(["words", "letters"])
+            units.append([*of_text])
         found = ([Vocabulary.of(x, position, unit) for unit in each] for each in units)
         return [kept for each in found if (kept := [own for own in each if len(own.hashes)])]
 
-    return x.prepared("vocabularies", lambda x: [v for p in scored_positions(x) for v in of(x, p)])
+    return x.prepared(
+        ("vocabularies", of_text), lambda x: [v for p in scored_positions(x) for v in of(x, p)]
+    )
 
 
 def is_blank(x: Features, position: int) -> Array:
@@ -133,8 +165,8 @@ def is_blank(x: Features, position: int) -> Array:
     return (codes if x.rows is None else codes[x.rows]) < 0
 
 
-def _is_prose(distinct: Array) -> bool:
-    return sum(len(cell.split()) for cell in distinct[:1000]) > 4 * len(distinct[:1000])
+def _is_prose(distinct: Array, words_in: Callable[[str], int] = word_count) -> bool:
+    return sum(map(words_in, distinct[:1000])) > MOST_WORDS * len(distinct[:1000])
 
 
 def _cells(x: Features, position: int) -> tuple[Array, Array]:
@@ -142,17 +174,9 @@ def _cells(x: Features, position: int) -> tuple[Array, Array]:
     return x.prepared(("cells", position), lambda x: pd.factorize(x.text(position)))
 
 
-def _counted(x: Features, position: int, unit: Unit) -> tuple[Array, Array, Array]:
-    """For each term in each distinct cell: that cell, the term's hash and its count."""
-
-    def count(x: Features) -> tuple[Array, Array, Array]:
-        # A lone surrogate is text to Python, but has no bytes to hash.
-        cells = [cell.encode(errors="replace") for cell in _cells(x, position)[1]]
-        if unit == "level" or not cells:
-            digests = b"".join(hashlib.blake2b(cell, digest_size=8).digest() for cell in cells)
-            return np.arange(len(cells)), np.frombuffer(digests, "<i8"), np.ones(len(cells))
-        cut = [cell.decode()[: MOST_CHARACTERS[unit]] for cell in cells]
-        counts = _VECTORISERS[unit].transform(cut).tocoo()
-        return counts.row, counts.col, counts.data
-
-    return x.prepared(("counted", position, unit), count)
+def _counted(x: Features, position: int, unit: Unit, format: int) -> Counts:
+    """The terms of each distinct cell."""
+    return x.prepared(
+        ("counted", position, unit, format),
+        lambda x: counts_of(_cells(x, position)[1], unit, format),
+    )

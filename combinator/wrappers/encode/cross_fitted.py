@@ -1,0 +1,173 @@
+"""What the wrappers share whose columns are learnt from the target: honest figures, and time."""
+
+import hashlib
+import math
+import threading
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+
+from combinator.arrays import Floats
+from combinator.contracts.abilities import Split, ability
+from combinator.contracts.context import Context
+from combinator.contracts.learner import Model
+from combinator.data.dataset import Data
+from combinator.data.features import Features
+from combinator.ensembles.rejudging import Judge, Rejudged
+from combinator.ensembles.stack.sampling import Sampler
+from combinator.members.proxy import Proxy
+from combinator.resampling.cv import ordered_by
+from combinator.resampling.splits import inner_splits
+from combinator.wrappers.change import Change
+from combinator.wrappers.wrapped import Wrapped
+from combinator.wrappers.wrapper import Wrapper
+
+REMEMBERED = 32  # enough for the folds of a stack inside those of `evaluate`
+JUDGING_FOLDS = 5
+# Of a time limit. A member of a stack may take more than its own time, since all share its scores.
+OWN_SHARE, MEMBERS_SHARE = 0.5, 2.0
+# Work that takes less is never cut.
+LEAST_SECONDS = 0.2
+FEWEST_ROWS = 500
+
+
+class Cost(NamedTuple):
+    """Seconds on an ordinary core: to read the cells once, and to fit scores with one penalty."""
+
+    reading: float
+    fitting: float
+
+
+@attrs.frozen
+class CrossFitted(Wrapper):
+    """A training row's columns come from the other rows' targets.
+
+    So a row that an ensemble inside holds out has already shaped the rows that it is fitted on.
+    """
+
+    @abstractmethod
+    def costs(self, data: Data) -> list[Cost]:
+        """Of each way to learn the change, from the most thorough to the cheapest."""
+
+    @abstractmethod
+    def _learnt(self, data: Data, way: int, may_search: Callable[[], bool], own: Context) -> Change:
+        """`may_search` says whether there is time to try another penalty."""
+
+    @abstractmethod
+    def _for_all_rows(self, learnt: Any, x: Features, split: Split) -> Change:
+        """What the split's training rows taught, with all other rows scored as new ones."""
+
+    def learn(self, data: Data, context: Context) -> Change:
+        # The members of a stack ask for the same rows one after another.
+        known, lock = data.x.prepared(type(self), _nothing_known)
+        with lock:
+            own = known.setdefault(_rows_key(data), (threading.Lock(), []))
+            if len(known) > REMEMBERED:
+                del known[next(iter(known))]
+        with own[0]:
+            # What was cut short serves only those who are as short of time.
+            if not own[1] or (own[1][-1][1] and own[1][-1][2] < context.seconds_left / 4):
+                timed = context.within(context.seconds_left)
+                learnt = self._in_time(data, timed)
+                own[1].append((learnt, timed.cuts, max(context.seconds_left, LEAST_SECONDS)))
+            change: Change = own[1][-1][0]
+            for cut in own[1][-1][1]:
+                context.cut_short(cut)
+        return change
+
+    def apart(self, split: Split) -> "Apart":
+        return Apart(self.learner, self, split)
+
+    def fit(self, data: Data, context: Context) -> Model:
+        if context.is_outermost:
+            data = self.affordable(data, context)
+        if not self.learner.traits.spreads:
+            return super().fit(data, context)
+        is_judged = context.is_kept and context.is_outermost
+        # The folds and the fit share the time, and the fit is what counts most.
+        own = context.within(context.seconds_left / 2) if is_judged else context
+        model = super().fit(data, own)
+        judge = (lambda: self._held_out(data, context)) if is_judged else _no_predictions
+        judged: Model = _rejudged(model, data, judge)
+        return judged
+
+    def affordable(self, data: Data, context: Context) -> Data:
+        """As many rows as the cheapest way can learn from in its share of the time."""
+        if context.deadline is None:
+            return data
+        seconds = max(OWN_SHARE * context.seconds_left, LEAST_SECONDS)
+        rows = max(FEWEST_ROWS, int(len(data) * seconds / max(sum(self.costs(data)[-1]), seconds)))
+        if rows >= len(data):
+            return data
+        context.cut_short(f"fitted on {rows:,} of {len(data):,} rows")
+        sample = data.take(Sampler(data, context).of(np.arange(len(data)), rows))
+        return sample.replace(x=sample.x.alone())
+
+    def _in_time(self, data: Data, context: Context) -> Change:
+        if context.deadline is None:
+            return self._learnt(data, 0, lambda: True, context)
+        # A wrapper learns under the name "change", which is all the path of the outermost one.
+        share = OWN_SHARE if len(context.path) <= 1 else MEMBERS_SHARE
+        seconds, clock = max(share * context.seconds_left, LEAST_SECONDS), context.deadline.clock
+        end, costs = clock() + seconds, self.costs(data)
+        way = next((n for n, cost in enumerate(costs) if sum(cost) <= seconds), len(costs) - 1)
+
+        def may_search() -> bool:
+            if is_late := clock() + costs[way].fitting > end:
+                context.cut_short("scored with the best penalty that there was time to try")
+            return not is_late
+
+        return self._learnt(data, way, may_search, context)
+
+    def _held_out(self, data: Data, context: Context) -> Floats | None:
+        own, data = context.child("judging"), ordered_by(self.learner, data)
+        if not (splits := inner_splits(data, JUDGING_FOLDS, own)):
+            return None
+        cost = self.costs(data)[0].fitting
+        count = math.floor(min(len(splits), own.seconds_left / max(2 * cost, 1e-9)))
+        if count < len(splits):
+            context.cut_short(f"held out {count} of {len(splits)} folds")
+        if not count:
+            return None
+        held = own.hold_out(self, data, cv=JUDGING_FOLDS, splits=splits[-count:], refit=False)
+        predictions: Floats = held.predictions
+        return predictions
+
+
+@attrs.frozen(eq=False)
+class Apart(Wrapper):
+    """Learns from the training rows of one split, so its other rows are honestly held out."""
+
+    wrapper: CrossFitted
+    split: Any
+
+    def learn(self, data: Data, context: Context) -> Change:
+        learnt = self.wrapper.learn(data.take(self.split.train), context)
+        return self.wrapper._for_all_rows(learnt, data.x, self.split)
+
+
+def _rejudged(model: Any, data: Data, judge: Judge) -> Any:
+    if own := ability(model, Rejudged):
+        return own.rejudged(data, judge)
+    if not isinstance(model, Proxy):
+        return model
+    if isinstance(model, Wrapped) and model.change:  # the predictions are in other units
+        model, judge = attrs.evolve(model, record=None), _no_predictions
+    return model.around(_rejudged(model.model, data, judge))
+
+
+def _no_predictions() -> None:
+    return None
+
+
+def _nothing_known(x: Features) -> tuple[dict[Any, Any], Any]:
+    return {}, threading.Lock()
+
+
+def _rows_key(data: Data) -> tuple[Any, ...]:
+    arrays = data.x.rows, data.y, data.unit_weight, data.clusters, data.time
+    digests = (None if a is None else hashlib.blake2b(a.tobytes()).digest() for a in arrays)
+    return data.n_classes, data.gap, *digests
