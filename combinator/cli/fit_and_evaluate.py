@@ -165,8 +165,9 @@ def _training(
         raise click.UsageError("An exposure is for counts and amounts, not classes.")
     table, y = inputs.rows_with_target(table, roles, estimator.task)
     x = inputs.read_features(table, roles)
-    say(f"Read {len(x):,} rows and {x.shape[1]:,} feature(s).")
     names = inputs.role_columns(table, roles)
+    learnt = {names[role] for role in ("time", "groups") if role in names and roles.time}
+    say(f"Read {len(x):,} rows and {x.shape[1] + len(learnt):,} feature(s).")
     for argument, cells in inputs.read_structure(table, roles).items():
         # Any values make groups, so a column that has another role too is read for that one.
         if argument != "groups" or names[argument] not in x:

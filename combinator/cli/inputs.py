@@ -73,10 +73,10 @@ def read_target(table: WrittenTable, roles: Roles, task: str) -> Cells:
 def rows_with_target(table: WrittenTable, roles: Roles, task: str) -> tuple[WrittenTable, Cells]:
     y = read_target(table, roles, task)
     if (blank := y.isna()).any():
-        warn(
-            f"{table.place(blank.idxmax(), str(y.name))}: the target is missing. "
-            f"{blank.sum():,} such row(s) are left out."
-        )
+        cell = f"{table.place(blank.idxmax(), str(y.name))}: the target is missing."
+        if task == "classification":
+            cell = columns.missing_cell(table, str(y.name), blank)
+        warn(f"{cell} {blank.sum():,} such row(s) are left out.")
     return table.take(~blank), y[~blank].infer_objects()
 
 
@@ -86,16 +86,16 @@ def read_features(table: WrittenTable, roles: Roles) -> pd.DataFrame:
     for name in [name for name, cells in features.items() if cells.isna().all()]:
         warn(f'{table.path}: the column "{name}" has no values, and is left out.')
         del features[name]
-    if not features:
+    if not features and roles.time is None:
         raise DataError(f"{table.path}: no column is left to learn from.")
-    return pd.DataFrame(features)
+    return pd.DataFrame(features, table.cells.index)
 
 
 def read_structure(table: WrittenTable, roles: Roles) -> dict[str, Any]:
     """Those of `sample_weight`, `groups`, `time` and `exposure` that were asked for."""
     readers = {
         "sample_weight": columns.read_numbers,
-        "groups": columns.read_levels,
+        "groups": columns.read_groups,
         "time": columns.read_times,
         "exposure": columns.read_numbers,
     }

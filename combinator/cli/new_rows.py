@@ -8,7 +8,7 @@ import pandas as pd
 from combinator.cli import inputs
 from combinator.cli.options import Roles
 from combinator.data.cells import Cells
-from combinator.data.roles import ARGUMENTS
+from combinator.data.roles import ARGUMENTS, WHY_NEEDED
 from combinator.errors import DataError
 from combinator.estimators.base import Estimator
 from combinator.estimators.result import Result
@@ -22,8 +22,9 @@ def read_table_for(
     result: Result, path: Path, dialect: Dialect, keep: Collection[str] = ()
 ) -> WrittenTable:
     """keep : columns that must stay as they were written."""
-    numbers = {plain_name(c.name) for c in result.schema.columns if c.kind == "number"}
-    others = {plain_name(c.name) for c in result.schema.columns if c.kind != "number"}
+    columns = result.schema.columns
+    numbers = {plain_name(c.name) for c in columns if c.kind == "number"}
+    others = {plain_name(c.name) for c in columns if c.kind != "number" or c.order}
     typed = numbers - others - set(map(plain_name, keep)) if result.schema.named else set()
     return read_as_at_fit(path, dialect, result.reading, typed)
 
@@ -33,7 +34,8 @@ def features(table: WrittenTable, result: Result, target: str | None = None) -> 
     schema = result.schema
     needed = result.roles.needed().all_names(schema.names)
     if schema.named and not table.dialect.no_header:
-        names = [table.find(name) for name in needed]
+        why = {name: WHY_NEEDED[role] for role, name in result.roles.needed().names.items()}
+        names = [table.find(name, why.get(name, "")) for name in needed]
     elif target and len(table.names) == len(needed) + 1:
         names = [name for name in table.names if name != target]
     else:
@@ -74,5 +76,6 @@ def with_targets(
     structure = inputs.read_structure(table, roles)
     # Any values make groups, so a column that has another role too is read for that one.
     for role in sorted(played, key=lambda role: role != "groups"):
-        x[played[role]] = structure[ARGUMENTS[role]]
+        if played[role] not in result.schema.names:
+            x[played[role]] = structure[ARGUMENTS[role]]
     return table, roles, x, y

@@ -6,15 +6,17 @@ import re
 import reprlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import date, timedelta
+from datetime import date, time, timedelta, timezone
 from decimal import Decimal
 from typing import Any, TypeAlias
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 
 from combinator.arrays import Array, Floats, Ints
 from combinator.data.column import Column, Level, text_of
+from combinator.data.time_names import first_day_of, hour_of
 from combinator.errors import DataError, Place, warn
 
 Cells: TypeAlias = "pd.Series[Any]"
@@ -24,6 +26,7 @@ MOST_LEVELS = 1000
 RARE_BELOW = 10
 
 _ISO_DATE = re.compile(r"[12]\d{3}-\d\d|\d{4}-\d\d-\d\d([T ]\d\d:[\d:.]+ ?(Z|[+-][\d:]+)?)?")
+_DURATION = re.compile(r"-?\d+ days?(,? \+?\d\d?:\d\d:[\d.]+)?")
 # Text that stands for something ordered, with what it should be converted to.
 _SPELLINGS = {
     "dates": re.compile(r"(\d\d?[/.-]\d\d?[/.-]([12]\d)?\d\d|[12]\d{3}[/.]\d\d?[/.]\d\d?)( .*)?"),
@@ -39,6 +42,7 @@ _KINDS: dict[str, Any] = {
     **dict.fromkeys(("floating", "integer", "mixed-integer-float", "decimal", "boolean"), "number"),
     **dict.fromkeys(("datetime64", "datetime", "date", "period"), "date"),
     **dict.fromkeys(("timedelta64", "timedelta"), "duration"),
+    "time": "time of day",
 }
 # Durations come before numbers, because NumPy counts its own among the integers.
 _CELL_KINDS: dict[str, Any] = {
@@ -46,6 +50,7 @@ _CELL_KINDS: dict[str, Any] = {
     "duration": timedelta | np.timedelta64,
     "number": numbers.Real | Decimal | np.bool_,
     "date": date | np.datetime64 | pd.Period,
+    "time of day": time,
 }
 
 
@@ -89,6 +94,10 @@ def describe_column(name: str, cells: Cells) -> Column:
     counts = np.bincount(codes[codes >= 0])
     if found == "string" and _spells_dates(name, values):
         return _of_kind(name, "date", cells)
+    if found == "string" and _spells_times(name, values):
+        return Column(name, "time of day")
+    if found == "string" and all(_DURATION.fullmatch(str(value)) for value in values):
+        return Column(name, "duration")
     if found.startswith("mixed"):
         kinds, present = cell_kinds(cells), codes >= 0
         for kind in set(_KINDS.values()):
@@ -106,6 +115,55 @@ def describe_column(name: str, cells: Cells) -> Column:
     if pooled := len(levels) < len(set(values)):
         _warn_if_spelt(name, values)
     return Column(name, "category", levels, pooled=pooled)
+
+
+def describe_groups(name: str, cells: Cells) -> Column:
+    """Groups are levels, whatever names them."""
+    return describe_column(name, cells.astype("category"))
+
+
+def describe_time(name: str, cells: Cells) -> Column:
+    """A time is never levels, since no new row would have one of them."""
+    is_category = isinstance(cells.dtype, pd.CategoricalDtype)
+    periods = pd.Series(cells.cat.categories if is_category else cells.unique())
+    if not (is_category and cells.cat.ordered):
+        periods = periods.sort_values(ignore_index=True)
+    found = pd.api.types.infer_dtype(periods)
+    if found in _KINDS and not is_category:
+        return describe_column(name, cells)
+    for kind in [_KINDS[found]] if found in _KINDS else ["date", "time of day"]:
+        with suppress(CellError):
+            read = read_cells(Column(name, kind), periods)
+            if not (is_category and cells.cat.ordered) or (np.diff(read) > 0).all():
+                return _of_kind(name, kind, periods)
+    return Column(name, order=tuple(_names(periods)))
+
+
+def _names(periods: "Cells | pd.Index[Any]") -> list[str]:
+    return [text_of(_as_level(period)) for period in periods]
+
+
+def _places(column: Column, cells: Cells) -> Floats:
+    """In the order of the fit's periods, which the cells' own order may carry on."""
+    order, own = list(column.order), cells.astype("category").cat
+    places = {name: float(place) for place, name in enumerate(order)}
+    names = _names(own.categories)
+    if own.ordered and places.keys() & names:
+        place = next(places[name] - at for at, name in enumerate(names) if name in places) - 1
+        for name in names:
+            place = places.setdefault(name, place + 1)
+    elif order == sorted(order):
+        later = (name for name in names if name > order[-1] and len(name) == len(order[-1]))
+        places |= dict.fromkeys(later, len(order))
+    read: Floats = np.array([*(places.get(name, np.nan) for name in names), np.nan])[own.codes]
+    if (unread := np.isnan(read) & cells.notna().to_numpy()).any():
+        row = int(unread.argmax())
+        raise CellError(
+            f"{shown(cells, row)} has no place among the periods of the fit, which end with "
+            f"{order[-1]!r}. Give an ordered category that holds both.",
+            row,
+        )
+    return read
 
 
 def _warn_if_spelt(name: str, values: list[Level]) -> None:
@@ -134,12 +192,24 @@ def _of_kind(name: str, kind: Any, cells: Cells) -> Column:
 def _zone_of(cells: Cells) -> str | None:
     """The one zone of these dates, if pandas knows it by its name. Text has only offsets."""
     some = cells.dropna().iloc[: 1 if cells.dtype.kind == "M" else None].tolist()
-    zones = {str(getattr(cell, "tzinfo", "")) for cell in some}
+    clocks = [getattr(cell, "tzinfo", "") for cell in some]
+    # An offset's label, such as EST, names one season of a zone.
+    if any(isinstance(clock, timezone) and not str(clock).startswith("UTC") for clock in clocks):
+        return None
+    zones = set(map(str, clocks))
     if len(zones) == 1 and (zone := zones.pop()):
         with suppress(KeyError, ValueError):
             pd.Timestamp(0, tz=zone)
             return zone
     return None
+
+
+def zone_named(name: str) -> ZoneInfo | str:
+    """Given only the name, pandas 2 knows no summer time after 2037. An offset stays as it is."""
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError):
+        return name
 
 
 def _spells_dates(name: str, values: list[Level]) -> bool:
@@ -149,13 +219,23 @@ def _spells_dates(name: str, values: list[Level]) -> bool:
         return False
     days = _as_floats("date", pd.Series(alike, dtype=object))
     dates = {text for text, day in zip(alike, days, strict=True) if not math.isnan(day)}
-    if len(values) / 2 < len(dates) < len(values):
-        stray = next(value for value in values if value not in dates)
+    return _are_all("date", name, values, dates)
+
+
+def _spells_times(name: str, values: list[Level]) -> bool:
+    times = {str(value) for value in values if not math.isnan(hour_of(value))}
+    return _are_all("time of day", name, values, times)
+
+
+def _are_all(kind: str, name: str, values: list[Level], read: set[str]) -> bool:
+    if len(values) / 2 < len(read) < len(values):
+        stray = next(value for value in values if value not in read)
         warn(
-            f'Column "{name}" is read as levels, since {_SHORT.repr(stray)} is not a date as most '
-            "of its values are. Make that a date or a missing cell, or the column categorical."
+            f'Column "{name}" is read as levels, since {_SHORT.repr(stray)} is not a {kind} as '
+            f"most of its values are. Make that a {kind} or a missing cell, or the column "
+            "categorical."
         )
-    return len(dates) == len(values)
+    return len(read) == len(values)
 
 
 def have_zones(cells: Cells) -> Array:
@@ -175,6 +255,10 @@ def read_cells(column: Column, cells: Cells) -> Floats:
         return np.full(len(cells), np.nan)
     if column.kind == "category":
         return _codes(column, cells)
+    if column.order:
+        return _places(column, cells)
+    if column.kind == "number" and cells.dtype.kind == "f":  # whose NaN may not count as missing
+        return as_numbers(cells)
     if isinstance(cells.dtype, pd.CategoricalDtype):
         cells = cells.astype(object)
     usable = cells
@@ -207,8 +291,8 @@ def read_local_days(column: Column, cells: Cells) -> Floats:
     if not (zoned := have_zones(cells) & ~np.isnan(days)).any():
         return days
     cells = cells[zoned]
-    if column.zone is not None:
-        cells = pd.to_datetime(cells, utc=True, format="ISO8601").dt.tz_convert(column.zone)
+    if column.zone is not None and _zone_of(cells) != column.zone:
+        cells = moments_of(cells).dt.tz_convert(zone_named(column.zone))
     if cells.dtype.kind == "M":
         cells = cells.dt.tz_localize(None)
     else:
@@ -233,7 +317,7 @@ def read_plain_cell(column: Column, cell: Any) -> float | None:
     held = type(cell)
     if cell is None or cell is pd.NA or (held is float and cell != cell):
         return np.nan
-    if column.kind == "number":
+    if column.kind == "number" and not column.order:
         return float(cell) if held is float or (held in (int, bool) and abs(cell) < 2**53) else None
     if column.kind == "category" and held in (str, int, float, bool):
         return column.codes.get(cell)
@@ -285,10 +369,33 @@ def _as_floats(kind: str, cells: Cells) -> Floats:
     if kind == "duration":
         days = pd.to_timedelta(cells, errors="coerce") / pd.Timedelta(days=1)
         return np.asarray(days, dtype=np.float64)
+    if kind == "time of day":
+        codes, times = pd.factorize(cells)
+        return np.array([*map(hour_of, times), np.nan])[codes]
     if pd.api.types.infer_dtype(cells) == "period":
         cells = pd.Series(pd.PeriodIndex(cells).to_timestamp())
-    moments = pd.to_datetime(cells, errors="coerce", utc=True, format="ISO8601")
-    return _days(moments.dt.tz_localize(None).to_numpy())
+    return _days(moments_of(cells).dt.tz_localize(None).to_numpy())
+
+
+def moments_of(cells: Cells) -> Cells:
+    """Dates, ISO text and the names of periods, in UTC; NaT for any other cell."""
+    moments: Cells = pd.to_datetime(cells, errors="coerce", utc=True, format="ISO8601")
+    if (unread := (moments.isna() & cells.notna()).to_numpy()).any():
+        codes, others = pd.factorize(cells[unread])
+        read = moments.dt.tz_localize(None).to_numpy().astype("datetime64[us]")
+        read[unread] = np.array([*map(_moment, others)], "datetime64[us]")[codes]
+        moments = pd.Series(read, cells.index).dt.tz_localize("UTC")
+    return moments
+
+
+def _moment(cell: Any) -> Any:
+    """One at a time, pandas 2 also reads dates outside the years 1677 to 2262."""
+    if isinstance(cell, str) and not _ISO_DATE.fullmatch(cell):
+        return first_day_of(cell)
+    try:
+        return pd.Timestamp(cell).to_datetime64()
+    except (TypeError, ValueError):
+        return None
 
 
 def _days(moments: Any) -> Floats:

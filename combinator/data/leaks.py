@@ -111,7 +111,11 @@ def _never_falls(cells: Array, other: Array) -> bool:
 
 
 def _is_the_time(cells: Floats, data: Data) -> bool:
-    return data.time is not None and _recodes(cells, data.time, False)
+    time = data.time
+    if time is None:
+        return False
+    is_in_step = _never_falls(cells, time) and len(pd.unique(cells)) == len(pd.unique(time))
+    return is_in_step or _recodes(cells, time, False)
 
 
 def _runs_with_time(cells: Floats, data: Data) -> bool:

@@ -1,4 +1,7 @@
-"""Columns of X that are not learnt from: groups, time, weights and exposure."""
+"""Columns of X that are its groups, time, weights and exposure.
+
+One is learnt from if new rows can use it: the time always, and the groups when there is a time.
+"""
 
 import numbers
 from collections.abc import Iterator, Mapping
@@ -16,6 +19,11 @@ from combinator.errors import DataError, Place, SpecError, brief, suggest
 
 # By each role, the argument that it stands in for.
 ARGUMENTS = {"groups": "groups", "time": "time", "weight": "sample_weight", "exposure": "exposure"}
+WHY_NEEDED = {
+    "exposure": "The model predicts a rate times this exposure.",
+    "time": "The model learns from its time, so new rows need theirs.",
+    "groups": "With a time, the model learns from its groups too, so new rows need theirs.",
+}
 
 
 def read_roles(roles: Any, task: str) -> dict[str, str | int]:
@@ -61,19 +69,24 @@ class RoleColumns:
 
     given : the setting, as the user wrote it.
     positions, names : each role's column.
+    features : the roles whose columns are learnt from as well.
     """
 
     given: dict[str, str | int] = attrs.field(factory=dict)
     positions: dict[str, int] = attrs.field(factory=dict)
     names: dict[str, str] = attrs.field(factory=dict)
+    features: tuple[str, ...] = ()
 
     @classmethod
-    def find(cls, given: dict[str, str | int], source: Source) -> "RoleColumns":
+    def find(cls, given: dict[str, str | int], source: Source, *, is_timed: bool) -> "RoleColumns":
         if not given:
             return cls()
         names = source.names_or_numbered()
         positions = {role: position_of(role, column, names) for role, column in given.items()}
-        found = cls(given, positions, {role: names[at] for role, at in positions.items()})
+        # Without a time, new rows are of new groups. A sparse table has no room for levels.
+        groups_recur = (is_timed or "time" in given) and not source.is_sparse
+        features = tuple(role for role in ["groups"] * groups_recur + ["time"] if role in given)
+        found = cls(given, positions, {role: names[at] for role, at in positions.items()}, features)
         source.refuse_repeated(list(found.names.values()))
         if len(found.taken) == len(names):
             raise SpecError("every column of X has a role, so none is left to learn from.", "roles")
@@ -81,27 +94,33 @@ class RoleColumns:
 
     @property
     def taken(self) -> list[int]:
-        return sorted(set(self.positions.values()))
+        """The positions of the columns that are not learnt from."""
+        return sorted({*self.positions.values()} - {self.positions[r] for r in self.features})
 
     def learnt(self, source: Source) -> Source:
-        """A table that is laid out as the fit's was, without these columns."""
+        """A table that is laid out as the fit's was, without the `taken` columns."""
         if not (taken := self.taken):
             return source
         return source.cut(slice(None), [p for p in range(source.n_columns) if p not in taken])
 
     def all_names(self, learnt: list[str]) -> list[str]:
-        """The names of the learnt columns, with these back in their places."""
-        names = list(learnt)
-        for position, name in sorted({p: self.names[r] for r, p in self.positions.items()}.items()):
-            names.insert(position, name)
+        """The names of the learnt columns, with the `taken` ones back in their places."""
+        names, name_at = list(learnt), {at: self.names[role] for role, at in self.positions.items()}
+        for position in self.taken:
+            names.insert(position, name_at[position])
         return names
+
+    @property
+    def _needed(self) -> list[str]:
+        return [role for role in ("exposure", *self.features) if role in self.positions]
 
     def needed(self) -> "RoleColumns":
         """As in a table with only what a prediction needs."""
-        if (at := self.positions.get("exposure")) is None:
-            return RoleColumns(self.given)
-        positions = {"exposure": at - self.taken.index(at)}
-        return RoleColumns(self.given, positions, {"exposure": self.names["exposure"]})
+        kept = {role: self.positions[role] for role in self._needed}
+        gone = {*self.positions.values()} - {*kept.values()}
+        positions = {role: at - sum(other < at for other in gone) for role, at in kept.items()}
+        names = {role: self.names[role] for role in kept}
+        return RoleColumns(self.given, positions, names, self.features)
 
     def argument(self, role: str, cells: Any, passed: Any) -> Any:
         """The role's column or the argument that was passed, but never both."""
@@ -122,16 +141,18 @@ class RoleColumns:
             names = source.names_or_numbered()
             known = self.given | self.names
             here = {role: str(name) for role, name in known.items() if name in names}
-            if "exposure" in self.names.keys() - here.keys():
-                raise DataError(f'X lacks the column "{self.names["exposure"]}", its exposure.')
+            for role in self._needed:
+                if role not in here:
+                    raise DataError(f'X lacks the column "{self.names[role]}". {WHY_NEEDED[role]}')
             source.refuse_repeated(list(here.values()))
             return source, {role: source.column(names.index(name)) for role, name in here.items()}
         widths = {len(schema.columns) + len(each.taken): each for each in (self.needed(), self)}
         if (layout := widths.get(source.n_columns)) is None:
             fewest = f", or the {min(widths)} that a prediction needs" * (len(widths) > 1)
+            reasons = "".join(f" {WHY_NEEDED[role]}" for role in self._needed)
             raise DataError(
                 f"X has {source.n_columns} columns, but must have the {max(widths)} of the fit, "
-                f"roles included{fewest}."
+                f"roles included{fewest}.{reasons}"
             )
         return layout.learnt(source), layout.columns(source)
 

@@ -1,6 +1,6 @@
 """The one reading of a table: columns are fixed at fit and matched by name at predict."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
@@ -9,7 +9,14 @@ import attrs
 import numpy as np
 
 from combinator.arrays import Floats, Ints, columns_of
-from combinator.data.cells import CellError, describe_column, read_cells, read_plain_cell, readable
+from combinator.data.cells import (
+    CellError,
+    Cells,
+    describe_column,
+    read_cells,
+    read_plain_cell,
+    readable,
+)
 from combinator.data.column import Column
 from combinator.data.dictionaries import Lists
 from combinator.data.features import Features, Table
@@ -46,7 +53,7 @@ class Schema:
 
     @cached_property
     def _all_numbers(self) -> bool:
-        return all(column.kind == "number" for column in self.columns)
+        return all(column.kind == "number" and not column.order for column in self.columns)
 
     @cached_property
     def _holding_more(self) -> list[int]:
@@ -123,11 +130,15 @@ class Schema:
 
 
 def read_training_table(
-    source: Source, kept: Ints | None = None, names: list[str] | None = None
+    source: Source,
+    kept: Ints | None = None,
+    names: list[str] | None = None,
+    describers: Mapping[str, Callable[[str, Cells], Column]] | None = None,
 ) -> tuple[Schema, Features]:
     """Learn the schema from the `kept` rows (None for all), and read them.
 
     names : for columns that were cut from a wider array, what they were called there.
+    describers : by name, for columns whose role decides how they are read.
     """
     if source.n_columns == 0:
         raise DataError(
@@ -143,13 +154,14 @@ def read_training_table(
         cells = _sparse_within_range(names, source.array, kept)
         schema = Schema(_measure_sparse(names, cells), named=False)
         return schema, Features(Table(schema.columns, cells, None, Lineage(schema), origin=kept))
-    if source.holds_only_numbers():
+    if source.holds_only_numbers() and not describers:
         columns, matrix = tuple(Column(name) for name in names), source.numbers()
     else:
         described = []
         for position, name in enumerate(names):
             with _cell_errors(name, kept):
-                described.append(describe_column(name, source.column(position)))
+                describe = (describers or {}).get(name, describe_column)
+                described.append(describe(name, source.column(position)))
         columns = tuple(described)
         matrix = _read_columns(columns, source, kept)
         columns = tuple(

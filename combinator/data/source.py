@@ -1,6 +1,8 @@
 """Whatever the user passed as X, seen as columns of cells."""
 
+import re
 from collections import Counter
+from importlib import import_module
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -9,13 +11,14 @@ import pandas as pd
 from scipy import sparse
 
 from combinator.arrays import Array, Ints
+from combinator.data.cells import zone_named
 from combinator.data.dictionaries import Lists, as_lists, is_dictionaries
 from combinator.data.sparse_cells import as_dense, as_sparse, is_large
 from combinator.errors import DataError
 
 
 class Source:
-    """A two-dimensional array, a pandas or polars frame, or dictionaries.
+    """A two-dimensional array, a frame, or dictionaries.
 
     names : the frame's column names as text; None for an array.
     """
@@ -31,13 +34,13 @@ class Source:
             self.frame = _frame_of(as_lists(table))
             self.names = [str(name) for name in self.frame.columns]
         elif isinstance(table, pd.DataFrame | Lists) or nw.dependencies.is_polars_dataframe(table):
-            self.frame = table
+            self.frame = _without_views(table)
             names = table.columns if isinstance(table.columns, list) else table.columns.tolist()
             self.names = [str(name) for name in names]
         elif nw.dependencies.is_polars_lazyframe(table):
             raise DataError("X is a lazy frame. Call .collect() on it first.")
-        elif nw.dependencies.is_pyarrow_table(table):
-            self.frame, self.names = table.to_pandas(), table.column_names
+        elif (frame := _gathered(table)) is not None:
+            self.frame, self.names = frame, [str(name) for name in frame.columns]
         elif _stays_sparse(table):
             self.array, self.is_sparse = as_sparse(table), True
         else:
@@ -101,7 +104,13 @@ class Source:
 def as_series(cells: Any) -> "pd.Series[Any]":
     """One column from any library as a pandas series."""
     if isinstance(cells, pd.Series):
-        return cells
+        if not isinstance(cells.dtype, pd.ArrowDtype):
+            return cells
+        return _from_arrow(import_module("pyarrow").array(cells)).set_axis(cells.index)
+    if _is_from(cells, "pyarrow"):
+        return _from_arrow(cells)
+    if _is_from(cells, "dask"):
+        return as_series(cells.compute())
     if isinstance(cells, pd.MultiIndex):
         cells = cells.to_flat_index()
     if nw.dependencies.is_polars_series(cells):
@@ -112,13 +121,66 @@ def as_series(cells: Any) -> "pd.Series[Any]":
         if series.dtype == nw.Categorical:
             return pd.Series(pd.Categorical(series.to_list()))
         if zone := getattr(series.dtype, "time_zone", None):
-            return pd.Series(pd.DatetimeIndex(cells.to_numpy(), tz="UTC").tz_convert(zone))
+            return pd.Series(
+                pd.DatetimeIndex(cells.to_numpy(), tz="UTC").tz_convert(zone_named(zone))
+            )
         exact = series.dtype.is_numeric() or series.dtype in (nw.Datetime, nw.Date, nw.Duration)
         exact = exact and series.dtype not in (nw.Int128, nw.UInt128)
         cells = series.to_numpy() if exact else series.to_list()
     if isinstance(cells, np.ndarray) and not cells.dtype.isnative:
         cells = cells.astype(cells.dtype.newbyteorder("="))
     return pd.Series(cells, copy=False)
+
+
+def is_series(values: Any) -> bool:
+    """Whether it is one column with a type of its own, which an array might lose."""
+    if _is_from(values, "pyarrow"):
+        return hasattr(values, "type")
+    if _is_from(values, "dask"):
+        return bool(values.ndim == 1)
+    kinds = pd.Series | pd.Index | pd.Categorical
+    return isinstance(values, kinds) or nw.dependencies.is_polars_series(values)
+
+
+def _is_from(value: Any, library: str) -> bool:
+    return type(value).__module__.partition(".")[0] == library
+
+
+def _from_arrow(cells: Any) -> "pd.Series[Any]":
+    series: pd.Series[Any] = cells.to_pandas()
+    zone = getattr(cells.type, "tz", None)
+    return series.dt.tz_convert(zone_named(zone)) if zone else series
+
+
+def _without_views(frame: Any) -> Any:
+    """Arrow cannot take rows from its views of text. A single row is spared the search."""
+    if isinstance(frame, pd.DataFrame) and len(frame) > 1:
+        for position, dtype in enumerate(frame.dtypes):
+            if isinstance(dtype, pd.ArrowDtype) and dtype.name == "string_view[pyarrow]":
+                frame = frame.copy(deep=False)
+                frame.isetitem(position, as_series(frame.iloc[:, position]).array)
+    return frame
+
+
+def _gathered(table: Any) -> pd.DataFrame | None:
+    """Another library's frame as one of pandas; None for what is no frame."""
+    if _is_from(table, "pyarrow") and hasattr(table, "column_names"):
+        # The unnamed row labels of a pandas frame are stored as columns.
+        names = {
+            position: name
+            for position, name in enumerate(table.column_names)
+            if not re.fullmatch(r"__index_level_\d+__", name)
+        }
+        columns = {position: _from_arrow(table.column(position)) for position in names}
+        frame = pd.DataFrame(columns, pd.RangeIndex(table.num_rows), copy=False)
+        return frame.set_axis(list(names.values()), axis="columns")
+    if nw.dependencies.is_dask_dataframe(table):
+        return pd.DataFrame(table.compute())
+    if not hasattr(table, "columns"):
+        return None
+    other = nw.from_native(table, pass_through=True)
+    other = other.collect() if isinstance(other, nw.LazyFrame) else other
+    return other.to_pandas() if isinstance(other, nw.DataFrame) else None
 
 
 def unmasked(values: Any) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 
 from combinator.arrays import Array
 from combinator.data import vectors
-from combinator.data.cells import Cells, readable
+from combinator.data.cells import Cells, describe_groups, describe_time, readable
 from combinator.data.copies import with_copies
 from combinator.data.dataset import Data, Task
 from combinator.data.exposure import Exposed
@@ -17,6 +17,7 @@ from combinator.data.source import Source
 from combinator.errors import DataError, Place
 
 Read = TypeVar("Read")
+_DESCRIBERS = {"groups": describe_groups, "time": describe_time}
 
 
 class Training(NamedTuple):
@@ -44,19 +45,21 @@ def read_with_roles(
         raise DataError("X has zero rows, so there is nothing to fit.")
     for name, values in {"y": y, "sample_weight": weight, "groups": groups, "time": time}.items():
         vectors.warn_if_reordered(name, values, table)
-    found = RoleColumns.find(read_roles(roles, task), source)
+    found = RoleColumns.find(read_roles(roles, task), source, is_timed=time is not None)
     columns = found.columns(source)
     passed = {"weight": weight, "groups": groups, "time": time, "exposure": None}
     parts = {role: found.argument(role, columns.get(role), own) for role, own in passed.items()}
-    names = [n for p, n in enumerate(source.names_or_numbered()) if p not in found.taken]
+    taken = found.taken
+    names = [name for at, name in enumerate(source.names_or_numbered()) if at not in taken]
     with found.naming_columns():
-        training, exposed = _read(found.learnt(source), names, y, task, **parts)
+        training, exposed = _read(found.learnt(source), names, found, y, task, **parts)
     return training, found, exposed
 
 
 def _read(
     source: Source,
     names: list[str],
+    roles: RoleColumns,
     y: Any,
     task: Task,
     *,
@@ -83,15 +86,16 @@ def _read(
         exposure = read("exposure", exposure, vectors.read_exposure)
         exposed = Exposed.of(exposure, read("y", y, vectors.read_target), weight, kept, n_rows)
         kept, y, weight = exposed.rates()
-    schema, x = read_training_table(source, kept if len(kept) < n_rows else None, names)
+    groups = None if groups is None else read("groups", groups, vectors.read_groups)
+    time, periods = (None, None) if time is None else read("time", time, vectors.read_periods)
+    describers = {roles.names[role]: _DESCRIBERS[role] for role in roles.features}
+    schema, x = read_training_table(source, kept if len(kept) < n_rows else None, names, describers)
     classes: Array | None = None
     if task == "classification":
         classes, y = read("y", y, vectors.read_labels)
     elif exposed is None:
         y = read("y", y, vectors.read_target)
     labels = () if classes is None else tuple(classes.tolist())
-    groups = None if groups is None else read("groups", groups, vectors.read_groups)
-    time, periods = (None, None) if time is None else read("time", time, vectors.read_periods)
     data = Data(
         x,
         y,

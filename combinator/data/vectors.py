@@ -5,14 +5,13 @@ import reprlib
 import warnings
 from typing import Any, NoReturn
 
-import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
 from combinator.arrays import Array, Floats, Ints, Mask
-from combinator.data.cells import Cells, as_numbers, cell_kinds, have_zones, shown
-from combinator.data.source import as_series, unmasked
+from combinator.data.cells import Cells, as_numbers, cell_kinds, have_zones, moments_of, shown
+from combinator.data.source import as_series, is_series, unmasked
 from combinator.errors import DataError, Piece, Place, Worded, warn
 
 # Between these, squared errors neither overflow nor vanish.
@@ -32,9 +31,7 @@ _OR_A_LAYOUT = Worded("", ' Or give the layout of its dates, such as --dates "%Y
 
 def read_vector(name: str, values: Any, n_rows: int) -> Cells:
     """One value for each row, indexed by position."""
-    if not (isinstance(values, pd.Series | pd.Index) or nw.dependencies.is_polars_series(values)):
-        values = values if isinstance(values, pd.Categorical) else _flat(name, values)
-    cells = as_series(values).reset_index(drop=True)
+    cells = as_series(values if is_series(values) else _flat(name, values)).reset_index(drop=True)
     if len(cells) != n_rows:
         raise DataError(f"{name} has {len(cells)} values, but X has {n_rows} rows.")
     return cells
@@ -161,7 +158,7 @@ def _moments(times: Cells) -> "Cells | None":
     distinct = times.drop_duplicates()
     if not have_zones(distinct).any() or distinct.str.contains(_SLOT).any():
         return None
-    moments = pd.to_datetime(times, errors="coerce", utc=True, format="ISO8601")
+    moments = moments_of(times)
     return moments if moments.notna().all() else None
 
 

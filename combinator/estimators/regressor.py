@@ -46,8 +46,9 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
         only the members that changed.
     roles : dict, optional
         The columns of `X`, by name or position, that are its "groups", "time", "weight" or
-        "exposure". They are not learnt from. With an exposure the model learns a rate, weighted by
-        exposure, and predicts rate times exposure. Only that column is needed to predict.
+        "exposure". The time is learnt from, and so are the groups if there is a time. With an
+        exposure the model learns a rate, weighted by exposure, and predicts rate times exposure.
+        Of the roles, only those columns are needed to predict.
     cache_limit : float or None, default 10.0
         The gigabytes that the cache may hold; None for no limit. The fits that were used least
         recently go first.

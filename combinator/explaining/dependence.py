@@ -160,7 +160,7 @@ def _index(tried: Features, position: int, cells: "pd.Series[Any]") -> "pd.Index
     """Numbers and dates that were given as text take their own type, so that they can be drawn."""
     kind, numbers = tried.columns[position].kind, tried.values[:, position]
     index: pd.Index[Any]
-    if _holds_levels(tried, position):
+    if _holds_levels(tried, position) or tried.columns[position].order:
         levels = pd.Index(cells.tolist())
         index = pd.CategoricalIndex(levels, levels.dropna().unique())
     elif cells.dtype.kind in "fiubmM":

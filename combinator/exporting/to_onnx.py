@@ -80,6 +80,8 @@ def _file_of(estimator: Any) -> bytes:
         for column in filter(takes_text, columns)
     }
     metadata, names, labelling = {"levels": json.dumps(levels)}, ["prediction"], None
+    if periods := {column.name: column.order for column in columns if column.order}:
+        metadata["periods"] = json.dumps(periods)
     if result.classes is not None:
         classes = [text_of(label) for label in result.classes]
         metadata["classes"], names = json.dumps(classes), ["probabilities", "prediction"]

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from combinator.arrays import Floats, Ints
+from combinator.data.cells import zone_named
 
 DAY = 86_400
 # From 1900 to 2200, in days since 1970. Beyond them the nearest offset holds.
@@ -15,7 +16,7 @@ def clock_changes(zone: str) -> tuple[Floats, Floats]:
 
     def offsets(seconds: Ints) -> Ints:
         moments = pd.DatetimeIndex(seconds.astype("datetime64[s]"), tz="UTC")
-        local = moments.tz_convert(zone).tz_localize(None).to_numpy()
+        local = moments.tz_convert(zone_named(zone)).tz_localize(None).to_numpy()
         return local.astype("datetime64[s]").astype(np.int64) - seconds
 
     days = np.arange(FIRST_DAY, LAST_DAY, dtype=np.int64) * DAY

@@ -5,8 +5,9 @@ from typing import NoReturn
 import numpy as np
 import pandas as pd
 
-from combinator.data.cells import Cells
+from combinator.data.cells import Cells, have_zones, zone_named
 from combinator.data.column import Column
+from combinator.data.time_names import first_day_of, hour_of
 from combinator.errors import DataError, warn
 from combinator.files import spellings
 from combinator.files.written_table import WrittenTable
@@ -21,8 +22,8 @@ def read_column(table: WrittenTable, name: str, *, codes: bool = True) -> Cells:
         return read_numbers(table, name)
     if name in table.stored:
         return _read_labelled(table, name)
-    if cells.dtype.kind == "m":
-        return cells
+    if _holds_times(cells):
+        return _as_stored(table, name)
     if codes and isinstance(cells.dtype, pd.CategoricalDtype):
         return read_levels(table, name).astype("category")
     text = _present(table, name, spellings.NO_VALUE)
@@ -32,6 +33,8 @@ def read_column(table: WrittenTable, name: str, *, codes: bool = True) -> Cells:
         return read_numbers(table, name)
     if dialect.dates and spellings.to_dates(values, dialect).notna().all():
         return read_dates(table, name)
+    if values.size and not any(np.isnan(hour_of(value)) for value in values):
+        return text.astype(object).reindex(cells.index)
     if is_text:
         are_dates = values.size and spellings.to_dates(values, dialect).notna().all()
         if are_dates or (values.size and spellings.look_like_dates(values)):
@@ -56,13 +59,17 @@ def read_column(table: WrittenTable, name: str, *, codes: bool = True) -> Cells:
 
 def read_as(table: WrittenTable, name: str, column: Column) -> Cells:
     """As the type that the column had at fit."""
-    if column.kind == "number":
-        return read_numbers(table, name)
-    if column.kind == "date":
-        return read_dates(table, name)
+    cells = table.cells[name]
     if column.kind == "category":
         return _known_levels(table, name, column)
-    return _present(table, name).reindex(table.cells.index)
+    if _holds_times(cells) or (column.order and isinstance(cells.dtype, pd.CategoricalDtype)):
+        return _as_stored(table, name)
+    if column.kind == "number" and not column.order:
+        return read_numbers(table, name)
+    if column.kind == "date":
+        return read_dates(table, name, periods=True)
+    no_value = () if column.kind == "empty" else spellings.NO_VALUE
+    return _present(table, name, no_value).reindex(cells.index)
 
 
 def read_numbers(table: WrittenTable, name: str) -> Cells:
@@ -73,25 +80,27 @@ def read_numbers(table: WrittenTable, name: str) -> Cells:
     return _all_numbers(table, text, spellings.to_numbers(text, table.dialect), may_be_text=False)
 
 
-def read_dates(table: WrittenTable, name: str, *, may_be_text: bool = False) -> Cells:
+def read_dates(
+    table: WrittenTable, name: str, *, may_be_text: bool = False, periods: bool = False
+) -> Cells:
     """They keep their zone or their offsets, since the calendar goes by the local clock."""
     text = _present(table, name, spellings.NO_VALUE)
     dates = spellings.to_dates(text, table.dialect)
+    if periods and dates.isna().all() and text.map(first_day_of).notna().all():
+        return text.reindex(table.cells.index)
     if (strays := text[dates.isna()]).size:
         advice = 'Give the layout of the dates, such as --dates "%d/%m/%Y" or "%m/%d/%Y".'
         if dates.notna().any() and (table.dialect.dates or not spellings.look_like_dates(strays)):
             advice = _correct_or_skip(strays)
         layout = table.dialect.dates or "2024-12-31"
         _refuse(table, strays, f"is not a date like {layout}. {advice}", may_be_text)
-    if isinstance(stored := table.cells[name].dtype, pd.DatetimeTZDtype):
-        dates = dates.dt.tz_localize("UTC").dt.tz_convert(stored.tz)
-    elif spellings.have_offsets(text, table.dialect):
+    if have_zones(text.drop_duplicates()).any() or "%z" in (table.dialect.dates or "").lower():
         dates = spellings.to_iso_text(text, table.dialect)
     return dates.reindex(table.cells.index)
 
 
 def read_levels(table: WrittenTable, name: str) -> Cells:
-    text = _present(table, name)
+    text = _words(table, name)
     counts = text.value_counts()
     plain = pd.Series(counts.index).str.normalize("NFKC").str.casefold().str.rstrip(".")
     if (again := plain.duplicated()).any() and not table.among(name, table.dialect.text):
@@ -108,6 +117,11 @@ def read_labels(table: WrittenTable, name: str) -> Cells:
     if text.str.fullmatch(spellings.WHOLE).all():
         return text.astype("Int64").astype(object).reindex(labels.index)
     if not table.among(name, table.dialect.text):
+        if (marks := text.drop(_present(table, name).index)).size:
+            warn(
+                f'{table.first(marks)} is read as a class. Confirm that with --text "{name}", or '
+                f"give --na={marks.iloc[0]!r}."
+            )
         numbers = spellings.to_numbers(text, table.dialect)
         if numbers.notna().all() and (fractions := text[numbers % 1 != 0]).size:
             _refuse(table, fractions, "is no class. For values, give --task regression.", True)
@@ -115,6 +129,24 @@ def read_labels(table: WrittenTable, name: str) -> Cells:
             again = text.drop_duplicates()[lambda values: numbers[values.index].duplicated()]
             _refuse(table, again, "is a second spelling of a class. Use only one.", True)
     return labels
+
+
+def read_groups(table: WrittenTable, name: str) -> Cells:
+    """Whole numbers stay so, for a model that Python will hand the same table."""
+    groups, cells = read_levels(table, name), table.cells[name]
+    if groups.isna().any():
+        raise DataError(f"{missing_cell(table, name, groups.isna())} Each row needs a group.")
+    is_whole = groups.str.fullmatch(spellings.WHOLE).all()
+    is_text = table.among(name, table.dialect.text) or (table.is_typed and cells.dtype == "string")
+    return groups.astype(int) if is_whole and not is_text else groups
+
+
+def missing_cell(table: WrittenTable, name: str, missing: Cells) -> str:
+    """Sentences on the first of the `missing` cells that is not blank, or else on the first."""
+    text = spellings.tidy(table.written(name))[missing]
+    if (marks := text[text.str.lower().isin(spellings.MISSING)]).size:
+        return f'{table.first(marks)} counts as missing. If it is a name, give --text "{name}".'
+    return f"{table.place(text.index[0], name)}: the value is missing."
 
 
 def read_times(table: WrittenTable, name: str) -> Cells:
@@ -176,6 +208,27 @@ def _present(table: WrittenTable, name: str, also_missing: tuple[str, ...] = ())
     return text[~missing]
 
 
+def _words(table: WrittenTable, name: str) -> Cells:
+    """As `_present`, but NA is a word among codes such as EU, or where a file has its own nulls."""
+    text, written = _present(table, name), spellings.tidy(table.written(name))
+    if table.is_typed and table.cells[name].dtype.kind != "f":
+        return written[~written.isin(["", *table.dialect.na])]
+    if text.size and text.str.fullmatch("[A-Z]{2,}").all() and "NA" not in table.dialect.na:
+        return written[written.index.isin(text.index) | written.eq("NA")]
+    return text
+
+
+def _holds_times(cells: Cells) -> bool:
+    return cells.dtype.kind in "mM" or isinstance(cells.dtype, pd.PeriodDtype)
+
+
+def _as_stored(table: WrittenTable, name: str) -> Cells:
+    cells = table.cells[name]
+    if zone := getattr(getattr(cells.dtype, "tz", None), "zone", None):
+        cells = cells.dt.tz_convert(zone_named(zone))
+    return cells.mask(table.written(name).isin(table.dialect.na)) if table.dialect.na else cells
+
+
 def _known_levels(table: WrittenTable, name: str, column: Column) -> Cells:
     text = spellings.tidy(table.written(name))
     spelt = spellings.tidy(pd.Series(list(map(str, column.levels)), dtype="string"))
@@ -207,14 +260,19 @@ def _known_levels(table: WrittenTable, name: str, column: Column) -> Cells:
 
 
 def _warn_of_points(table: WrittenTable, text: Cells) -> None:
-    """Where semicolons separate the cells, 1.234 often has no fraction."""
-    if table.dialect.sep == ";" and not table.dialect.decimal:
-        pointed = text[text.str.contains(".", regex=False)]
-        if pointed.size and text.str.fullmatch(r"-?(0|[1-9][0-9]{0,2}(\.[0-9]{3})?)").all():
-            warn(
-                f'{table.first(pointed)} is read as a fraction. Confirm that with --decimal ".", '
-                'or give --decimal "," --thousands ".".'
-            )
+    """1.234 may have no fraction, unless the file shows what its points mean."""
+    if table.dialect.sep is None or table.dialect.decimal or table.dialect.thousands:
+        return
+    pointed = text[text.str.contains(".", regex=False)]
+    if not pointed.size or not text.str.fullmatch(spellings.MAY_BE_GROUPED).all():
+        return
+    # Between commas, the doubt takes 950 beside 1.200, since no writer of fractions gives both.
+    is_odd = len(pointed) < len(text) and pointed.str.endswith("0").any()
+    if (table.dialect.sep != "," or is_odd) and not spellings.show_points(table.cells):
+        warn(
+            f'{table.first(pointed)} is read as a fraction. Confirm that with --decimal ".", '
+            'or give --decimal "," --thousands ".".'
+        )
 
 
 def _correct_or_skip(strays: Cells) -> str:

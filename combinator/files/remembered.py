@@ -5,16 +5,12 @@ from pathlib import Path
 from typing import Any
 
 import attrs
-import pandas as pd
 
 from combinator.errors import DataError
 from combinator.files.dialect import Dialect
-from combinator.files.spellings import numbers_among
+from combinator.files.spellings import numbers_among, show_points
 from combinator.files.table_file import read_table
 from combinator.files.written_table import WrittenTable, plain_name
-
-# No mark of thousands could stand where this point does.
-SURELY_A_FRACTION = r"\s*[-+]?(0?\.[0-9]+|[0-9]+\.([0-9]{1,2}|[0-9]{4,}))\s*"
 
 
 def reading_of(table: WrittenTable) -> dict[str, Any]:
@@ -45,7 +41,8 @@ def read_as_at_fit(
     table = read_table(
         path, attrs.evolve(dialect, decimal=decimal, thousands=fit.thousands), numbers
     )
-    if decimal == "," and not given.decimal and _shows_points(table, numbers):
+    wanted = table.cells.columns.map(plain_name).isin(map(plain_name, numbers))
+    if decimal == "," and not given.decimal and show_points(table.cells.loc[:, wanted]):
         return attrs.evolve(table, dialect=attrs.evolve(own, sep=table.dialect.sep))
     return table
 
@@ -62,10 +59,3 @@ def names_by_position(
             f"column names, so the model needs just its {len(names)}, in their order."
         )
     return table.names
-
-
-def _shows_points(table: WrittenTable, numbers: Collection[str]) -> bool:
-    wanted = set(map(plain_name, numbers))
-    text: pd.DataFrame = table.cells.select_dtypes("string")
-    names = [name for name in text.columns if plain_name(name) in wanted]
-    return any(text[name].str.fullmatch(SURELY_A_FRACTION).any() for name in names)

@@ -7,26 +7,20 @@ from string import ascii_lowercase
 
 import pandas as pd
 
-from combinator.data.cells import Cells, have_zones
+from combinator.data.cells import Cells, moments_of
 from combinator.errors import DataError
 from combinator.files.dialect import Dialect
 
 MISSING = ("na", "n/a", "#n/a", "n.a.", "<na>", "nan", "nat", "null", "\\n", ".")
 SHEET_ERRORS = ("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!")
 # Among words, each of these may well be a level.
-NO_VALUE = (
-    "none",
-    "-",
-    "--",
-    "–",
-    "—",
-    "?",
-    *SHEET_ERRORS,
-    *(f".{letter}" for letter in ascii_lowercase),
-)
+NO_VALUE = ("none", "--", *"-–—?", *SHEET_ERRORS, *(f".{letter}" for letter in ascii_lowercase))
 CODE = r"0[0-9]+"
 WHOLE = r"0|-?[1-9][0-9]{0,14}"
 YEAR_DOT_MONTH = r"[0-9]{4}\.(1[0-2]|[1-9])"
+MAY_BE_GROUPED = r"-?(0|[1-9][0-9]{0,2}(\.[0-9]{3})?)"
+# No mark of thousands could stand where this point does.
+_SURELY_A_FRACTION = r"\s*[-+]?(0?\.[0-9]+|[0-9]+\.([0-9]{1,2}|[0-9]{4,}))\s*"
 
 TRUTHS = {"true": 1.0, "false": 0.0}
 _ISO_DATE = r"[0-9]{4}-[0-9]{2}(-[0-9]{2}([T ].+)?)?"
@@ -61,6 +55,11 @@ def to_numbers(text: Cells, dialect: Dialect) -> Cells:
     return plain.str.replace(decimal, ".").astype(float).reindex(text.index)
 
 
+def show_points(cells: pd.DataFrame) -> bool:
+    text = cells.select_dtypes("string")
+    return any(text[name].str.fullmatch(_SURELY_A_FRACTION).any() for name in text)
+
+
 def numbers_among(marks: Sequence[str], dialect: Dialect) -> list[float]:
     return to_numbers(pd.Series(marks, dtype="string"), dialect).dropna().tolist()
 
@@ -72,7 +71,7 @@ def to_truths(text: Cells) -> Cells:
 def to_dates(text: Cells, dialect: Dialect) -> Cells:
     """In UTC; NaT for a cell that is no date."""
     iso = text.where(text.str.fullmatch(_ISO_DATE))
-    dates = pd.to_datetime(iso, format="ISO8601", errors="coerce", utc=True).dt.as_unit("us")
+    dates = moments_of(iso).dt.as_unit("us")
     if dialect.dates:
         try:
             given = pd.to_datetime(text, format=dialect.dates, errors="coerce", utc=True)
@@ -83,15 +82,6 @@ def to_dates(text: Cells, dialect: Dialect) -> Cells:
             ) from error
         dates = given.dt.as_unit("us").fillna(dates)
     return dates.dt.tz_localize(None)
-
-
-def have_offsets(dates: Cells, dialect: Dialect) -> bool:
-    """Whether any of these dates may say how far it is from UTC."""
-    values, layout = dates.drop_duplicates(), dialect.dates or ""
-    is_zoned = have_zones(values)
-    if "%z" in layout.lower():
-        is_zoned |= pd.to_datetime(values, format=layout, errors="coerce", utc=True).notna()
-    return bool(is_zoned.any())
 
 
 def to_iso_text(dates: Cells, dialect: Dialect) -> Cells:

@@ -76,11 +76,15 @@ def _spelt(cell: object, decimal: str) -> str:
 
 def _read_parquet(path: Path, dialect: Dialect) -> WrittenTable:
     _need("pyarrow", "parquet", path)
-    frame = pd.read_parquet(path, engine="pyarrow", dtype_backend="numpy_nullable")
+    # By default, the keys that name a folder's parts would all be categories.
+    keys = import_module("pyarrow.dataset").HivePartitioning.discover()
+    frame = pd.read_parquet(path, "pyarrow", dtype_backend="numpy_nullable", partitioning=keys)
     # Arrow gives back only categories of text as such, but pandas notes the others too.
-    noted = import_module("pyarrow.parquet").ParquetDataset(path).schema.pandas_metadata or {}
+    noted = import_module("pyarrow.dataset").dataset(path).schema.pandas_metadata or {}
     coded = [c["name"] for c in noted.get("columns", ()) if c["pandas_type"] == "categorical"]
     frame = frame.astype({name: "category" for name in coded if name in frame})
+    floats = [c["name"] for c in noted.get("columns", ()) if c["pandas_type"] == "float64"]
+    frame = frame.astype({name: float for name in floats if name in frame})
     labels = [name for name in frame.index.names if name and name not in frame]
     return _typed(path, frame.reset_index(labels) if labels else frame, dialect)
 

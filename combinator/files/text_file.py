@@ -22,8 +22,8 @@ from combinator.files.dialect import Dialect
 from combinator.files.header import end_of_rows, headed
 from combinator.files.written_table import WrittenTable, plain_name
 
-SEPARATORS = ",;\t|"
-SAMPLE_LINES, SAMPLE_CHARACTERS = 10, 20_000
+SEPARATORS = "\t;|,"  # from the least likely to stand in a cell
+SAMPLE_LINES = 10
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 # Before 3.1, pandas gets a number's last digit right only if it is asked to.
 _PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
@@ -36,7 +36,7 @@ def read_text(path: Path, dialect: Dialect, numbers: Collection[str]) -> Written
         dialect, above = attrs.evolve(dialect, sep=dialect.sep or told[1].decode()), max(above, 1)
     end = end_of_rows(map(str.strip, _lines(content, 0)), dialect.footer)
     sample = "".join(islice(filter(str.strip, _lines(content, above, end)), SAMPLE_LINES))
-    dialect = attrs.evolve(dialect, sep=dialect.sep or _separator(sample))
+    dialect = attrs.evolve(dialect, sep=dialect.sep or _separator(path, sample))
     layout = list(_layout(path, _lines(content, above, end), above + 1, dialect))
     starts, widths, has_cells = np.array(layout, dtype=int).reshape(-1, 3).T
     top, filled = int(not dialect.no_header), np.flatnonzero(has_cells)
@@ -89,17 +89,16 @@ def _lines(content: bytes, start: int, end: int | None = None) -> Iterator[str]:
     return map(bytes.decode, islice(io.BytesIO(content), start, end))
 
 
-def _separator(sample: str) -> str:
+def _separator(path: Path, sample: str) -> str:
+    """The first in the header that every line has equally often. A .tsv file's is the tab."""
     if re.match(r'\s*"[^"]*"( "[^"]*")+\n', sample):  # R's write.table
         return " "
-    # What is quoted has no say, and an apostrophe is no quotation mark.
-    bare = re.sub(r'"[^"]*"|\'', "x", sample)[:SAMPLE_CHARACTERS]
-    header = bare.partition("\n")[0]
-    candidates = "".join(sep for sep in SEPARATORS if sep in header) or ","
-    try:
-        return csv.Sniffer().sniff(bare, candidates).delimiter
-    except csv.Error:  # uneven rows, which the checks on the table will name
-        return max(candidates, key=header.count)
+    header, *lines = re.sub(r'"[^"]*"', "x", sample).split("\n")  # what is quoted has no say
+    found = [sep for sep in SEPARATORS if sep in header]
+    if {".tsv", ".tab"} & set(map(str.lower, path.suffixes)) and found[:1] in ([], ["\t"]):
+        return "\t"
+    even = (s for s in found if all(line.count(s) == header.count(s) for line in lines if line))
+    return next(even, max(found, key=header.count, default=","))
 
 
 def _split(lines: Iterator[str], dialect: Dialect) -> Any:

@@ -38,7 +38,7 @@ class WrittenTable:
     def names(self) -> list[str]:
         return list(self.cells.columns)
 
-    def find(self, wanted: str) -> str:
+    def find(self, wanted: str, why: str = "") -> str:
         """The column's name in this file, which may differ in case, spaces and underscores."""
         if wanted in self.cells.columns:
             return wanted
@@ -50,7 +50,7 @@ class WrittenTable:
             hint = f"Without a header, the columns are named 1 to {len(self.names)}."
         if len(self.names) == 1 and self.unit == "line":
             hint += " Only one column was found: give the separator with --sep."
-        raise DataError(f'{self.path}: there is no column "{wanted}". {hint}')
+        raise DataError(f'{self.path}: there is no column "{wanted}". {why and why + " "}{hint}')
 
     def among(self, name: str, listed: Iterable[str]) -> bool:
         return name in map(self.find, listed)

@@ -39,11 +39,11 @@ def test_help_has_an_example(command, run):
     ("option", "argument", "column"),
     [("weights", "sample_weight", "size"), ("groups", "groups", "size"), ("time", "time", "sold")],
 )
-def test_a_column_with_a_role_reaches_fit_and_is_no_feature(option, argument, column, run, homes):
+def test_a_column_with_a_role_reaches_fit(option, argument, column, run, homes):
     homes["size"] = np.arange(40) // 5 + 1
     homes.to_csv("homes.csv", index=False)
     run(f"{FIT} --{option} {column} --drop town --seed 3 --jobs 1 --out model.zip")
-    X = homes.drop(columns=["price", "town", column])
+    X = homes.drop(columns=["price", "town"] + [column] * (option != "time"))
     wanted = cb.from_toml("values.toml").set_params(random_state=3)
     wanted.fit(X, homes["price"], **{argument: homes[column]})
     found = cb.load("model.zip")

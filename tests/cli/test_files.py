@@ -226,6 +226,7 @@ def test_statas_missing_values_in_a_csv_file_leave_a_column_numeric(homes):
 def test_months_that_would_sort_wrongly_need_their_layout(month, layout, run, homes):
     months = [month.format(2000 + row // 12, row % 12 + 1) for row in range(40)]
     file = as_csv()(homes.assign(sold=months))
+    homes.assign(sold=pd.date_range("2000", periods=40, freq="MS")).to_csv("homes.csv", index=False)
     assert f'--dates "{layout}"' in run(f"fit {file} {FIT} --time sold", status=1).stderr
     wanted = run(f"fit homes.csv {FIT} --time sold").stdout
     assert run(f"fit {file} {FIT} --time sold --dates {layout}").stdout == wanted

@@ -120,10 +120,11 @@ def test_a_classifier_goes_forward_in_its_time_column():
     model = cb.Classifier(STACK, random_state=0, roles={"time": "firm", "weight": "share"}).fit(
         x, y
     )
-    plain = cb.Classifier(STACK, random_state=0).fit(LEARNT, y, SHARE, time=TABLE["firm"])
+    learnt = x.drop(columns="share")
+    plain = cb.Classifier(STACK, random_state=0).fit(learnt, y, SHARE, time=TABLE["firm"])
     assert_allclose(model.held_out_, plain.held_out_)
-    assert_allclose(model.predict_proba(LEARNT), plain.predict_proba(LEARNT))
-    assert model.score(x, y) == accuracy_score(y, plain.predict(LEARNT), sample_weight=SHARE)
+    assert_allclose(model.predict_proba(learnt), plain.predict_proba(learnt))
+    assert model.score(x, y) == accuracy_score(y, plain.predict(learnt), sample_weight=SHARE)
 
 
 def test_zero_exposure_teaches_nothing_and_predicts_zero(model):
