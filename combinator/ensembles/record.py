@@ -40,6 +40,8 @@ class Record(Stateful):
     """Arrays have one entry for each training row, with NaN where there is no prediction.
 
     origin : the rows' positions in the table given to `fit`.
+    fits : codes shared by rows that the same fits predicted; None if all rows share them.
+    row_by_row : the share of `ensemble` that is leave-one-out or out-of-bag.
     predictions : (rows, names) or (rows, names, classes).
     ensemble : the ensemble's own, from a combiner that did not see the row.
     looks_ahead : the rows are in time order, but later ones helped to predict earlier ones.
@@ -51,6 +53,8 @@ class Record(Stateful):
 
     names: tuple[str, ...]
     origin: Ints
+    fits: Ints | None = attrs.field(default=None, kw_only=True)
+    row_by_row: float = attrs.field(default=0.0, kw_only=True)
     y: Floats
     weight: Floats
     predictions: Floats

@@ -20,7 +20,8 @@ from combinator.contracts.context import Context
 from combinator.contracts.deadline import Deadline
 from combinator.contracts.fields import Bounds, conform
 from combinator.contracts.learner import Learner
-from combinator.data.dataset import Task
+from combinator.data.class_codes import with_positive
+from combinator.data.dataset import Data, Task
 from combinator.data.exposure import amounts_of
 from combinator.data.features import Features
 from combinator.data.leaks import warn_of_leaks
@@ -123,6 +124,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         (data, schema, classes), roles, exposed = read_with_roles(
             X, y, self.task, sample_weight, groups, time, self.roles
         )
+        data = self.with_positive(data)
         check(learner, data)
         warn_of_leaks(ordered_by(learner, data))
         warn_of_lost_levels(learner, data)
@@ -151,6 +153,10 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def recipe(self) -> Learner:
         """What `learner` stands for."""
         return _recipe_of(self.learner)
+
+    def with_positive(self, data: Data) -> Data:
+        """The rows, knowing which of two classes their metrics are about."""
+        return with_positive(data, getattr(self, "positive", None))
 
     def deadline(self) -> Deadline | None:
         """The end of a fit that starts now."""

@@ -15,14 +15,18 @@ from combinator.data.dataset import Data
 from combinator.errors import SpecError, located, warn
 from combinator.estimators.costs import cost_matrix
 from combinator.evaluation.combine import Combined
-from combinator.evaluation.inference import Estimate, clustered_mean, diebold_mariano, period_means
+from combinator.evaluation.inference import Estimate, mean_of
+from combinator.evaluation.instability import Instability
 from combinator.evaluation.judged_forecasts import judged_forecasts
 from combinator.evaluation.metric_table import SUFFIXES, metric_table
 from combinator.evaluation.outer_folds import Judged, OuterFolds
 from combinator.losses.choosing import as_loss, loss_for, loss_label, own_loss
-from combinator.metrics.choosing import named_metrics
+from combinator.metrics.choosing import named_metrics, subject_of
+from combinator.metrics.same_fit import compares_rows, telling_fits
+from combinator.resampling.cv import folds_of
 
 COLUMNS = ["loss", "se", "difference", "difference_se", "p_value", "rows"]
+RANKING_FOLDS = 5
 
 
 def evaluate(
@@ -49,7 +53,8 @@ def evaluate(
     Parameters
     ----------
     estimator : Regressor, Classifier or result of combine
-        What to score. It need not be fitted, and is left as it is.
+        What to score. It is left as it is. A fitted one is fitted again, and the table's heading
+        says so.
     X : table of shape (rows, columns)
         The table, as for `fit`.
     y : array-like of shape (rows,)
@@ -67,13 +72,13 @@ def evaluate(
         Each row's period. Every split then goes forward in time.
     horizon : int, optional
         With time, how many periods ahead the target reaches. Every split, inner ones too, leaves
-        a gap of at least `horizon` − 1 periods, and the standard errors allow for losses that are
-        correlated over as many. By default it is one more than the gap.
+        a gap of at least `horizon` − 1 periods. The test is then that of Diebold and Mariano,
+        unless the losses are correlated for longer.
     metrics : list or mapping of Metric, str or function, optional
         More figures to give, such as "auc". Those of labels follow the estimator's `costs`. A
         function `f(y, predicted)` goes by its own name, unless a mapping gives it one. For classes
-        it gets probabilities, those of the second class if there are two; it gets labels if it
-        refuses probabilities, or calls its second parameter `labels`.
+        it gets probabilities, or labels if it refuses or ignores those, or calls its second
+        parameter `labels`. A metric that ranks rows is measured within each fold, and averaged.
 
     Returns
     -------
@@ -83,7 +88,8 @@ def evaluate(
         `difference_se` and two-sided `p_value`; and the number of `rows` that were scored.
         `attrs["loss"]` names the loss, and so does the heading unless it is RMSE or log loss.
         Each metric adds `<name>` and `<name>_se`, and its own `<name>_difference`,
-        `<name>_difference_se` and `<name>_p_value`.
+        `<name>_difference_se` and `<name>_p_value`. The heading and `attrs["metrics"]` name
+        each metric's class, and what a function was given.
 
     Examples
     --------
@@ -104,12 +110,33 @@ def evaluate(
                 raise SpecError("a combination is scored on its own rows. Leave this out.", name)
         return _of_forecasts(estimator, loss, horizon, metrics)
     outer = OuterFolds.of(estimator, X, y, cv, sample_weight, groups, time, loss, horizon)
-    named = named_metrics(metrics, outer.data)
-    _check_names([name for name, _ in named])
+    named = _named(metrics, outer.data, estimator)
     costs = None if outer.classes is None else cost_matrix(estimator.costs, outer.classes)
     needs_labels = any(metric.judges_labels for _, metric in named)
-    judged = outer.run(asks_rule=needs_labels and costs is None)
-    return _table(judged, outer.loss, outer.loss_name, horizon, named, costs)
+    judged, notes = outer.run(asks_rule=needs_labels and costs is None), []
+    if estimator.__sklearn_is_fitted__():
+        notes.append("refitted in each fold")
+    ranked = judged
+    if _ranks(named, judged.data) and _are_too_small_to_rank(judged):
+        ranked = attrs.evolve(outer, folds=folds_of(RANKING_FOLDS)).run()
+        notes.append(f"ranked in {RANKING_FOLDS} folds")
+    return _table(judged, ranked, outer.loss, outer.loss_name, horizon, named, costs, notes)
+
+
+def _named(metrics: Any, data: Data, estimator: Any) -> list[tuple[str, Metric]]:
+    named = named_metrics(metrics, data, getattr(estimator, "positive", None) is not None)
+    _check_names([name for name, _ in named])
+    return named
+
+
+def _ranks(named: Sequence[tuple[str, Metric]], data: Data) -> list[str]:
+    return [name for name, metric in named if compares_rows(metric, data.y, data.n_classes)]
+
+
+def _are_too_small_to_rank(judged: Judged) -> bool:
+    """As under leave-one-out, or where each fold is a group of one class."""
+    telling = telling_fits(judged.data.y[judged.rows], judged.fits)
+    return not telling and judged.fits.max() >= RANKING_FOLDS
 
 
 def _of_forecasts(combined: Combined, loss: Any, horizon: int | None, metrics: Any) -> pd.DataFrame:
@@ -121,38 +148,55 @@ def _of_forecasts(combined: Combined, loss: Any, horizon: int | None, metrics: A
             "horizon",
         )
     chosen = as_loss(loss) or own_loss(estimator.recipe(), estimator.task)
-    measure, named = loss_for(chosen, judged.data), named_metrics(metrics, judged.data)
-    _check_names([name for name, _ in named])
+    measure, named = loss_for(chosen, judged.data), _named(metrics, judged.data, estimator)
     classes = estimator.result_.classes
     costs = None if classes is None else cost_matrix(estimator.costs, classes)
-    return _table(judged, measure, loss_label(chosen or measure), horizon, named, costs)
+    return _table(judged, judged, measure, loss_label(chosen or measure), horizon, named, costs)
 
 
 def _table(
     judged: Judged,
+    ranked: Judged,
     loss: Loss,
     loss_name: str,
     horizon: int | None,
     named: Sequence[tuple[str, Metric]],
     costs: Floats | None,
+    notes: Sequence[str] = (),
 ) -> pd.DataFrame:
+    """ranked : the predictions for the metrics that compare rows."""
     errors = {name: judged.errors(name, loss) for name in judged.predictions}
-    judge = _Judge(judged.data, loss, horizon or judged.data.gap + 1, errors["ensemble"])
-    rows = {name: judge.row(errors[name]) for name in errors}
+    instability = Instability(judged, loss, errors)
+    judge = _Judge(judged.data, loss, horizon, errors["ensemble"], instability)
+    rows = {name: judge.row(name, errors[name]) for name in errors}
     table = pd.DataFrame.from_dict(rows, orient="index", columns=COLUMNS).rename_axis("member")
     table.loc["ensemble", "p_value"] = np.nan
+    ranks = _ranks(named, judged.data)
     for name, metric in named:
-        stated = judged.labels(costs) if metric.judges_labels else judged.predictions
-        table = table.join(metric_table(name, metric, judged.entries, stated, judge.horizon))
+        own, fits = (ranked, ranked.fits) if name in ranks else (judged, None)
+        stated = own.labels(costs) if metric.judges_labels else own.predictions
+        table = table.join(
+            metric_table(name, metric, own.entries, stated, fits, horizon, instability)
+        )
     table.attrs["loss"] = loss_name
-    if loss != loss_for(None, judged.data):
-        table.columns.name = table.attrs["loss"]
+    subjects = {name: of for name, metric in named if (of := subject_of(metric, judged.data))}
+    if subjects:
+        table.attrs["metrics"] = subjects
+    own_loss_name = [loss_name] if loss != loss_for(None, judged.data) else []
+    table.columns.name = "; ".join([*own_loss_name, *notes, *_in_words(subjects)]) or None
     if table["se"].isna().all():
         warn(
             "There are no standard errors: they need two or more held-out rows or groups, or more "
             "held-out periods than the horizon."
         )
     return table
+
+
+def _in_words(subjects: dict[str, str]) -> list[str]:
+    return [
+        f"{', '.join(name for name in subjects if subjects[name] == of)}: {of}"
+        for of in dict.fromkeys(subjects.values())
+    ]
 
 
 def _check_names(names: Sequence[str]) -> None:
@@ -169,30 +213,30 @@ def _check_names(names: Sequence[str]) -> None:
 class _Judge:
     data: Data
     loss: Loss
-    horizon: int
+    horizon: int | None
     ensemble: Floats
+    instability: Instability
 
-    def row(self, errors: Floats) -> list[float]:
+    def row(self, name: str, errors: Floats) -> list[float]:
         rows = ~np.isnan(errors + self.ensemble)
         if not rows.any():
             return [*[np.nan] * 5, 0]
         weight, reported = self.data.unit_weight[rows], self.loss.reported
         own, base = (float(np.average(e[rows], weights=weight)) for e in (errors, self.ensemble))
+        alone = self._estimate(errors, rows).widened(self.instability.of_loss(name))
         paired = self._estimate(errors - self.ensemble, rows)
+        paired = paired.widened(self.instability.of_difference(name))
         return [
             reported(own),
-            self._estimate(errors, rows).se * self._slope(own, own),
+            alone.figure_se * self._slope(own, own),
             reported(own) - reported(base),
-            paired.se * self._slope(own, base),
+            paired.difference_se * self._slope(own, base),
             paired.p_value,
             int(rows.sum()),
         ]
 
     def _estimate(self, errors: Floats, rows: Mask) -> Estimate:
-        data, values, weight = self.data, errors[rows], self.data.unit_weight[rows]
-        if data.time is not None:
-            return diebold_mariano(period_means(values, weight, data.time[rows]), self.horizon)
-        return clustered_mean(values, weight, data.units[rows])
+        return mean_of(errors[rows], self.data.take(np.flatnonzero(rows)), self.horizon)
 
     def _slope(self, first: float, second: float) -> float:
         """Carries a standard error from mean errors to the reported scale, such as RMSE."""

@@ -3,15 +3,30 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, stats
+from scipy import fft, linalg, sparse, special
 
 from combinator.arrays import Floats, Ints
+from combinator.data.dataset import Data
+
+# The share of a series' variance that its slow waves may miss, if it is autoregressive.
+TOLERATED_BIAS = 0.08
+LEAST_WAVES = 2
+MOST_WAVES = 100
+# What the square of skew adds to 1 / freedom, by the Edgeworth expansion of a 95% interval.
+COST_OF_SKEW = 0.9
+HARMLESS_SKEW = 0.25
 
 
 class Estimate(NamedTuple):
+    """A figure whose error, divided by `se`, follows Student's t with `freedom` degrees.
+
+    skew : that of the figure's own distribution, from −1 to 1.
+    """
+
     mean: float
     se: float
-    freedom: int
+    freedom: float
+    skew: float = 0.0
 
     @property
     def statistic(self) -> float:
@@ -20,38 +35,99 @@ class Estimate(NamedTuple):
 
     @property
     def p_value(self) -> float:
-        """Two-sided, against a mean of 0."""
-        return float(2 * stats.t.sf(abs(self.statistic), self.freedom))
+        """Two-sided, against a mean of 0.
+
+        A sample that lacks the long tail of its losses has both a wrong mean and a small error.
+        The transformation of Hall (1992) allows for that, and is used where it asks for more.
+        """
+        size, skew = min(abs(self.statistic), 1e50), self.skew * np.sign(self.mean)
+        transformed = size + skew * size**2 / 3 + skew**2 * size**3 / 27 + skew / 6
+        return float(2 * special.stdtr(self.freedom, -np.clip(transformed, 0, size)))
+
+    @property
+    def difference_se(self) -> float:
+        """Widened where it is itself uncertain, so that two of them make a 95% interval."""
+        return float(self.se * max(1.0, special.stdtrit(self.freedom, 0.975) / 2))
+
+    @property
+    def figure_se(self) -> float:
+        """`difference_se` for a figure with one long tail. Few rows then decide its error."""
+        cost = COST_OF_SKEW * max(0.0, self.skew**2 - HARMLESS_SKEW**2)
+        return self._replace(freedom=max(1.0, 1 / (1 / self.freedom + cost))).difference_se
+
+    def widened(self, factor: float) -> "Estimate":
+        return self._replace(se=self.se * factor)
 
 
-def mean_of(values: Floats, weight: Floats, blocks: Ints, horizon: int | None) -> Estimate:
-    """The blocks are periods if there is a horizon, and else independent clusters."""
-    if horizon is None:
-        return clustered_mean(values, weight, blocks)
-    return diebold_mariano(period_means(values, weight, blocks), horizon)
+UNKNOWN = Estimate(np.nan, np.nan, np.nan)
+
+
+def mean_of(values: Floats, data: Data, horizon: int | None = None) -> Estimate:
+    """The weighted mean of a value for each row, allowing for the rows' groups and periods.
+
+    horizon : as the user stated it.
+    """
+    weight = data.unit_weight
+    if data.time is None:
+        return clustered_mean(values, weight, data.units)
+    by_period = serial_mean(values, weight, data.time, data.gap, horizon)
+    if (groups := data.clusters) is None or not groups.any() or not by_period.se > 0:
+        return by_period
+    by_group = clustered_mean(values, weight, groups)
+    # Chance alone puts either error a little above the part that they share.
+    shared = _within_groups(values, weight, groups, data.time, data.gap)
+    slack = 1 + 0.5 * np.sqrt(2 / min(by_group.freedom, by_period.freedom))
+    return _two_way(by_group, by_period, shared * np.sqrt(slack))
 
 
 def clustered_mean(values: Floats, weight: Floats, clusters: Ints) -> Estimate:
-    """A weighted mean with its sandwich error, as if clusters were drawn independently."""
-    mean = float(np.average(values, weights=weight))
-    codes = np.unique(clusters, return_inverse=True)[1]
-    pulls = np.bincount(codes, weight * (values - mean)) / weight.sum()
+    """A weighted mean with its sandwich error, as if clusters were drawn independently.
+
+    A heavy cluster draws the mean towards itself, and a few of them leave little to estimate the
+    error from. Both are allowed for.
+    """
+    mean, shares, pulls = _pulls(values, weight, clusters)
+    if len(pulls) < 2:
+        return UNKNOWN._replace(mean=mean)
+    se = float(linalg.norm(pulls, check_finite=False))
+    return Estimate(mean, se, _freedom_of(shares), _skew_of(pulls))
+
+
+def serial_mean(
+    values: Floats, weight: Floats, time: Ints, gap: int = 0, horizon: int | None = None
+) -> Estimate:
+    """A weighted mean of rows that are correlated within a period, and from one to the next.
+
+    The error comes from the slowest cosine waves of the periods' totals (Lazarus, Lewis, Stock and
+    Watson 2018). If the totals show no correlation beyond a stated `horizon`, it is that of
+    Diebold and Mariano.
+    """
+    mean, shares, pulls = _pulls(values, weight, time)
     count = len(pulls)
-    se = (
-        np.sqrt(count / (count - 1)) * linalg.norm(pulls, check_finite=False)
-        if count > 1
-        else np.nan
-    )
-    return Estimate(mean, float(se), count - 1)
+    if count <= max(gap + 1, horizon or 1):
+        return UNKNOWN._replace(mean=mean)
+    if not 0 < (unit := np.abs(pulls).max()) < np.inf:
+        return Estimate(mean, float(unit), count - 1)
+    series = pulls / unit  # losses may be squares, whose own squares leave the floats
+    unevenness = 1 / _freedom_of(shares) - 1 / (count - 1)
+    if horizon and not _persists_beyond(series, horizon):
+        se = unit * np.sqrt(count * (count - 1)) * diebold_mariano(series, horizon).se
+        return Estimate(mean, float(se), 1 / (1 / (count - 1) + unevenness))
+    waves = _waves(series, gap) @ series
+    se = unit * np.sqrt((count - 1) * np.mean(np.square(waves)))
+    return Estimate(mean, float(se), 1 / (1 / len(waves) + unevenness), _skew_of(pulls))
 
 
-def period_means(values: Floats, weight: Floats, time: Ints) -> Floats:
-    """Each period's mean. If periods differ in weight, their departures from the overall mean are
-    scaled by it, so that the series has that same mean."""
-    codes = np.unique(time, return_inverse=True)[1]
-    mean = np.average(values, weights=weight)
-    departures = np.bincount(codes, weight * (values - mean))
-    return np.asarray(mean + departures * len(departures) / weight.sum())
+def _two_way(by_group: Estimate, by_period: Estimate, shared_se: float) -> Estimate:
+    """The better known of two errors, and what the other holds beyond the part that they share."""
+    base, other = sorted((by_group, by_period), key=lambda each: -each.freedom)
+    unit = max(base.se, other.se)
+    own = (base.se / unit) ** 2
+    added = max(0.0, (other.se / unit) ** 2 - (shared_se / unit) ** 2)
+    if not added:
+        return base
+    freedom = (own + added) ** 2 / (own**2 / base.freedom + added**2 / other.freedom)
+    return base._replace(se=float(unit * np.sqrt(own + added)), freedom=min(freedom, base.freedom))
 
 
 def diebold_mariano(series: Floats, horizon: int = 1, bartlett: bool = False) -> Estimate:
@@ -60,13 +136,69 @@ def diebold_mariano(series: Floats, horizon: int = 1, bartlett: bool = False) ->
     The error has the small-sample correction of Harvey, Leybourne and Newbold (1997).
     """
     count, mean = len(series), float(series.mean())
-    if count <= horizon:
-        return Estimate(mean, np.nan, count - 1)
-    unit = np.ptp(series) or 1.0  # losses may be squares, whose own squares leave the floats
-    centred, lags = (series - mean) / unit, np.arange(1, horizon)
+    centred, lags = series - mean, np.arange(1, horizon)
     covariances = np.array([centred[lag:] @ centred[:-lag] for lag in lags])
     total = centred @ centred + 2 * np.sum(covariances * (1 - bartlett * lags / horizon))
     if total <= 0 and not bartlett:  # Bartlett's weights cannot give a negative variance
         return diebold_mariano(series, horizon, bartlett=True)
     correction = (count + 1 - 2 * horizon + horizon * (horizon - 1) / count) / count
-    return Estimate(mean, float(unit * np.sqrt(max(total, 0) / correction) / count), count - 1)
+    return Estimate(mean, float(np.sqrt(max(total, 0) / correction) / count), count - 1)
+
+
+def _pulls(values: Floats, weight: Floats, blocks: Ints) -> tuple[float, Floats, Floats]:
+    """The mean, each block's share of the weight, and how far each block pulls the mean."""
+    mean, codes = float(np.average(values, weights=weight)), _codes(blocks)
+    shares = np.bincount(codes, weight) / weight.sum()
+    pulls = np.bincount(codes, weight * (values - mean)) / weight.sum()
+    # This much of the variance of a block's own mean is left, once the overall mean is taken off.
+    left = np.maximum(1 - 2 * shares + shares @ shares, 1e-12)
+    return mean, shares, pulls / np.sqrt(left)
+
+
+def _codes(blocks: Ints) -> Ints:
+    return np.unique(blocks, return_inverse=True)[1]
+
+
+def _freedom_of(shares: Floats) -> float:
+    """Kish's effective number of blocks, less one."""
+    return max(1.0, float(1 / (shares @ shares)) - 1)
+
+
+def _skew_of(pulls: Floats) -> float:
+    length = linalg.norm(pulls, check_finite=False)
+    return float(np.sum((pulls / length) ** 3)) if 0 < length < np.inf else 0.0
+
+
+def _correlation(series: Floats, lag: int) -> float:
+    return float(series[lag:] @ series[:-lag] / (series @ series))
+
+
+def _persists_beyond(series: Floats, horizon: int) -> bool:
+    """Whether the correlation at that lag passes Bartlett's standard error."""
+    within = sum(_correlation(series, lag) ** 2 for lag in range(1, horizon))
+    return bool(_correlation(series, horizon) > np.sqrt((1 + 2 * within) / len(series)))
+
+
+def _waves(series: Floats, gap: int) -> Floats:
+    """(waves, periods): the cosines that are slow beside the series' memory, and beside the gap."""
+    count = len(series)
+    most = min(count ** (2 / 3), count / (gap + 1), MOST_WAVES)
+    # Noise can hide a long memory from neighbouring periods, so runs of them are tried too.
+    for length in (1, 4, 16):
+        if (runs := count // length) >= 12 or length == 1:
+            totals = series[: runs * length].reshape(runs, length).sum(axis=1)
+            found = _correlation(totals, 1) if totals.any() else 0.0
+            memory = np.clip(found + (1 + 3 * found) / runs, 1e-3, 1)
+            most = min(most, runs * (1 - memory) / np.pi * np.sqrt(3 * TOLERATED_BIAS / memory))
+    number = min(max(LEAST_WAVES, round(most)), count - 1)
+    return np.asarray(fft.idct(np.eye(number, count, 1), norm="ortho"))
+
+
+def _within_groups(values: Floats, weight: Floats, groups: Ints, time: Ints, gap: int) -> float:
+    """The error of `serial_mean` if groups were independent. Both ways of clustering count it."""
+    pulls = weight * (values - np.average(values, weights=weight)) / weight.sum()
+    periods = _codes(time)
+    series = np.bincount(periods, pulls)
+    waves = _waves(series / np.abs(series).max(), gap)
+    by_group = sparse.csr_array((pulls, (groups, periods))) @ waves.T
+    return float(linalg.norm(by_group.ravel()) * np.sqrt(len(series) / len(waves)))

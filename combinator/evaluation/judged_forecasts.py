@@ -22,4 +22,6 @@ def judged_forecasts(combined: Combined) -> Judged:
     predictions = {"ensemble": record.ensemble[rows]}
     predictions |= {name: own[rows] for name, own in record.by_name.items()}
     predictions["(mean)"] = fill_gaps(record.predictions[rows]).mean(axis=1)
-    return Judged(data, rows, without_rounding(predictions), np.full(len(rows), -1))
+    fits = np.zeros(len(rows), np.intp) if record.fits is None else record.fits[rows]
+    data = combined.estimator.with_positive(data)
+    return Judged(data, rows, without_rounding(predictions), np.full(len(rows), -1), fits)

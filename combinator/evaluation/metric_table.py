@@ -1,7 +1,6 @@
 """The columns that a metric adds to an evaluation."""
 
 import contextlib
-import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -12,43 +11,61 @@ from combinator.arrays import Floats, Ints, Mask, known_rows
 from combinator.contracts.metric import Metric
 from combinator.data.dataset import Data
 from combinator.errors import SpecError, located, warn
-from combinator.evaluation.inference import Estimate, mean_of
+from combinator.evaluation.inference import UNKNOWN, Estimate, mean_of
+from combinator.evaluation.instability import Instability
 from combinator.members.guards import guarded
+from combinator.metrics.same_fit import telling_fits
 
 SUFFIXES = ("", "_se", "_difference", "_difference_se", "_p_value")
 MOST_BLOCKS = 100
 
 
 class _Scored(NamedTuple):
-    """A figure with each row's influence on it, and the blocks of rows that errors are taken over.
-
-    horizon : with time, one more than the number of blocks over which they are correlated.
-    """
+    """A figure, and each row's influence on it for each way in which the rows are blocked."""
 
     figure: float
-    influence: Floats
-    weight: Floats
-    blocks: Ints
-    horizon: int | None
+    influences: list[Floats]
+    ways: list[Data]
 
     def minus(self, other: "_Scored") -> "_Scored":
-        difference = self.figure - other.figure
-        return self._replace(figure=difference, influence=self.influence - other.influence)
+        if np.isnan(self.figure + other.figure):
+            return self if np.isnan(self.figure) else other
+        apart = [own - its for own, its in zip(self.influences, other.influences, strict=True)]
+        return _Scored(self.figure - other.figure, apart, self.ways)
 
-    def estimate(self) -> Estimate:
-        if not np.isfinite(self.influence).all():
-            return Estimate(np.nan, np.nan, 0)
-        found = mean_of(self.influence, self.weight, self.blocks, self.horizon)
-        return found._replace(mean=self.figure)
+    @property
+    def has_error(self) -> bool:
+        return bool(np.isfinite(self.influences).all())
+
+    def estimate(self, horizon: int | None) -> Estimate:
+        if not self.has_error:
+            return UNKNOWN
+        # A block may span several periods, and then its gap is counted in blocks.
+        found = (
+            mean_of(influence, way, horizon and way.gap + 1)
+            for influence, way in zip(self.influences, self.ways, strict=True)
+        )
+        return max(found, key=lambda each: each.se)._replace(mean=self.figure)
 
 
 def metric_table(
-    name: str, metric: Metric, data: Data, predictions: Mapping[str, Floats], horizon: int
+    name: str,
+    metric: Metric,
+    data: Data,
+    predictions: Mapping[str, Floats],
+    fits: Ints | None,
+    horizon: int | None,
+    instability: Instability,
 ) -> pd.DataFrame:
-    """A row for each of `predictions`, paired with the `ensemble` on the rows that both have."""
+    """A row for each of `predictions`, paired with the `ensemble` on the rows that both have.
+
+    fits : if the metric compares rows, codes shared by those that one fit predicted.
+    """
 
     def score(member: str, rows: Mask) -> _Scored:
-        return _score(metric, data.take(np.flatnonzero(rows)), predictions[member][rows], horizon)
+        own = data.take(np.flatnonzero(rows))
+        parts = [np.arange(len(own))] if fits is None else telling_fits(own.y, fits[rows])
+        return _score(metric, own, predictions[member][rows], parts)
 
     table = pd.DataFrame(np.nan, list(predictions), [name + suffix for suffix in SUFFIXES])
     judged = known_rows(predictions["ensemble"])
@@ -60,37 +77,71 @@ def metric_table(
             if (rows := judged & known_rows(predictions[member])).any():
                 base = whole if (rows == judged).all() else score("ensemble", rows)
                 own = base if member == "ensemble" else score(member, rows)
+                se = own.estimate(horizon).widened(instability.of_loss(member)).figure_se
                 paired = own.minus(base)
-                test = paired.estimate()
+                test = paired.estimate(horizon).widened(instability.of_difference(member))
                 p_value = np.nan if member == "ensemble" else test.p_value
-                table.loc[member] = [own.figure, own.estimate().se, paired.figure, test.se, p_value]
-    if not np.isfinite(whole.influence).all():
+                table.loc[member] = [own.figure, se, paired.figure, test.difference_se, p_value]
+    if not whole.has_error:
         lacks = "is not defined" if np.isnan(whole.figure) else "has no standard error"
         warn(f'The metric "{name}" {lacks} on the held-out rows. They are too few or too alike.')
     return table
 
 
-def _score(metric: Metric, data: Data, predictions: Floats, horizon: int) -> _Scored:
+def _score(metric: Metric, data: Data, predictions: Floats, parts: list[Ints]) -> _Scored:
+    """The mean of the parts' figures, by the weight of their rows."""
     y, weight = data.y, data.unit_weight
-    figure = float(metric.measure(y, predictions, weight))
-    blocks = np.unique(data.units if data.time is None else data.time, return_inverse=True)[1]
-    if (influence := metric.influence(y, predictions, weight)) is None:
-        count = int(blocks.max()) + 1
-        if data.time is None:
-            blocks = np.random.default_rng(0).permutation(count)[blocks] % MOST_BLOCKS
-        else:
-            length = math.ceil(count / MOST_BLOCKS)
-            blocks, horizon = blocks // length, 1 + math.ceil((horizon - 1) / length)
-        influence = _jackknife(metric, data, predictions, blocks, figure)
-    return _Scored(figure, influence, weight, blocks, None if data.time is None else horizon)
+    measured = [(rows, metric.measure(y[rows], predictions[rows], weight[rows])) for rows in parts]
+    if not (known := [(rows, float(own)) for rows, own in measured if not np.isnan(own)]):
+        return _Scored(np.nan, [np.full(len(data), np.nan)], [data])
+    sizes = [weight[rows].sum() for rows, _ in known]
+    figure = float(np.average([own for _, own in known], weights=sizes))
+    exact = [metric.influence(y[rows], predictions[rows], weight[rows]) for rows, _ in known]
+    ways = _blocked(data, parts) if exact[0] is None else [data]
+    influences = np.zeros((len(ways), len(data)))
+    for way, influence in zip(ways, influences, strict=True):
+        for (rows, own), within in zip(known, exact, strict=True):
+            if within is None:
+                within = _jackknife(metric, way.take(rows), predictions[rows], own)
+            if len(known) > 1 and not np.isfinite(within).all():
+                # The figure hangs on one row or block, so all its departure is put down to that.
+                lone = _rarest(y[rows])
+                influence[rows[lone]] = (own - figure) * weight[rows].sum() / weight[rows[lone]]
+            else:
+                influence[rows] = within + own - figure
+    return _Scored(figure, list(influences * weight.sum() / sum(sizes)), ways)
 
 
-def _jackknife(
-    metric: Metric, data: Data, predictions: Floats, blocks: Ints, figure: float
-) -> Floats:
+def _rarest(y: Floats) -> int:
+    _, firsts, counts = np.unique(y, return_index=True, return_counts=True)
+    return int(firsts[counts.argmin()])
+
+
+def _blocked(data: Data, parts: list[Ints]) -> list[Data]:
+    """For a jackknife, the rows in runs of periods, and in random sets of whole groups."""
+    ways = []
+    if data.time is not None:
+        periods = np.unique(data.time, return_inverse=True)[1]
+        length = -(-(int(periods.max()) + 1) // MOST_BLOCKS)
+        apart = {"groups": np.arange(len(data)), "gap": -(-data.gap // length)}
+        ways.append(data.replace(time=periods // length, **apart))
+    if data.time is None or ((clusters := data.clusters) is not None and clusters.any()):
+        units = np.unique(data.units, return_inverse=True)[1]
+        count = int(units.max()) + 1
+        # Blocks that lie within one part take one call of the metric each.
+        part = np.zeros(count, np.intp)
+        for number, rows in enumerate(parts):
+            part[units[rows]] = number
+        places = np.lexsort((np.random.default_rng(0).permutation(count), part)).argsort()
+        ways.append(data.replace(time=None, groups=places[units] * MOST_BLOCKS // count))
+    return ways
+
+
+def _jackknife(metric: Metric, data: Data, predictions: Floats, figure: float) -> Floats:
     """Each row's influence, from how far the figure moves when its block is left out."""
     weight, influence = data.unit_weight, np.full(len(data), np.nan)
-    for block in range(blocks.max() + 1) if blocks.any() else ():
+    blocks = data.units if data.time is None else data.time
+    for block in np.unique(blocks) if np.ptp(blocks) else ():
         rest = blocks != block
         with contextlib.suppress(SpecError):  # a function may refuse rows that lack a class
             moved = figure - metric.measure(data.y[rest], predictions[rest], weight[rest])

@@ -29,6 +29,19 @@ from combinator.resampling.cv import Folds, as_cv, folds_of, ordered_by, splits_
 
 # Predictions this close, as a share of their size, differ only in the order of their sums.
 ROUNDING = 1e-12
+# Of the rows that stacks hold out inside the outer folds, about this many are kept in all.
+MOST_INNER_ROWS = 20_000
+
+
+class Inner(NamedTuple):
+    """What one outer fold's stack held out of its own training `rows`, by rival.
+
+    held_share : how many rows the fold holds out for each that it is fitted on.
+    """
+
+    rows: Ints
+    predictions: dict[str, Floats]
+    held_share: float
 
 
 class Judged(NamedTuple):
@@ -36,12 +49,15 @@ class Judged(NamedTuple):
 
     rows : each entry's position in `data`.
     chosen : the class that the ensemble's own rule chose; -1 if it has none, or was not asked.
+    fits : codes shared by the entries that one fit predicted.
     """
 
     data: Data
     rows: Ints
     predictions: dict[str, Floats]
     chosen: Ints
+    fits: Ints
+    inner: Sequence[Inner] = ()
 
     def by_row(self, values: Floats) -> Floats:
         """The mean of each row's entries; NaN if it has none."""
@@ -113,7 +129,7 @@ class OuterFolds:
         (data, _, classes), _, exposed = read_with_roles(
             X, y, estimator.task, sample_weight, groups, time, estimator.roles
         )
-        data = folds.ordered(ordered_by(learner, data))
+        data = estimator.with_positive(folds.ordered(ordered_by(learner, data)))
         if horizon and data.time is None:
             needed = Worded('time= or cv="time".', "--time or --gap.")
             raise SpecError(["it applies only with ", needed], "horizon")
@@ -130,7 +146,7 @@ class OuterFolds:
         warn_of_lost_levels(self.learner, self.data)
         data = self.data.replace(gap=self.gap)
 
-        def run_fold(number: int) -> tuple[dict[str, Floats], Ints]:
+        def run_fold(number: int) -> tuple[dict[str, Floats], Ints, Inner | None]:
             own = context.child(f"outer fold {number}", 1 / len(splits))
             own = own.replace(is_kept=False, deadline=self.estimator.deadline())
             try:
@@ -142,13 +158,20 @@ class OuterFolds:
 
         with self.estimator.running() as context:
             splits = splits_with_gap(self.folds, self.data, self.gap, context)
-            results, chosen = zip(*context.map(run_fold, range(len(splits))), strict=True)
+            results, chosen, found = zip(*context.map(run_fold, range(len(splits))), strict=True)
         rows = np.concatenate([split.test for split in splits])
         predictions = _joined(data, splits, results)
+        inner = [each for each in found if each]
         if self.exposed:
             data, exposure = self.exposed.as_given(data), self.exposed.exposure[data.origin[rows]]
             predictions = {name: amounts_of(rates, exposure) for name, rates in predictions.items()}
-        return Judged(data, rows, predictions, np.concatenate(chosen))
+            for at, (own, rates, share) in enumerate(inner):
+                exposure = self.exposed.exposure[data.origin[own]]
+                inner[at] = Inner(
+                    own, {n: amounts_of(r, exposure) for n, r in rates.items()}, share
+                )
+        fits = np.repeat(np.arange(len(splits)), [len(split.test) for split in splits])
+        return Judged(data, rows, predictions, np.concatenate(chosen), fits, inner)
 
 
 def _joined(
@@ -168,8 +191,8 @@ def _joined(
 
 def _predictions(
     learner: Learner, data: Data, split: Split, loss: Loss, context: Context, asks_rule: bool
-) -> tuple[dict[str, Floats], Ints]:
-    ensemble = ability(learner, Comparable)
+) -> tuple[dict[str, Floats], Ints, Inner | None]:
+    ensemble, inner = ability(learner, Comparable), None
     fitted = context.fit(ensemble.comparable() if ensemble else learner, data.take(split.train))
     x = data.x.take(split.test)
     predictions = {"ensemble": fitted.predict(x)}
@@ -178,12 +201,28 @@ def _predictions(
         filled = fill_gaps(np.stack(list(members.values()), axis=1))
         predictions |= {**members, "(mean)": filled.mean(axis=1)}
         if record := getattr(fitted, "held_out", None):
-            predictions["(best)"] = filled[:, _winner(record, loss)]
+            predictions["(best)"] = filled[:, winner := _winner(record, loss)]
+            inner = _inner(record, getattr(fitted, "weights", None), winner, data, split)
     chosen = None
     if asks_rule and (rule := ability(fitted, Decides)):
         with guarded("predicting"):
             chosen = rule.decide(x)
-    return without_rounding(predictions), np.full(len(x), -1) if chosen is None else chosen
+    return without_rounding(predictions), np.full(len(x), -1) if chosen is None else chosen, inner
+
+
+def _inner(record: Record, weights: Any, winner: int, data: Data, split: Split) -> Inner | None:
+    """None with time, where no later fold's rows have a say in an earlier fold's fit."""
+    if data.time is not None:
+        return None
+    rows = np.searchsorted(data.origin, record.origin)
+    units = np.unique(data.units[rows], return_inverse=True)[1]
+    kept = units % (1 + len(rows) * len(split.train) // len(split.test) // MOST_INNER_ROWS) == 0
+    filled = fill_gaps(record.predictions[kept])
+    predictions = dict(zip(record.names, record.predictions[kept].swapaxes(0, 1), strict=True))
+    predictions |= {"(mean)": filled.mean(axis=1), "(best)": filled[:, winner]}
+    if weights and np.isclose(sum(weights.values()), 1) and min(weights.values()) >= 0:
+        predictions["ensemble"] = np.einsum("rm...,m->r...", filled, list(weights.values()))
+    return Inner(rows[kept], predictions, len(split.test) / len(split.train))
 
 
 def without_rounding(predictions: dict[str, Floats]) -> dict[str, Floats]:

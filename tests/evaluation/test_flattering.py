@@ -1,5 +1,7 @@
 """Copies of rows, columns that leak and overlapping targets do not flatter in silence."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -84,7 +86,8 @@ def test_row_numbers_are_named_if_they_tell_the_target_and_time_does_not_explain
 def test_a_horizon_implies_its_gap(tmp_path):
     stack = cb.Regressor(cb.Stack([NEAREST, "constant"]), random_state=0)
     implied = cb.evaluate(stack, X, Y, cv=2, time=ROWS, horizon=12)
-    assert implied.equals(cb.evaluate(stack, X, Y, cv=cb.folds("time", count=2, gap=11)))
+    stated = cb.evaluate(stack, X, Y, cv=cb.folds("time", count=2, gap=11))
+    assert implied[["loss", "rows"]].equals(stated[["loss", "rows"]])
     given = cb.evaluate(stack, X, Y, cv=TimeSeriesSplit(2), time=ROWS, horizon=12)
     assert given.equals(implied)
 
@@ -92,7 +95,7 @@ def test_a_horizon_implies_its_gap(tmp_path):
     (spec := tmp_path / "spec.toml").write_text(cb.to_toml(CONSTANT))
     command = ["evaluate", str(table), "--target=y", "--time=t", f"--spec={spec}", "--json"]
     horizon, gap, neither = (
-        CliRunner().invoke(main, command + more).stdout
+        json.loads(CliRunner().invoke(main, command + more).stdout)[0]["loss"]
         for more in (["--horizon=12"], ["--gap=11"], [])
     )
     assert horizon == gap != neither

@@ -23,6 +23,7 @@ THREE = np.digitize(VALUES, [-0.5, 1])
 WEIGHT = RNG.uniform(0.2, 3, ROWS)
 HALVES = [np.arange(ROWS) // size % 2 == 0 for size in (2, 4, 12)]
 OVERLAPPING = [(np.flatnonzero(half), np.flatnonzero(~half)) for half in HALVES]
+TWO_FOLDS = [OVERLAPPING[0], OVERLAPPING[0][::-1]]
 LINEAR = cb.learner("linear", penalty=1.0)
 STACK = cb.Stack({"both": LINEAR, "one": cb.Select(LINEAR, ["a"])}, "mean", cv=2)
 CLASSIFIER, REGRESSOR = cb.Classifier(STACK, random_state=0), cb.Regressor(STACK, random_state=0)
@@ -30,21 +31,29 @@ CLASSIFIER, REGRESSOR = cb.Classifier(STACK, random_state=0), cb.Regressor(STACK
 
 @pytest.mark.parametrize("y", [TWO, THREE], ids=["two", "three"])
 def test_metrics_of_classes_are_scikit_learns(y):
-    stated = cb.cross_fit(CLASSIFIER, X, y, 2, WEIGHT)["ensemble"]
+    stated = cb.cross_fit(CLASSIFIER, X, y, TWO_FOLDS, WEIGHT)["ensemble"]
     said, truth = stated.idxmax(axis=1), pd.get_dummies(y).to_numpy(float)
     judged = slice(1, None) if y is TWO else slice(None)
     ranked = truth[:, judged], stated.to_numpy()[:, judged]
+
+    def by_fold(metric):
+        folds = [test for _, test in TWO_FOLDS]
+        figures = [metric(*(a[r] for a in ranked), sample_weight=WEIGHT[r]) for r in folds]
+        return np.average(figures, weights=[WEIGHT[rows].sum() for rows in folds])
+
     wanted = {
-        "auc": peer.roc_auc_score(*ranked, sample_weight=WEIGHT),
-        "average_precision": peer.average_precision_score(*ranked, sample_weight=WEIGHT),
+        "auc": by_fold(peer.roc_auc_score),
+        "average_precision": by_fold(peer.average_precision_score),
         "brier": np.average(np.square(np.subtract(*ranked)).sum(axis=1), weights=WEIGHT),
         "accuracy": peer.accuracy_score(y, said, sample_weight=WEIGHT),
         "balanced_accuracy": peer.balanced_accuracy_score(y, said, sample_weight=WEIGHT),
         "f1": peer.f1_score(y, said, average=None, sample_weight=WEIGHT)[judged].mean(),
     }
-    table = cb.evaluate(CLASSIFIER, X, y, 2, sample_weight=WEIGHT, metrics=list(wanted))
+    table = cb.evaluate(CLASSIFIER, X, y, TWO_FOLDS, sample_weight=WEIGHT, metrics=list(wanted))
     assert table.loc["ensemble", list(wanted)].to_dict() == pytest.approx(wanted)
-    scaled = cb.evaluate(CLASSIFIER, X, y, 2, sample_weight=1e6 * WEIGHT, metrics=list(wanted))
+    scaled = cb.evaluate(
+        CLASSIFIER, X, y, TWO_FOLDS, sample_weight=1e6 * WEIGHT, metrics=list(wanted)
+    )
     pd.testing.assert_frame_equal(scaled, table)
 
 
@@ -62,9 +71,9 @@ def test_aucs_errors_are_delongs():
     def delong(pairs):
         return np.sqrt(sum(pairs.mean(a).var(ddof=1) / pairs.shape[1 - a] for a in (0, 1)))
 
-    stated = cb.cross_fit(CLASSIFIER, X, TWO, 2)
-    own, base = (wins(stated[name, "yes"].to_numpy()) for name in ("one", "ensemble"))
-    row = cb.evaluate(CLASSIFIER, X, TWO, 2, metrics=["auc"]).loc["one"]
+    stated = 1 / (1 + np.exp(-X))
+    own, base = wins(stated["a"].to_numpy()), wins(stated.mean(axis=1).to_numpy())
+    row = cb.evaluate(cb.combine(stated, TWO, "mean", "classification"), metrics=["auc"]).loc["a"]
     found = row[["auc", "auc_se", "auc_difference", "auc_difference_se"]].tolist()
     assert found == pytest.approx(
         [own.mean(), delong(own), (own - base).mean(), delong(own - base)]

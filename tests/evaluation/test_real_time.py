@@ -112,7 +112,7 @@ def test_evaluate_gives_the_diebold_mariano_test(gap):
     forecasts, y = sample(60)
     forecasts.loc[50:, "b"] = np.nan
     combined = cb.combine(forecasts, y, time=range(60), start=20, gap=gap)
-    table = cb.evaluate(combined)
+    table = cb.evaluate(combined, horizon=gap + 1)
     assert table.rows.to_dict() == {**dict.fromkeys(["ensemble", *"acd", "(mean)"], 40), "b": 30}
     own = (combined.held_out - y)[20:] ** 2
     apart = (forecasts.mean(axis=1).to_numpy() - y)[20:] ** 2 - own

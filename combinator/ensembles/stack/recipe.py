@@ -172,8 +172,9 @@ class Stack(Learner, CountsFits, WrapsMembers):
         while True:
             with suppress(MemberDropped):
                 names = tuple(members.recipes)
+                made = holding.fits, holding.row_by_row_among(members.recipes)
                 combination, record = combine(
-                    names, collected, combiner, data, loss, own, judging, members.evidence
+                    names, collected, combiner, data, loss, own, judging, members.evidence, *made
                 )
                 if record and holding.is_held.sum() < wanted:
                     record = attrs.evolve(record, is_partial=True)

@@ -1,6 +1,6 @@
 """A member that learns from a sample of the rows, and is judged on all that are held out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -57,6 +57,28 @@ class Holding:
         if self.cv == "loo" and self.splits:
             return len(self.data)
         return sum(len(test) for _, test in self.splits)
+
+    @property
+    def fits(self) -> Ints | None:
+        """The last fold that holds each row out; None if each row has a fold of its own."""
+        if len(self.splits) in (0, len(self.data)):
+            return None
+        fits = np.zeros(len(self.data), np.intp)
+        for number, (_, test) in enumerate(self.splits):
+            fits[test] = number
+        return fits
+
+    def row_by_row_among(self, members: Mapping[str, Learner]) -> tuple[str, ...]:
+        """Those that are asked for leave-one-out or out-of-bag predictions."""
+        if len(self.splits) == len(self.data):
+            return tuple(members)
+        if not (self.row_by_row and self.data.is_independent):
+            return ()
+        return tuple(
+            name
+            for name, member in members.items()
+            if self.has_shortcut(member) and member.for_data(self.data).traits.row_by_row
+        )
 
     def has_shortcut(self, learner: Learner) -> bool:
         return self.cv in ("auto", "loo") and has_shortcut(learner.for_data(self.data), self.splits)

@@ -7,6 +7,7 @@ import numpy as np
 
 from combinator.arrays import Floats, Ints, Mask, known_rows
 from combinator.combiners.combining import (
+    CROSS_FITS,
     cross_fit,
     empty_held_out,
     fill_gaps,
@@ -26,6 +27,7 @@ from combinator.ensembles.stack.sampling import Holding
 from combinator.ensembles.stack.schedule import Schedule
 from combinator.errors import DataError
 from combinator.members.fitted import Fitted
+from combinator.resampling.splits import inner_splits
 
 
 def collect(members: Members, holding: Holding, context: Context) -> dict[str, HeldOutFit]:
@@ -74,20 +76,34 @@ def combine(
     context: Context,
     judging: Context | None,
     evidence: Callable[[], Sequence[Evidence]] | None = None,
+    fits: Ints | None = None,
+    row_by_row: tuple[str, ...] = (),
 ) -> tuple[Combination, Record | None]:
     """The fitted combiner, and a record of the held-out rows if any were collected.
 
     judging : the context in which the combiner is cross-fitted for the record; None skips that.
+    fits, row_by_row : how the predictions were made, as in `HeldOut`.
     """
     if not collected:
         nothing = attrs.evolve(empty_held_out(names, data, loss), get_evidence=evidence)
         return fit_combiner(combiner, nothing, context), None
     predictions, rows, held_out = gather(names, collected, data, loss, evidence)
+    held_out = attrs.evolve(
+        held_out, fits=None if fits is None else fits[rows], row_by_row=row_by_row
+    )
     combination = fit_combiner(combiner, held_out, context)
     ensemble = np.full((len(data), *data.prediction_shape), np.nan)
     if judging:
         ensemble[rows] = cross_fit(combiner, held_out, judging)
-    return combination, record_of(names, predictions, ensemble, combination, data, loss)
+        if combiner.traits.needs_held_out and not combiner.traits.non_negative:
+            # A free combiner learns a base rate of its own in each of its folds.
+            fits = np.zeros(len(data), np.intp) if fits is None else fits * CROSS_FITS
+            for number, (_, test) in enumerate(inner_splits(held_out.data, CROSS_FITS, judging)):
+                fits[rows[test]] += number
+    says = says_of(weights_of(combination, names), names)
+    share = sum(says.get(name, 0.0) for name in row_by_row) / (sum(says.values()) or 1.0)
+    record = record_of(names, predictions, ensemble, combination, data, loss)
+    return combination, attrs.evolve(record, fits=fits, row_by_row=float(share))
 
 
 def gather(

@@ -1,0 +1,62 @@
+"""How much wider a standard error is because the folds share their training rows.
+
+Each row has a say in the fits that predict the others, and they in its own. That correlates the
+losses of different folds, and adds to the variance of their mean at most the part of a loss's
+variance that comes from the luck of its fit. This part is measured by setting each row's loss
+beside its loss under the fits that other folds' stacks made without it.
+"""
+
+import numpy as np
+
+from combinator.arrays import Floats, known_rows
+from combinator.contracts.loss import Loss
+from combinator.evaluation.inference import clustered_mean
+from combinator.evaluation.outer_folds import Inner, Judged
+
+# A stack's own folds lack up to this share of its rows, which also moves their predictions.
+LEFT_OUT_INSIDE = 0.1
+
+
+class Instability:
+    def __init__(self, judged: Judged, loss: Loss, errors: dict[str, Floats]) -> None:
+        """errors : by rival, for each row of the data."""
+        self._data, self._outer = judged.data, errors
+        self._folds = [(fold, _errors(fold, judged, loss)) for fold in judged.inner]
+
+    def of_loss(self, name: str) -> float:
+        """The factor for a rival's standard error, from 1 to √2."""
+        return self._factor({self._known(name): 1.0})
+
+    def of_difference(self, name: str) -> float:
+        base = self._known("ensemble")
+        return 1.0 if name in (base, "ensemble") else self._factor({name: 1.0, base: -1.0})
+
+    def _known(self, name: str) -> str:
+        """The plain mean stands in for an ensemble that is no mixture of its members."""
+        return name if all(name in errors for _, errors in self._folds) else "(mean)"
+
+    def _factor(self, signs: dict[str, float]) -> float:
+        shares = []
+        for fold, errors in self._folds:
+            if signs.keys() <= errors.keys() & self._outer.keys():
+                outer = sum(sign * self._outer[name][fold.rows] for name, sign in signs.items())
+                moved = sum(sign * errors[name] for name, sign in signs.items()) - outer
+                if (rows := ~np.isnan(moved)).any():
+                    weight, units = self._data.unit_weight[fold.rows], self._data.units[fold.rows]
+                    part, whole = (
+                        clustered_mean(np.asarray(each)[rows], weight[rows], units[rows]).se
+                        for each in (moved, outer)
+                    )
+                    # Two fits that differ in this share of their rows differ by twice that share
+                    # of the variance of either.
+                    if whole > 0:
+                        shares.append((part / whole) ** 2 / (2 * fold.held_share + LEFT_OUT_INSIDE))
+        return float(np.sqrt(1 + min(1.0, np.mean(shares)))) if shares else 1.0
+
+
+def _errors(fold: Inner, judged: Judged, loss: Loss) -> dict[str, Floats]:
+    found = {}
+    for name, predictions in fold.predictions.items():
+        known, found[name] = known_rows(predictions), np.full(len(fold.rows), np.nan)
+        found[name][known] = loss.errors(judged.data.y[fold.rows[known]], predictions[known])
+    return found
