@@ -6,12 +6,19 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from combinator.arrays import Floats, Ints, Mask, known_rows, weighted_quantile
+from combinator.arrays import Floats, Ints, Mask, known_rows
 from combinator.contracts.loss import Loss
 from combinator.contracts.recipe import Stateful
 from combinator.data.dataset import Data
 from combinator.data.features import Features
-from combinator.ensembles.spread.model import Spread, effective_count
+from combinator.ensembles.spread import older
+from combinator.ensembles.spread.conformal import (
+    central_range,
+    check_support,
+    clusters_of,
+    independent_count,
+)
+from combinator.ensembles.spread.model import Spread, scaled
 from combinator.ensembles.spread.pending import Pending, settled
 from combinator.errors import DataError, warn
 
@@ -46,9 +53,11 @@ class Record(Stateful):
     ensemble : the ensemble's own, from a combiner that did not see the row.
     looks_ahead : the rows are in time order, but later ones helped to predict earlier ones.
     may_lean : intervals need not be centred on the prediction, and may stop at zero. Those of
-        older files do neither.
+        format 1 do neither.
     spread : each row's own distribution of errors; None if all rows share one.
     is_partial : a stack's `most_held_out` spared rows that its folds would have held out.
+    clusters : codes shared by rows that may err together; None if all are independent.
+    keeps_older_rules : it was saved in format 1 or 2, and gives the intervals and sets that it did.
     """
 
     names: tuple[str, ...]
@@ -64,15 +73,16 @@ class Record(Stateful):
     may_lean: bool = False
     spread: Spread | Pending | None = attrs.field(default=None, kw_only=True)
     is_partial: bool = attrs.field(default=False, kw_only=True)
+    clusters: Ints | None = attrs.field(default=None, kw_only=True)
+    keeps_older_rules: bool = attrs.field(default=True, kw_only=True)
 
     @classmethod
     def of(
         cls, data: Data, names: tuple[str, ...], predictions: Floats, ensemble: Floats, loss: Loss
     ) -> "Record":
         y = data.y.copy()  # it may be a view of the user's own array
-        return cls(
-            names, data.origin, y, data.unit_weight, predictions, ensemble, loss, may_lean=True
-        )
+        fields = names, data.origin, y, data.unit_weight, predictions, ensemble, loss
+        return cls(*fields, may_lean=True, clusters=clusters_of(data), keeps_older_rules=False)
 
     def on_all_rows(self, predictions: Floats, n_rows: int) -> Floats:
         """In the order of the table given to `fit`, with NaN on its rows of weight zero."""
@@ -129,43 +139,37 @@ class Record(Stateful):
         def at(level: float) -> Floats:
             if spread is None:
                 margins = self.margins(level)
-            elif spread.supports(level):
-                self.warn_if_ahead()
-                margins = spread.margins(scales, level)
-            else:  # further out than its own errors reach, so no narrower than the shared width
-                own, (down, up) = spread.margins(scales, level), self.margins(level)
-                margins = np.clip(own, [-np.inf, up], [down, np.inf])
+            elif self.keeps_older_rules and not older.supports_both_tails(spread.weight, level):
+                own, (down, up) = scales * np.abs(spread.errors).max(), self.margins(level)
+                margins = np.clip(own * [-1, 1], [-np.inf, up], [down, np.inf])
+            else:
+                check_support(level, self.weight[self.judged_rows("intervals")])
+                margins = scaled(spread.ends(level), scales)
             return np.maximum(predictions[:, None] + margins, floor)
 
         return at
 
     def margins(self, level: float) -> Floats:
-        """From a prediction to its lower and upper bounds: conformal quantiles of the residuals."""
+        """From a prediction to its lower and upper bounds, if all rows share them."""
+        rows = self.judged_rows("intervals")
+        weight, errors = self.weight[rows], self.y[rows] - self.ensemble[rows]
+        if self.keeps_older_rules:
+            leans = self.may_lean and older.is_off_centre(errors, weight, self.loss)
+            return older.conformal_range(errors, weight, level, tails=1 + leans)
+        check_support(level, weight)
+        return central_range(errors, weight, self.independent_count(errors, rows), level)
+
+    def judged_rows(self, purpose: str) -> Ints:
+        """The rows that the whole ensemble predicted without having seen them."""
         self.warn_if_ahead()
-        rows = known_rows(self.ensemble)
-        if not rows.any():
+        if not len(rows := np.flatnonzero(known_rows(self.ensemble))):
             raise DataError(
                 "there were too few rows, groups or periods to hold any out from the combiner, "
-                "and intervals come from those."
+                f"and {purpose} come from those."
             )
-        weight, errors = self.weight[rows], self.y[rows] - self.ensemble[rows]
-        count = effective_count(weight)
-        tails = 2 if self.may_lean and self._is_off_centre(errors, weight, count) else 1
-        share = (level + tails - 1) / tails * (count + 1) / count
-        if share > 1 + 1e-9:
-            most = np.floor(1000 * max(0.0, count + 1 - tails) / (count + 1)) / 1000
-            raise DataError(
-                f"{count:.0f} held-out rows support a level of at most {most:.3f}, "
-                f"not {level}. Lower the level, or fit more rows."
-            )
-        below, above = (-errors, errors) if tails == 2 else (np.abs(errors),) * 2
-        down, up = (weighted_quantile(side, min(1.0, share), weight) for side in (below, above))
-        return np.array([-down, up])
+        return rows
 
-    def _is_off_centre(self, errors: Floats, weight: Floats, count: float) -> bool:
-        """By its loss, or by its errors, which also show a member that aims at a quantile."""
-        if self.loss.form == "pinball" and self.loss.pinball_level != 0.5:
-            return True
-        bias = np.average(errors, weights=weight)
-        spread = np.sqrt(np.average(np.square(errors - bias), weights=weight))
-        return bool(abs(bias) > spread * max(0.5, 4 / np.sqrt(count)))
+    def independent_count(self, values: Floats, rows: Ints) -> float:
+        """How many independent rows these are worth, which have these `values`."""
+        clusters = None if self.clusters is None else self.clusters[rows]
+        return independent_count(values, self.weight[rows], clusters)

@@ -29,6 +29,7 @@ from combinator.data.source import Source
 from combinator.data.training import read_with_roles
 from combinator.ensembles.record import Record
 from combinator.errors import CombinatorError, DataError, Place, SpecError, located, suggest, warn
+from combinator.estimators.bounds import rates_held_out, with_bounds
 from combinator.estimators.frames import held_out_frame, index_of, members_frame, name_of
 from combinator.estimators.lost_levels import expecting_new_levels, warn_of_lost_levels
 from combinator.estimators.result import Result
@@ -130,7 +131,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         warn_of_lost_levels(learner, data)
         memory = self._memory_for_fit()
         with self.running(memory) as context:
-            fitted = in_time(lambda own: own.fit(learner, data), context.replace(deadline=deadline))
+            timed = context.replace(deadline=deadline)
+            fitted = in_time(lambda own: own.fit(learner, data), timed)
+            rates = rates_held_out(fitted, data, timed) if exposed else None
         self.__dict__.pop("_memory", None)
         if memory:
             memory.end_fit()
@@ -148,7 +151,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         )
         if deadline and self.time_limit:
             result = account_for_time(result, deadline, self.time_limit)
-        return self.adopt(result)
+        return self.adopt(with_bounds(result, data, exposed, rates))
 
     def recipe(self) -> Learner:
         """What `learner` stands for."""

@@ -2,36 +2,42 @@
 
 import numpy as np
 
-from combinator.arrays import Floats, Mask, known_rows, weighted_quantile
+from combinator.arrays import Floats, Ints, Mask, weighted_quantile
 from combinator.ensembles.record import Record
-from combinator.errors import DataError
+from combinator.ensembles.spread.conformal import check_support, effective_count
 
 # Probabilities this close, as a share of their size, differ only in the order of their sums.
 ROUNDING = 1e-12
 
 
-def least_probability(record: Record, level: float) -> float:
-    """The probability that a new row's true class reaches with a chance of `level`."""
-    record.warn_if_ahead()
-    rows = np.flatnonzero(known_rows(record.ensemble))
+def least_probabilities(record: Record, level: float, by_class: bool) -> Floats:
+    """(classes,) the probability that a new row's true class reaches with a chance of `level`."""
+    rows, n_classes = record.judged_rows("sets"), record.ensemble.shape[1]
+    check_support(level, record.weight[rows])
+    if not by_class:
+        return np.full(n_classes, _least(record, rows, level))
+    return np.array([_least(record, rows[record.y[rows] == c], level) for c in range(n_classes)])
+
+
+def class_sets(probabilities: Floats, least: Floats, predicted: Ints | None) -> Mask:
+    """(rows, classes). The `predicted` class is always in, or with None the most probable."""
+    if predicted is None:
+        least = np.minimum(least, probabilities.max(axis=1, keepdims=True))
+    sets: Mask = probabilities >= least * (1 - ROUNDING)
+    if predicted is not None:
+        sets[np.arange(len(sets)), predicted] = True
+    return sets
+
+
+def _least(record: Record, rows: Ints, level: float) -> float:
+    """0 if these rows are too few for the level."""
     if not len(rows):
-        raise DataError(
-            "there were too few rows, groups or periods to hold any out from the combiner, "
-            "and sets come from those."
-        )
+        return 0.0
     weight, of_truth = record.weight[rows], record.ensemble[rows, record.y[rows].astype(np.intp)]
-    count = float(weight.sum() ** 2 / (weight @ weight))
-    share = level * (count + 1) / count
-    if share > 1 + 1e-9:
-        most = np.floor(1000 * count / (count + 1)) / 1000
-        raise DataError(
-            f"{count:.0f} held-out rows support a level of at most {most:.3f}, not {level}. "
-            "Lower the level, or fit more rows."
-        )
-    return -weighted_quantile(-of_truth, min(1.0, share), weight)
-
-
-def class_sets(probabilities: Floats, least: float) -> Mask:
-    """(rows, classes). The most probable class is always in, since an empty set is surely wrong."""
-    bar = np.minimum(least, probabilities.max(axis=1, keepdims=True))
-    return np.asarray(probabilities >= bar * (1 - ROUNDING))
+    count = effective_count(weight)
+    # A quantile of n independent rows falls short of its level by (level − 1/2) / n.
+    for_clusters = max(0.0, level - 0.5) * (
+        1 / record.independent_count(of_truth, rows) - 1 / count
+    )
+    share = level * (count + 1) / count + for_clusters
+    return 0.0 if share > 1 + 1e-9 else -weighted_quantile(-of_truth, min(1.0, share), weight)

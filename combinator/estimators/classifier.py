@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 from sklearn.base import ClassifierMixin
 
-from combinator.arrays import Array, Floats
+from combinator.arrays import Array, Floats, Ints
 from combinator.caching.store import DEFAULT_GIGABYTES
 from combinator.contracts.abilities import Decides, ability
 from combinator.contracts.fields import Bounds, conform
 from combinator.data.dataset import Task
 from combinator.errors import SpecError, located
 from combinator.estimators.base import Estimator
-from combinator.estimators.class_sets import class_sets, least_probability
+from combinator.estimators.class_sets import class_sets, least_probabilities
 from combinator.estimators.costs import cost_matrix, decisions, read_costs
 from combinator.estimators.frames import index_of
 from combinator.execution.unit import within_fit
@@ -145,14 +145,8 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         ndarray of shape (rows,)
             Labels, of the same type as those given to `fit`.
         """
-        rule = ability(self._result.fitted, Decides) if self.costs is None else None
-        if rule and len(x := self._read(X)):
-            with self._limits(x), guarded("predicting"):
-                codes = rule.decide(x)
-                if codes is None:
-                    codes = self._result.fitted.predict(x).argmax(axis=1)
-            return self.classes_[codes]
-        return self._labels(self._predict(X))
+        labels: Array = self.classes_[self._decisions(X)]
+        return labels
 
     def predict_proba(self, X: Any) -> Floats:
         """Predict the probability of each class.
@@ -169,11 +163,11 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         """
         return self._predict(X)
 
-    def predict_set(self, X: Any, level: float = 0.9) -> pd.DataFrame:
+    def predict_set(self, X: Any, level: float = 0.9, by_class: bool | None = None) -> pd.DataFrame:
         """Predict sets of classes that hold a new row's true class with probability `level`.
 
-        The sets are conformal, from the ensemble's held-out probabilities. The level holds over
-        all rows, not within each class. A set is never empty, and `costs` play no part in it.
+        The sets are conformal, from the ensemble's held-out probabilities. A set always holds
+        the class that `predict` gives, so it is never empty.
 
         Parameters
         ----------
@@ -181,6 +175,10 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             New rows. A frame or dicts are matched by column name, and an array by position.
         level : float, default 0.9
             The probability that the set holds the true class, above 0 and below 1.
+        by_class : bool, optional
+            If True, the level holds for the rows of each class, and a class with too few held-out
+            rows is in every set. False gives the smaller sets that hold it over all rows. By
+            default it is True, but a model saved in format 1 or 2 keeps the sets that it gave.
 
         Returns
         -------
@@ -206,13 +204,18 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         """
         with located("level"):
             level = conform(level, Annotated[float, Bounds(0, 1, "both")])
+        with located("by_class"):
+            by_class = conform(by_class, bool | None)
         if (record := getattr(self.model_, "held_out", None)) is None:
             raise SpecError(
                 "Sets come from held-out predictions, and this fit made none. Use a Bag, or a "
                 "Stack with cv set, such as cv=5. The learner may be its only member."
             )
-        least = least_probability(record, level)
-        return pd.DataFrame(class_sets(self._predict(X), least), index_of(X), self.classes_)
+        is_as_saved = by_class is None and record.keeps_older_rules
+        least = least_probabilities(record, level, by_class is not False and not is_as_saved)
+        probabilities = self._predict(X)
+        predicted = None if is_as_saved else self._decisions(X, probabilities)
+        return pd.DataFrame(class_sets(probabilities, least, predicted), index_of(X), self.classes_)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Measure the accuracy of `predict`.
@@ -266,6 +269,16 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def predict_interval(self, X: Any, level: float = 0.9) -> NoReturn:
         """Raise `SpecError`, since intervals are for values. Use `predict_proba` for classes."""
         raise SpecError("Intervals are for values. For classes, use predict_proba or predict_set.")
+
+    def _decisions(self, X: Any, probabilities: Floats | None = None) -> Ints:
+        """The codes of the predicted classes. `probabilities` are those of `X`, if at hand."""
+        rule = ability(self._result.fitted, Decides) if self.costs is None else None
+        if rule and len(x := self._read(X)):
+            with self._limits(x), guarded("predicting"):
+                codes: Ints | None = rule.decide(x)
+                return self._result.fitted.predict(x).argmax(axis=1) if codes is None else codes
+        probabilities = self._predict(X) if probabilities is None else probabilities
+        return decisions(probabilities, cost_matrix(self.costs, self.classes_))
 
     def _labels(self, probabilities: Floats) -> Array:
         matrix = cost_matrix(self.costs, self.classes_)

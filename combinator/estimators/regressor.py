@@ -1,18 +1,21 @@
 """The estimator for values."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from sklearn.base import RegressorMixin
 
 from combinator.arrays import Floats
-from combinator.contracts.abilities import HasIntervals, quantiles_of
+from combinator.contracts.abilities import HasIntervals, ends_of, quantiles_of
 from combinator.contracts.fields import Bounds, conform
 from combinator.data.dataset import Task
 from combinator.data.exposure import amounts_of
+from combinator.data.features import Features
+from combinator.data.ranges import within
 from combinator.errors import SpecError, located
 from combinator.estimators.base import Estimator
+from combinator.estimators.bounds import holding
 
 Probability = Annotated[float, Bounds(0, 1, "both")]
 NO_SPREAD = (
@@ -103,6 +106,7 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
 
         They are as wide, and as lopsided, as each row needs. A stack, a bag or a boost with
         `patience` learns that from its held-out errors; `linear_bma` and `gp` use their posterior.
+        Bounds are never negative if no training target was, and a share's stay within 0 to 1.
         They are bounds for the target even if the model predicts one of its quantiles.
 
         Parameters
@@ -132,12 +136,10 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
         """
         with located("level"):
             level = conform(level, Probability)
-        model = self._need(HasIntervals, NO_SPREAD)
-        x, exposure = self.read_rows(X)
-        if not len(x):
-            return np.empty((0, 2))
-        with self._limits(x):
-            return amounts_of(self._complete(model.interval(x, level)), exposure)
+        ends = np.array([1 - level, 1 + level]) / 2
+        return self._bounds(
+            X, ends, lambda model, x: model.interval(x, level), lambda at: at(level)
+        )
 
     def predict_quantiles(self, X: Any, levels: Sequence[float] | Floats) -> Floats:
         """Predict the values that a new row's target stays under with these probabilities.
@@ -175,12 +177,9 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
             if given.ndim > 1 or not given.size:
                 raise SpecError("must be a list of probabilities, such as [0.1, 0.5, 0.9].")
             asked = np.array([conform(level, Probability) for level in given])
-        model = self._need(HasIntervals, NO_SPREAD)
-        x, exposure = self.read_rows(X)
-        if not len(x):
-            return np.empty((0, len(asked)))
-        with self._limits(x):
-            return amounts_of(self._complete(quantiles_of(model, x, asked)), exposure)
+        return self._bounds(
+            X, asked, lambda model, x: quantiles_of(model, x, asked), lambda at: ends_of(at, asked)
+        )
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Measure the R² of `predict`.
@@ -215,3 +214,25 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
             The predictions after one more round.
         """
         return self._staged(X)
+
+    def _bounds(
+        self,
+        X: Any,
+        levels: Floats,
+        of_model: Callable[[HasIntervals, Features], Floats],
+        of_intervals: Callable[[Callable[[float], Floats]], Floats],
+    ) -> Floats:
+        """(rows, levels) from the model, or with an exposure from the intervals of the amounts."""
+        model, result = self._need(HasIntervals, NO_SPREAD), self._result
+        x, exposure = self.read_rows(X)
+        if not len(x):
+            return np.empty((0, len(levels)))
+        with self._limits(x):
+            if result.amount_spread and exposure is not None:
+                rates = self._complete(result.fitted.predict(x))
+                bounds = of_intervals(result.amount_spread.bounds(x, rates, exposure))
+            else:
+                bounds = amounts_of(self._complete(of_model(model, x)), exposure)
+            if result.is_piled:
+                bounds = holding(amounts_of(result.fitted.predict(x), exposure), bounds, levels)
+        return within(bounds, result.target_range)

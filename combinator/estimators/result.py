@@ -7,6 +7,7 @@ import attrs
 from combinator.arrays import Array, Floats
 from combinator.data.roles import RoleColumns
 from combinator.data.schema import Schema
+from combinator.ensembles.spread.amounts import AmountSpread
 from combinator.members.fitted import Fitted
 
 
@@ -20,6 +21,9 @@ class Result:
     cut_short : what a time limit left undone, if the model does not keep that itself.
     roles : the columns that are not in `schema`, since they played a role.
     exposure : each given row's, if the model is one of rates.
+    target_range : what no bound may leave, if there is such a range. Formats 1 and 2 have none.
+    is_piled : many targets are at an end of that range, and the prediction is of their middle.
+    amount_spread : with an exposure, what gives the intervals in place of the model.
     """
 
     fitted: Fitted
@@ -32,3 +36,6 @@ class Result:
     cut_short: str = attrs.field(default="", kw_only=True)
     roles: RoleColumns = attrs.field(factory=RoleColumns, kw_only=True)
     exposure: Floats | None = attrs.field(default=None, kw_only=True)
+    target_range: tuple[float, float] | None = attrs.field(default=None, kw_only=True)
+    is_piled: bool = attrs.field(default=False, kw_only=True)
+    amount_spread: AmountSpread | None = attrs.field(default=None, kw_only=True)

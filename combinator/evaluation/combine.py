@@ -23,6 +23,7 @@ from combinator.ensembles.stack import steps
 from combinator.ensembles.stack.model import StackModel
 from combinator.ensembles.stack.recipe import Stack
 from combinator.errors import DataError, SpecError, Worded, located, warn
+from combinator.estimators.bounds import with_bounds
 from combinator.estimators.classifier import Classifier
 from combinator.estimators.frames import index_of, name_of
 from combinator.estimators.regressor import Regressor
@@ -272,7 +273,7 @@ def combine(
         model, history = _fit(stack, real_time or rule, data, loss_for(stack.loss, data), context)
     fitted = Fitted.of(model, stack, data.x, data.n_classes)
     result = Result(fitted, schema, classes, data.n_given, index_of(table), name_of(y))
-    return Combined(estimator.adopt(result), history)
+    return Combined(estimator.adopt(with_bounds(result, data)), history)
 
 
 def _real_time(

@@ -6,7 +6,7 @@ import numpy as np
 
 from combinator.arrays import weighted_quantile
 from combinator.ensembles.record import Record
-from combinator.ensembles.spread.model import effective_count
+from combinator.ensembles.spread.conformal import effective_count
 from combinator.ensembles.spread.pending import settled
 from combinator.errors import CombinatorWarning
 from combinator.reporting import scores
@@ -23,7 +23,7 @@ def by_fifth(record: Record) -> dict[str, float]:
         return {}
     if spread := settled(record.spread):  # its errors are in units of each row's own scale
         errors, predicted, weight = spread.errors, spread.predictions, spread.weight
-        down, up = spread.margins(np.ones((1, 2)), LEVEL)[0]
+        down, up = spread.ends(LEVEL)
     else:
         errors = y - predicted
         with warnings.catch_warnings(action="ignore", category=CombinatorWarning):

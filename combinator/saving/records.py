@@ -26,6 +26,7 @@ from combinator.data.schema import Schema
 from combinator.ensembles.bag.model import BagModel
 from combinator.ensembles.boost.model import BoostModel, Path
 from combinator.ensembles.record import Record
+from combinator.ensembles.spread.amounts import AmountSpread
 from combinator.ensembles.spread.model import Spread
 from combinator.ensembles.stack.model import StackModel
 from combinator.errors import SpecError
@@ -42,6 +43,7 @@ from combinator.wrappers.wrapped import Wrapped
 
 RECORDS: dict[str, type] = {
     "all_levels": AllLevels,
+    "amount_spread": AmountSpread,
     "bag": BagModel,
     "boost": BoostModel,
     "column": Column,
@@ -146,6 +148,10 @@ def _agrees_with_itself(record: Any) -> bool:
             shapes = basis.shape, record.slopes.shape, record.intercepts.shape, record.weight.shape
             is_whole = errors.size > 0 and record.predictions.shape == errors.shape
             return is_whole and shapes == ((count, 4), (count, 2), (2,), (errors.size,))
+        case AmountSpread(powers=powers, zero_odds=odds):
+            return powers.shape == (3,) and (odds is None or odds.shape == (3,))
+        case Record(clusters=clusters, y=y) if clusters is not None:
+            return clusters.shape == y.shape and 0 <= clusters.min() <= clusters.max() < len(y)
         case Schema():
             count = len(record.columns)
             return count > 0 and all(0 <= position < count for position in record.read_as_text)
@@ -159,6 +165,7 @@ def _has_its_roles(result: Result) -> bool:
         roles.names.keys() == roles.positions.keys() <= roles.given.keys() <= ARGUMENTS.keys()
         and all(0 <= position < width for position in roles.taken)
         and ("exposure" in roles.positions) == (exposure is not None)
+        and (exposure is not None or result.amount_spread is None)
         and (exposure is None or (exposure.shape == (result.n_rows,) and result.classes is None))
     )
 

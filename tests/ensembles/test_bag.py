@@ -58,10 +58,13 @@ def test_bagging_steadies_nearest_neighbours():
     assert bagged > alone + 0.1
 
 
-def test_out_of_bag_figures_in_time_come_with_a_warning():
-    model = regress(cb.Bag("stump", 10, bootstrap="blocks"), *values(), time=np.arange(200))
-    with pytest.warns(cb.CombinatorWarning, match="later periods"):
-        model.summary()
+def test_a_bag_in_time_is_judged_on_later_periods():
+    days = np.arange(120.0)
+    model = regress(
+        cb.Bag("tree", 10, bootstrap="blocks"), days[:, None], days + days % 2 * 9, time=days
+    )
+    # A tree stays at the values that it saw, and each fold reaches 20 days beyond them.
+    assert model.summary()["loss"].item() >= 10
 
 
 def test_a_block_as_long_as_the_data_is_refused():

@@ -48,7 +48,11 @@ def test_a_fit_that_held_nothing_out_lacks_it():
     assert not hasattr(cb.Regressor("linear").fit(X, Y), "held_out_prediction_")
 
 
-def test_a_bag_in_time_warns_that_it_looks_ahead():
-    model = cb.Regressor(cb.Bag("linear", 5), random_state=0).fit(X, Y, time=np.arange(60))
-    with pytest.warns(UserWarning, match="later periods"):
-        assert model.held_out_prediction_.shape == (60,)
+def test_no_later_target_moves_what_a_bag_in_time_held_out():
+    bag = cb.Regressor(cb.Bag("linear", 5), random_state=0)
+    before, after = (
+        bag.fit(X, y, time=np.arange(60)).held_out_prediction_
+        for y in (Y, Y + (np.arange(60) >= 40))
+    )
+    assert np.isnan(before[:10]).all()
+    np.testing.assert_allclose(after[10:50], before[10:50])

@@ -69,8 +69,6 @@ def test_only_the_exposure_is_needed_to_predict(rates, convert, roles):
 def test_every_prediction_is_a_rate_times_the_exposure(model, rates):
     assert model.feature_names_in_.tolist() == TABLE.columns.tolist()
     for predict in (
-        lambda m, x: m.predict_interval(x, 0.8),
-        lambda m, x: m.predict_quantiles(x, [0.2, 0.5, 0.7]),
         lambda m, x: m.predict_members(x).to_numpy(),
         lambda m, x: m.held_out_.to_numpy(),
         lambda m, x: m.held_out_prediction_[:, None],

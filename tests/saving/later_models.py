@@ -90,6 +90,8 @@ def added_by_format_3():
     stack = cb.Stack(["linear"], cv=2, recall=True)
     again = X[["size", "share", "town"]].iloc[rows]
     yield "recall", cb.Regressor(stack, random_state=0).fit(again, y[rows])
+    exposed = cb.Regressor(cb.Stack(["linear"], cv=2), random_state=0, roles={"exposure": "years"})
+    yield "amounts", exposed.fit(X[["size", "years"]], np.round(y * X["years"] / 5))
 
 
 def models_of_later_formats():

@@ -33,7 +33,12 @@ def combination_of(combiner: Combiner, size: int, data: Data, context: Context) 
 
 
 def out_of_bag(
-    model: BagModel, drawn: Sequence[Drawn], combiner: Combiner, data: Data, context: Context
+    model: BagModel,
+    drawn: Sequence[Drawn],
+    combiner: Combiner,
+    data: Data,
+    context: Context,
+    looks_ahead: bool,
 ) -> BagModel:
     """The model with its out-of-bag record, and the members' loss and variance on those rows."""
     loss, weight, size = loss_for(None, data), data.unit_weight, len(data)
@@ -63,7 +68,7 @@ def out_of_bag(
     with np.errstate(invalid="ignore"):
         return attrs.evolve(
             model,
-            held_out=attrs.evolve(record, looks_ahead=data.time is not None, spread=spread),
+            held_out=attrs.evolve(record, looks_ahead=looks_ahead, spread=spread),
             member_loss=loss.reported(float(error / (weight @ counts))),
             variance=float(weight @ variance / (weight @ (counts > 1))),
         )

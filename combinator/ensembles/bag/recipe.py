@@ -9,7 +9,7 @@ import numpy as np
 from combinator.combiners.by_learner import as_combiner
 from combinator.combiners.combining import check_combiner
 from combinator.combiners.fixed_rules import Mean
-from combinator.contracts.abilities import CountsFits, HeldOutFit, Request
+from combinator.contracts.abilities import CountsFits, HeldOutFit, Request, Split
 from combinator.contracts.combiner import Combiner
 from combinator.contracts.context import Context, Progress
 from combinator.contracts.fields import Bounds, Count
@@ -22,6 +22,7 @@ from combinator.ensembles.class_checks import check_classes
 from combinator.errors import SpecError, Worded, located
 from combinator.learners.constant import Constant
 from combinator.members.guards import as_learner, check, check_rules
+from combinator.resampling.splits import inner_splits
 
 # With fewer draws, out-of-bag predictions are much worse than the whole bag's.
 LEAST_FOR_OUT_OF_BAG = 25
@@ -29,6 +30,9 @@ LEAST_FOR_OUT_OF_BAG = 25
 LEAST_UNITS = 5
 # A batch of draws is one task for a thread or a worker, and sets the learner up once.
 DRAWS_IN_BATCH = 5
+# With time, the bag is judged on this many folds, each with a share of its draws.
+FOLDS = 5
+LEAST_DRAWS_IN_FOLD = 10
 
 
 def _as_bag_combiner(value: object) -> Combiner:
@@ -127,13 +131,19 @@ class Bag(Learner, CountsFits):
 
     def _fit(self, data: Data, context: Context, keep_record: bool) -> BagModel:
         units = self._units(data)
+        # Out-of-bag predictions would use later periods, and so flatter a forecast.
+        splits = inner_splits(data, FOLDS, context) if keep_record and data.time is not None else []
+        forward = [
+            self._in_fold(data, split, context.child(f"fold {n}")) for n, split in enumerate(splits)
+        ]
+        predicts = keep_record and not forward
 
         def fit_batch(numbers: range) -> list[Drawn]:
             if numbers.start and not context.seconds_left:
                 return []
             own = context.replace(progress=Progress(context.progress, len(numbers) / self.size))
             with located("learner"):
-                fitted = own.fit(Batch(self.learner, units, numbers, keep_record), data)
+                fitted = own.fit(Batch(self.learner, units, numbers, predicts), data)
             drawn: list[Drawn] = fitted.model.drawn
             return drawn
 
@@ -147,7 +157,18 @@ class Bag(Learner, CountsFits):
         if self.smoothing and data.n_classes:
             prior = Constant().fit(data, context)
             model = attrs.evolve(model, smoothing=self.smoothing, prior=prior)
-        return out_of_bag(model, drawn, self.combiner, data, context) if keep_record else model
+        if not keep_record:
+            return model
+        looks_ahead = not forward and data.time is not None and bool(np.ptp(data.time))
+        return out_of_bag(model, forward or drawn, self.combiner, data, context, looks_ahead)
+
+    def _in_fold(self, data: Data, split: Split, context: Context) -> Drawn:
+        size = min(self.size, max(LEAST_DRAWS_IN_FOLD, self.size // FOLDS))
+        own, x = context.within(context.seconds_left / (3 * FOLDS)), data.x.take(split.test)
+        draws = self.replace(size=size)._fit(data.take(split.train), own, keep_record=False).draws
+        with located("learner"):
+            predictions = np.concatenate([draw.predict(x) for draw in draws])
+        return Drawn(draws, [split.test] * len(draws), predictions)
 
     def _units(self, data: Data) -> Units:
         if self.bootstrap == "rows":

@@ -11,7 +11,8 @@ from combinator.contracts.abilities import Split
 from combinator.contracts.context import Context
 from combinator.data.dataset import Data
 from combinator.ensembles.spread.basis import basis_of, expanded
-from combinator.ensembles.spread.model import Spread, as_scales, effective_count, scaled
+from combinator.ensembles.spread.conformal import clusters_of, effective_count, independent_count
+from combinator.ensembles.spread.model import Spread, as_scales, scaled
 from combinator.resampling.splits import inner_splits
 
 LEAST_ROWS = 100
@@ -36,7 +37,7 @@ class Trial(NamedTuple):
 
 
 def learn_spread(errors: Data, is_category: list[bool]) -> Spread | None:
-    """None if rows are few, or if one width for all is within a standard error of the best.
+    """None if rows are few, or if one centred width is within a standard error of the best.
 
     errors : its `y` holds held-out errors, and its `x` what `inputs_of` gives.
     """
@@ -58,12 +59,15 @@ def learn_spread(errors: Data, is_category: list[bool]) -> Spread | None:
     trials = (t for skew in SKEWS for t in _trials(terms, y, weight, splits, judged, skew))
     best = min(trials, key=lambda trial: float(own @ trial.losses))
     gain = _constant_losses(y[judged], own) - best.losses
-    if not own @ gain > np.linalg.norm(own * (gain - own @ gain)):
+    units = errors.units if errors.time is None else errors.origin
+    if not own @ gain > np.linalg.norm(np.bincount(units[judged], own * (gain - own @ gain))):
         return None
     slopes = best.coefficients[1:]
     intercepts = FREE * best.coefficients[0] - centre @ slopes
     predictions = errors.x.values[judged, 0]
-    return Spread(basis, slopes, intercepts, size * best.standard, weight[judged], predictions)
+    standard, weight = size * best.standard, weight[judged]
+    count = independent_count(standard, weight, clusters_of(errors.take(judged)))
+    return Spread(basis, slopes, intercepts, standard, weight, predictions, count)
 
 
 def _trials(

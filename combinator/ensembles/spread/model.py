@@ -5,10 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 import attrs
 import numpy as np
 
-from combinator.arrays import Floats, weighted_quantile
+from combinator.arrays import Floats
 from combinator.contracts.recipe import Stateful
 from combinator.data.features import Features
+from combinator.ensembles.spread import older
 from combinator.ensembles.spread.basis import MOST_COLUMN_TERMS, expanded
+from combinator.ensembles.spread.conformal import central_range
 
 ROWS_AT_ONCE = 4096
 MOST_LOG_SCALE = 20.0
@@ -22,6 +24,7 @@ class Spread(Stateful):
     slopes, intercepts : (terms, 2) and (2,), for the logarithms of the lower and upper scales.
     errors, weight : held-out errors, each divided by a scale that was learnt without it.
     predictions : those that the errors are of.
+    count : how many independent rows the errors are worth; None in a file of format 2.
     """
 
     basis: Floats
@@ -30,6 +33,7 @@ class Spread(Stateful):
     errors: Floats
     weight: Floats
     predictions: Floats
+    count: float | None = None
 
     def scales(self, x: Features, predictions: Floats, disagreement: Floats) -> Floats:
         """(rows, 2) below and above."""
@@ -40,23 +44,11 @@ class Spread(Stateful):
             logs[rows] = expanded(inputs, self.basis) @ self.slopes + self.intercepts
         return as_scales(logs)
 
-    def supports(self, level: float) -> bool:
-        return self._share(level) <= 1 + 1e-9
-
-    def margins(self, scales: Floats, level: float) -> Floats:
-        """(rows, 2) from conformal quantiles of each tail, or else from the largest error."""
-        if not self.supports(level):
-            return np.asarray(scales * np.abs(self.errors).max() * [-1, 1])
-        share, errors = min(1.0, self._share(level)), self.errors
-        down, up = (weighted_quantile(side, share, self.weight) for side in (-errors, errors))
-        return scaled(np.array([-down, up]), scales)
-
-    def _share(self, level: float) -> float:
-        return (1 + level) / 2 * (1 + 1 / effective_count(self.weight))
-
-
-def effective_count(weight: Floats) -> float:
-    return float(weight.sum() ** 2 / (weight @ weight))
+    def ends(self, level: float) -> Floats:
+        """The lower and upper standardised errors of an interval."""
+        if self.count is None:
+            return older.conformal_range(self.errors, self.weight, level, tails=2)
+        return central_range(self.errors, self.weight, self.count, level)
 
 
 def as_scales(logs: Floats) -> Floats:
@@ -65,7 +57,7 @@ def as_scales(logs: Floats) -> Floats:
 
 def scaled(standard: Floats, scales: Floats) -> Floats:
     """(rows, errors): standardised errors, each times the scale of its own side."""
-    return np.asarray(standard * scales[:, (standard > 0).astype(np.intp)])
+    return np.asarray(standard * np.where(standard > 0, scales[:, 1:], scales[:, :1]))
 
 
 def inputs_of(x: Features, predictions: Floats, disagreement: Floats) -> Floats:

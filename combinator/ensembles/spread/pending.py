@@ -29,17 +29,17 @@ class Pending:
         cls, data: Data, predictions: Floats, disagreement: Callable[[Ints], Floats] | None = None
     ) -> "Pending | None":
         """From held-out predictions, NaN where there are none; None for classes or few rows."""
-        if data.n_classes or len(rows := np.flatnonzero(~np.isnan(predictions))) < LEAST_ROWS:
+        if data.n_classes or len(rows := sample_of(data, predictions)) < LEAST_ROWS:
             return None
-        if len(rows) > MOST_ROWS and data.time is not None:
-            rows = rows[np.argsort(data.time[rows], kind="stable")[-MOST_ROWS:]]
-        elif len(rows) > MOST_ROWS:
-            rows = np.random.default_rng(0).choice(rows, MOST_ROWS, replace=False)
         sample, own = data.take(rows), predictions[rows]
         among = disagreement(rows) if disagreement else np.zeros(len(rows))
-        inputs = inputs_of(sample.x, own, among)
-        is_category = [c.kind == "category" for c in data.x.columns[: inputs.shape[1] - 2]]
-        return cls(sample.replace(x=Features.of(inputs), y=sample.y - own), is_category)
+        return cls.on(sample.replace(y=sample.y - own), inputs_of(sample.x, own, among))
+
+    @classmethod
+    def on(cls, errors: Data, inputs: Floats) -> "Pending":
+        """From rows whose `y` holds their errors, and what `inputs_of` gives for them."""
+        is_category = [c.kind == "category" for c in errors.x.columns[: inputs.shape[1] - 2]]
+        return cls(errors.replace(x=Features.of(inputs)), is_category)
 
     @cached_property
     def spread(self) -> Spread | None:
@@ -48,6 +48,16 @@ class Pending:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return settled, (self.spread,)
+
+
+def sample_of(data: Data, predictions: Floats) -> Ints:
+    """The rows that have a prediction. Of too many, the latest, or else some at random."""
+    rows = np.flatnonzero(~np.isnan(predictions))
+    if len(rows) <= MOST_ROWS:
+        return rows
+    if data.time is not None:
+        return rows[np.argsort(data.time[rows], kind="stable")[-MOST_ROWS:]]
+    return np.random.default_rng(0).choice(rows, MOST_ROWS, replace=False)
 
 
 def settled(spread: Spread | Pending | None) -> Spread | None:
