@@ -59,6 +59,7 @@ from .data.column import Column as Column
 from .data.column import encoding as encoding
 from .data.dataset import Data as Data
 from .data.dataset import Problem as Problem
+from .data.error_covariance import ErrorCovariance as ErrorCovariance
 from .data.features import Features as Features
 from .ensembles.bag.recipe import Bag as Bag
 from .ensembles.boost.recipe import Boost as Boost

@@ -55,6 +55,7 @@ from combinator.contracts.metric import Metric
 from combinator.contracts.recipe import Adapted, Parameter, State
 from combinator.data.column import Column, encoding
 from combinator.data.dataset import Data, Problem
+from combinator.data.error_covariance import ErrorCovariance
 from combinator.data.features import Features
 from combinator.errors import (
     CombinatorError,
@@ -108,6 +109,7 @@ __all__ = [
     "Descent",
     "Draws",
     "DrawsFit",
+    "ErrorCovariance",
     "Evidence",
     "Explains",
     "Exports",

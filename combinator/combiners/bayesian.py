@@ -1,5 +1,6 @@
 """Weights as posterior probabilities."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
@@ -13,6 +14,7 @@ from combinator.contracts.combiner import Combiner, CombinerTraits, HeldOut, Wei
 from combinator.contracts.context import Context
 from combinator.contracts.fields import NonNegative
 from combinator.data.dataset import Data
+from combinator.data.error_covariance import largest_design_effect
 from combinator.errors import SpecError
 from combinator.losses.classes import Log
 
@@ -55,7 +57,7 @@ class Bma(Combiner):
         return Weighted(softmax(logs))
 
     def _log_evidence(self, name: str, evidence: Evidence) -> float:
-        found = evidence.log_marginal if self.evidence == "marginal" else evidence.log_bic
+        found = _discounted_marginal(evidence) if self.evidence == "marginal" else evidence.log_bic
         if found is None:
             wanted = "marginal likelihood" if self.evidence == "marginal" else "likelihood"
             raise SpecError(
@@ -65,14 +67,32 @@ class Bma(Combiner):
         return found
 
 
-def held_out_log_density(held_out: HeldOut) -> Floats:
-    """(members,) up to a constant; for values, Gaussian with each member's own variance.
+def _discounted_marginal(evidence: Evidence) -> float | None:
+    """The fit is discounted, but not the charge for parameters, which is taken to be BIC's."""
+    if evidence.log_marginal is None or evidence.design_effect == 1:
+        return evidence.log_marginal
+    count = evidence.n_parameters or 0.0
+    fit = evidence.log_marginal + count / 2 * math.log(evidence.n_rows)
+    return attrs.evolve(evidence, log_likelihood=fit, n_parameters=count).log_bic
 
-    Row weights are taken at mean 1, so the evidence is that of as many rows as there are.
-    """
-    data = held_out.data
-    if data.n_classes:
-        return -len(data) * attrs.evolve(held_out, loss=Log()).mean_errors()
-    squares = np.square(held_out.predictions - data.y[:, None])
-    variances = held_out.fair_means(squares)
-    return np.asarray(-len(data) / 2 * np.log(np.maximum(variances, np.finfo(float).tiny)))
+
+def held_out_log_density(held_out: HeldOut) -> Floats:
+    """(members,) up to a constant; for values, Gaussian with each member's own variance."""
+    errors = _errors(held_out)
+    means, n_rows = held_out.fair_means(errors), len(held_out.data) / design_effect(held_out)
+    if held_out.data.n_classes:
+        return -n_rows * means
+    return np.asarray(-n_rows / 2 * np.log(np.maximum(means, np.finfo(float).tiny)))
+
+
+def design_effect(outputs: HeldOut) -> float:
+    """How many of these rows tell the members apart as well as one independent row would."""
+    errors = _errors(outputs)
+    best = errors[:, [outputs.fair_means(errors).argmin()]]
+    return largest_design_effect(errors - best, outputs.data)
+
+
+def _errors(outputs: HeldOut) -> Floats:
+    if outputs.data.n_classes:
+        return attrs.evolve(outputs, loss=Log()).errors()
+    return np.square(outputs.predictions - outputs.data.y[:, None])

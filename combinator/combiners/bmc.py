@@ -11,6 +11,7 @@ from combinator.combiners import solvers
 from combinator.contracts.combiner import Combiner, CombinerTraits, HeldOut, Weighted
 from combinator.contracts.context import Context
 from combinator.contracts.fields import Bounds, Positive
+from combinator.data.error_covariance import largest_design_effect
 
 CHAINS = 64
 # With more rows the log likelihood is close to quadratic, and costly to work out exactly.
@@ -94,8 +95,11 @@ def _of_values(held_out: HeldOut) -> _Likelihood:
     def squares(weights: Floats) -> Floats:
         return np.asarray(np.maximum((weights @ gram * weights).sum(axis=-1), 1e-200))
 
-    curvature = len(data) * gram / squares(peak)
-    return _Likelihood(lambda weights: -len(data) / 2 * np.log(squares(weights)), peak, curvature)
+    mixed = residuals @ peak
+    slopes = (mixed / data.unit_weight)[:, None] * (residuals - mixed[:, None])
+    n_rows = len(data) / largest_design_effect(slopes, data)
+    curvature = n_rows * gram / squares(peak)
+    return _Likelihood(lambda weights: -n_rows / 2 * np.log(squares(weights)), peak, curvature)
 
 
 def _of_classes(held_out: HeldOut) -> _Likelihood:
@@ -104,6 +108,7 @@ def _of_classes(held_out: HeldOut) -> _Likelihood:
     chances = np.maximum(held_out.predictions[np.arange(len(data)), :, data.y], PROBABILITY_FLOOR)
     peak = solvers.log_score_on_simplex(chances, weight)
     ratios = chances / (chances @ peak)[:, None]
+    weight = weight / largest_design_effect(ratios, data)
     slope, curvature = weight @ ratios, (ratios.T * weight) @ ratios
 
     def log(weights: Floats) -> Floats:

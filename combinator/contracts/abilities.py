@@ -144,20 +144,25 @@ class Summable(Protocol):
 class Evidence:
     """What the training rows say for a model, with weights at mean 1. None where unknown.
 
-    n_rows : how many there were. An ensemble fills it in.
+    The likelihoods take the rows as independent, and an ensemble fills in the rest.
+
+    n_rows : how many there were.
+    design_effect : how many of them tell the members apart as well as one independent row would.
     """
 
     log_likelihood: float | None = None
     n_parameters: float | None = None
     log_marginal: float | None = None
     n_rows: int = 1
+    design_effect: float = 1.0
 
     @property
     def log_bic(self) -> float | None:
         """Schwarz's approximation to the log marginal likelihood: −BIC / 2."""
         if self.log_likelihood is None or self.n_parameters is None:
             return None
-        return self.log_likelihood - self.n_parameters / 2 * math.log(self.n_rows)
+        n_rows = max(self.n_rows / self.design_effect, 1)
+        return self.log_likelihood / self.design_effect - self.n_parameters / 2 * math.log(n_rows)
 
 
 @forwarded(lost_by=["target", "learnt"])

@@ -131,16 +131,20 @@ def test_an_awkward_table_agrees_with_brute_force(method, tolerance, rows):
     blocks["region"] = pd.get_dummies(X["region"], drop_first=True).to_numpy(float)
     for name in "cd":
         blocks[name] = np.column_stack([X[name].fillna(X[name].median()), X[name].isna()])
-    inclusion, fitted, log_marginal = brute_force(blocks, y, weight, ["e"], 2)
+    inclusion, fitted, _ = brute_force(blocks, y, np.ones(rows), ["e"], 2)
+    _, _, log_marginal = brute_force(blocks, y, weight, ["e"], 2)
 
     prior = {"prior": "beta_binomial", "prior_size": 2}
-    model = fit(X, y, 1000 * weight, always=["e"], method=method, draws=200_000, **prior)
+    model, weighted = (
+        fit(X, y, given, always=["e"], method=method, draws=200_000, **prior)
+        for given in (None, 1000 * weight)
+    )
     got = model.summary()["inclusion"]
     assert got.filter(like="region=").nunique() == 1
     assert_allclose(got.rename({"region=n": "region"})[list(X)], inclusion, atol=tolerance)
     assert_allclose(model.predict(X), fitted, atol=tolerance)
-    assert model.model_.evidence().log_marginal == pytest.approx(log_marginal, abs=tolerance)
-    assert np.isfinite(model.predict_interval(X)).all()
+    assert weighted.model_.evidence().log_marginal == pytest.approx(log_marginal, abs=tolerance)
+    assert np.isfinite(weighted.predict_interval(X)).all()
 
 
 def test_sampling_agrees_with_enumeration_on_deviations_top_models_and_intervals():

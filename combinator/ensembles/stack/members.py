@@ -7,12 +7,16 @@ from typing import TypeVar
 import attrs
 import numpy as np
 
+from combinator.combiners.bayesian import design_effect
+from combinator.combiners.combining import outputs_of
 from combinator.contracts.abilities import Evidence, HasEvidence, ability
+from combinator.contracts.combiner import HeldOut
 from combinator.contracts.context import Context
 from combinator.contracts.learner import Learner
 from combinator.data.dataset import Data
 from combinator.ensembles.stack.sampling import Sampler
 from combinator.errors import FitError, SpecError, located, warn
+from combinator.losses.choosing import loss_for
 from combinator.members.fitted import Fitted
 
 Result = TypeVar("Result")
@@ -89,9 +93,14 @@ class Members:
                 f'it compares evidence from the same rows, but "{sampled[0]}" learns from a '
                 "sample. Leave sample_above unset."
             )
-        offers = (ability(m, HasEvidence) for m in self.refit(list(self.recipes)).values())
-        found = (offer.evidence() if offer else Evidence() for offer in offers)
-        return [attrs.evolve(evidence, n_rows=len(self.data)) for evidence in found]
+        data, fitted = self.data, self.refit(list(self.recipes))
+        offers = {name: ability(member, HasEvidence) for name, member in fitted.items()}
+        names, effect = tuple(name for name in offers if offers[name]), 1.0
+        if names and (data.is_weighted or not data.is_independent):
+            predictions = outputs_of(fitted, names, names, data.x).predictions
+            effect = design_effect(HeldOut(names, predictions, data.x, data, loss_for(None, data)))
+        found = (offer.evidence() if offer else Evidence() for offer in offers.values())
+        return [attrs.evolve(each, n_rows=len(data), design_effect=effect) for each in found]
 
     def skip(self, name: str) -> None:
         self.cut_short[name] = "skipped: out of time"

@@ -18,6 +18,8 @@ class Design(NamedTuple):
     starts : candidate c has the regressors from `starts[c]` up to `starts[c + 1]`.
     centre, length : the weighted mean and root sum of squares of each regressor, then the target.
     correlation : of the regressors, then the target.
+    n_rows : how many rows there are.
+    design_effect : that of the intercept: its variance, over what independent rows would give it.
     """
 
     sources: cb.Ints
@@ -27,6 +29,8 @@ class Design(NamedTuple):
     centre: cb.Floats
     length: cb.Floats
     correlation: cb.Floats
+    n_rows: int
+    design_effect: float = 1.0
 
 
 def design_of(data: cb.Data, always: Sequence[int], never: Sequence[int]) -> Design:
@@ -66,4 +70,5 @@ def design_of(data: cb.Data, always: Sequence[int], never: Sequence[int]) -> Des
         (low + mean * (high - low))[kept],
         length * (high - low)[kept],
         correlation,
+        len(data),
     )

@@ -10,6 +10,7 @@ from scipy import special
 import combinator as cb
 from combinator_linear.bma import priors
 from combinator_linear.bma.design import Design, design_of
+from combinator_linear.bma.discounting import discounted, without_copies
 from combinator_linear.bma.model import AveragedModel
 from combinator_linear.bma.posterior import RULES, Posterior, Space
 
@@ -99,20 +100,34 @@ class LinearBMA(cb.Learner):
 
         stated = self._stated(data.x)
         always, never = ([c for c in stated if stated[c] == certain] for certain in (1, 0))
-        design = design_of(data, always, never)
-        space = self._space(design, stated, len(data))
+        plain = design_of(data, always, never)
+        design = discounted(plain, without_copies(data))
+        space = self._space(design, stated)
         is_quick = self.method == "auto" and search.is_quick_to_enumerate(space)
-        if is_quick or self.method == "enumerate" or not len(design.candidates):
-            method, posterior = "enumerate", search.enumerated(space, context)
+        is_exact = is_quick or self.method == "enumerate" or not len(design.candidates)
+
+        def searched(space: Space, context: cb.Context) -> Posterior:
+            if is_exact:
+                return search.enumerated(space, context)
+            return search.sampled(space, self.draws, context)
+
+        if data.is_independent and not data.is_weighted:
+            posterior = undiscounted = searched(space, context)
         else:
-            method, posterior = "sample", search.sampled(space, self.draws, context)
+            # Members' marginal likelihoods compare only on one scale, so a stack discounts them.
+            posterior = searched(space, context.child("posterior", 0.5))
+            same_models = space._replace(
+                correlation=plain.correlation, n_rows=len(data), g=self._g(plain)
+            )
+            undiscounted = searched(same_models, context.child("evidence", 0.5))
         if posterior.inclusion_error > WORRYING_ERROR:
             _warn(
                 "its chains disagree: an inclusion probability has a standard error above "
                 f"{WORRYING_ERROR}. Raise `draws`."
             )
         _, mixture = search.scored(space, posterior.mixture, context)
-        model = _model(data.x, always, design, space, posterior, method, mixture)
+        method, evidence = "enumerate" if is_exact else "sample", _evidence(plain, undiscounted)
+        model = _model(data.x, always, design, space, posterior, method, mixture, evidence)
         if self.g not in RULES:
             return model
         model = attrs.evolve(model, g=self.g)
@@ -134,8 +149,8 @@ class LinearBMA(cb.Learner):
                 )
         return stated
 
-    def _space(self, design: Design, stated: Mapping[int, float], n_rows: int) -> Space:
-        fixed, width = int(design.starts[0]), len(design.regressors)
+    def _space(self, design: Design, stated: Mapping[int, float]) -> Space:
+        fixed, width, n_rows = int(design.starts[0]), len(design.regressors), design.n_rows
         if n_rows < (needed := max(fixed, 1) + SPARE_ROWS):
             reason = f" for the {fixed} regressors in `always`" if fixed > 1 else ""
             raise cb.DataError(f'"linear_bma" needs {needed} rows{reason}, but has {n_rows}.')
@@ -150,10 +165,13 @@ class LinearBMA(cb.Learner):
                 "its prior favours models with more regressors than the rows can fit, so the "
                 f"average may overfit. {advice}"
             )
-        rules = {"uip": n_rows, "ric": width**2, "bric": max(n_rows, width**2), **RULES}
-        g = float(rules[self.g] if isinstance(self.g, str) else self.g)
-        log_prior = log_prior - log_mass
+        log_prior, g = log_prior - log_mass, self._g(design)
         return Space(design.correlation, design.starts, log_prior, log_odds, n_rows, g, most)
+
+    def _g(self, design: Design) -> float:
+        n_rows, width = design.n_rows, len(design.regressors)
+        rules = {"uip": n_rows, "ric": width**2, "bric": max(n_rows, width**2), **RULES}
+        return float(rules[self.g] if isinstance(self.g, str) else self.g)
 
     def _log_prior(
         self, candidates: cb.Ints, stated: Mapping[int, float]
@@ -185,6 +203,16 @@ def _warn(message: str) -> None:
     cb.warn(f'"linear_bma": {message}')
 
 
+def _evidence(design: Design, posterior: Posterior) -> cb.Evidence:
+    """The parameters are the slopes, the intercept and σ²."""
+    if not (length := float(design.length[-1])):
+        return cb.Evidence()
+    return cb.Evidence(
+        n_parameters=float(design.starts[0] + posterior.inclusion @ np.diff(design.starts) + 2),
+        log_marginal=posterior.log_total + _log_marginal_of_intercept(length, design.n_rows),
+    )
+
+
 def _log_marginal_of_intercept(length: float, n_rows: int) -> float:
     """Under the prior density 1 / σ² for the intercept and σ², which all models share."""
     half = (n_rows - 1) / 2
@@ -201,6 +229,7 @@ def _model(
     posterior: Posterior,
     method: str,
     mixture: cb.Array,
+    evidence: cb.Evidence,
 ) -> AveragedModel:
     """The posterior in the table's own columns and units."""
     length = float(design.length[-1])
@@ -211,9 +240,6 @@ def _model(
     inclusion, top = np.zeros(len(x.names)), np.zeros((len(posterior.top), len(x.names)), bool)
     inclusion[always], inclusion[design.candidates] = 1.0, posterior.inclusion
     top[:, always], top[:, design.candidates] = True, posterior.top
-    log_marginal = None
-    if length:
-        log_marginal = posterior.log_total + _log_marginal_of_intercept(length, space.n_rows)
     return AveragedModel(
         names=x.encoded().names,
         intercept=float(design.centre[-1] - design.centre[:-1] @ (unit * mean)),
@@ -222,7 +248,8 @@ def _model(
         inclusion=inclusion[design.sources],
         method=method,
         inclusion_error=posterior.inclusion_error,
-        log_marginal=log_marginal,
+        log_marginal=evidence.log_marginal,
+        n_parameters=evidence.n_parameters,
         g=space.g,
         n_rows=space.n_rows,
         columns=x.names,
@@ -235,4 +262,5 @@ def _model(
         correlation=design.correlation,
         mixture=mixture,
         mixture_weights=posterior.mixture_weights,
+        design_effect=design.design_effect,
     )

@@ -22,10 +22,11 @@ class AveragedModel(cb.Model, cb.Additive, cb.HasQuantiles, cb.Exports):
     names : the encoded columns, to which `inclusion`, `coefficients` and `sd` refer.
     inclusion_error : the largest Monte Carlo standard error of an inclusion probability, from
         the spread between chains; 0 if the models were enumerated.
-    log_marginal : None if the target is constant.
+    log_marginal, n_parameters : of the rows taken as independent. The first is None if the target
+        is constant, and the second is a posterior mean.
     g : its value, or "hyper" or "ebl" if each model has its own.
     top : (models, columns of the table) masks, best first.
-    regressors, centre, length, correlation : as in `Design`.
+    regressors, centre, length, correlation, design_effect : as in `Design`.
     mixture : (models, regressors) masks for the predictive distribution.
     """
 
@@ -49,6 +50,8 @@ class AveragedModel(cb.Model, cb.Additive, cb.HasQuantiles, cb.Exports):
     correlation: cb.Floats
     mixture: cb.Array
     mixture_weights: cb.Floats
+    design_effect: float = 1.0
+    n_parameters: float | None = None
 
     def predict(self, x: cb.Features) -> cb.Floats:
         return x.encoded().values @ self.coefficients + self.intercept
@@ -60,7 +63,7 @@ class AveragedModel(cb.Model, cb.Additive, cb.HasQuantiles, cb.Exports):
         return parts
 
     def evidence(self) -> cb.Evidence:
-        return cb.Evidence(log_marginal=self.log_marginal)
+        return cb.Evidence(n_parameters=self.n_parameters, log_marginal=self.log_marginal)
 
     def summary(self) -> pd.DataFrame:
         """A model that leaves a column out counts as a slope of 0 in `mean` and `sd`.
@@ -101,7 +104,7 @@ class AveragedModel(cb.Model, cb.Additive, cb.HasQuantiles, cb.Exports):
             leverage = np.outer(np.vecdot(rows, rows), fit.shrinkage)
             weights.append(weight * fit.weights)
             locations.append(np.column_stack([u * rows @ fit.target for u in fit.shrinkage]))
-            variances.append(fit.noise * (1 + 1 / self.n_rows + leverage))
+            variances.append(fit.noise * (1 + self.design_effect / self.n_rows + leverage))
         centre, length = self.centre[-1], self.length[-1]
         location, scale = np.hstack(locations), np.sqrt(np.hstack(variances))
         return Predictive(
