@@ -13,6 +13,8 @@ MOST_WILD = 10
 LARGEST_WILD_SHARE = 0.1
 # A wild cell lies at least this many margins beyond the rest. A new row is warned of at one.
 WILD_MARGINS = 2.0
+# And this many steps between neighbouring values, since a count of 6 may follow zeros and ones.
+WILD_STEPS = 20
 ROWS_TO_SEE_TAIL = 300
 MISSING_CODES = (-99.0, -999.0, -9999.0, -99999.0)
 
@@ -50,7 +52,8 @@ def _count_wild(cells: Floats, trim: int) -> int:
             # A few skewed cells hardly show how long their tail is, so their lean counts too.
             below = float(rest[len(rest) // 2]) - float(cells[0])
             lean = min(width / 2 / below if below else np.inf, 1 + ROWS_TO_SEE_TAIL / size)
-            if gap > WILD_MARGINS * _margin(rest) * max(lean, 1):
+            step = width / np.count_nonzero(np.diff(rest))
+            if gap > max(WILD_MARGINS * _margin(rest) * max(lean, 1), WILD_STEPS * step):
                 return count
     return 0
 
@@ -70,9 +73,10 @@ def _margin(cells: Floats) -> float:
 
 
 def natural_range(y: Floats) -> tuple[float, float] | None:
-    """The limits that a target keeps to: its sign, and 1 for a share. None if it has both signs."""
+    """The limits that a target keeps to: its sign, and a share's whole. None for both signs."""
     if y.min() >= 0:
-        return 0.0, 1.0 if y.max() <= 1 else LARGEST
+        is_percentage = y.max() == 100 and np.count_nonzero(y == 100) > 1
+        return 0.0, 1.0 if y.max() <= 1 else 100.0 if is_percentage else LARGEST
     return (-LARGEST, 0.0) if y.max() <= 0 else None
 
 

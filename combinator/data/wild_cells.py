@@ -10,9 +10,11 @@ from combinator.data.dataset import Data
 from combinator.data.exposure import Exposed
 from combinator.data.features import Features
 from combinator.data.new_rows import MOST_NAMED, written
-from combinator.data.ranges import LARGEST_WILD_SHARE, MOST_WILD, without_wild
+from combinator.data.ranges import MOST_WILD, without_wild
 from combinator.data.sparse_cells import dense_columns
 from combinator.errors import Place, warn_at
+
+LARGEST_OMITTED_SHARE = 0.05
 
 
 class WildCells(NamedTuple):
@@ -47,7 +49,10 @@ def without_wild_rows(data: Data) -> tuple[Data, Ints]:
     x, rows = data.x, np.arange(len(data))
     rare = [wild.rows for wild in wild_cells(x) if len(wild.rows) <= MOST_WILD]
     is_wild = np.isin(rows if x.rows is None else x.rows, np.concatenate([rows[:0], *rare]))
-    if not 0 < is_wild.mean() <= LARGEST_WILD_SHARE:
+    strata = data.y if data.n_classes else np.zeros(len(data), np.intp)  # no class may lose much
+    if not is_wild.any() or any(
+        np.bincount(strata, is_wild) > LARGEST_OMITTED_SHARE * np.bincount(strata)
+    ):
         return data, rows
     kept = data.take(rows[~is_wild])
     # No cell of a sparse table is blanked, so its scales must be learnt without those rows.
