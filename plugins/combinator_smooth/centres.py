@@ -14,6 +14,8 @@ import combinator.plugin as cb
 from combinator_smooth.inputs import Inputs
 
 # Blocks of this many kernel values stay in the processor's cache.
+# The last slope is measured over this share of the way that it is followed.
+LOOK_BACK = 0.2
 BLOCK_CELLS = 2**17
 LEAST_BLOCK_ROWS = 32
 LEAST_WEIGHT = 1e-12
@@ -40,6 +42,11 @@ class Rows(NamedTuple):
         )
         weight = np.maximum(data.unit_weight, LEAST_WEIGHT)
         return cls(inputs(data.x), targets.astype(np.float64), weight)
+
+    @property
+    def ends(self) -> cb.Array:
+        """(2, width) the least and greatest of each input."""
+        return np.stack([self.inputs.min(axis=0), self.inputs.max(axis=0)])
 
     def standardised(self) -> tuple["Rows", cb.Floats, float]:
         """These rows with targets of mean 0 and variance 1, then their mean and their spread."""
@@ -140,6 +147,8 @@ class KernelSum(cb.Model, cb.Exports):
     transform : (inputs, axes).
     centres : (centres, axes) 32-bit floats.
     coefficients : (centres, outputs), and `mean` is (outputs,).
+    ends : (2, inputs) the least and greatest of each among the centres, beyond which the sum
+        follows its last slope and levels off. With None it falls back to the mean, as kernels do.
     """
 
     inputs: Inputs
@@ -147,6 +156,7 @@ class KernelSum(cb.Model, cb.Exports):
     centres: cb.Array
     coefficients: cb.Floats
     mean: cb.Floats
+    ends: cb.Array | None = attrs.field(default=None, kw_only=True)
 
     @staticmethod
     def shape(squares: cb.Array) -> cb.Array:
@@ -167,20 +177,45 @@ class KernelSum(cb.Model, cb.Exports):
         return self._traced_sums(x)[:, 0]
 
     def _traced_sums(self, x: cb.Traced) -> cb.Floats:
-        points = self.inputs.export(x) @ self.transform
-        squares = -2 * points @ self.centres.T + self._columns[1]
-        squares += np.vecdot(points, points)[:, None]
-        return self.shape(squares) @ self.coefficients + self.mean
+        def at(points: cb.Floats) -> cb.Floats:
+            squares = -2 * points @ self.centres.T + self._columns[1]
+            squares += np.vecdot(points, points)[:, None]
+            return self.shape(squares) @ self.coefficients + self.mean
+
+        inputs = self.inputs.export(x)
+        if self.ends is None:
+            return at(inputs @ self.transform)
+        return self._extended(inputs, np.clip(inputs, self.ends[0], self.ends[1]), at)
 
     def sums(self, x: cb.Features) -> cb.Floats:
         """(rows, outputs)."""
-        return self.by_blocks(x, lambda likeness: likeness @ self.coefficients) + self.mean
+        inputs = self.inputs(x)
+        sums = self._sums_at(inputs @ self.transform)
+        if self.ends is not None:
+            nearest = np.minimum(np.maximum(inputs, self.ends[0]), self.ends[1])
+            if np.count_nonzero(is_beyond := nearest != inputs):
+                rows = is_beyond.any(axis=1)
+                sums[rows] = self._extended(inputs[rows], nearest[rows], self._sums_at)
+        return sums
+
+    def _sums_at(self, points: cb.Floats) -> cb.Floats:
+        return self.by_blocks(points, lambda likeness: likeness @ self.coefficients) + self.mean
+
+    def _extended(
+        self, inputs: cb.Array, nearest: cb.Array, at: Callable[[cb.Floats], cb.Floats]
+    ) -> cb.Floats:
+        """Onward from the nearest inputs within the ends, for at most one length of the kernel."""
+        edge = nearest @ self.transform
+        onward = inputs @ self.transform - edge
+        onward = onward / np.sqrt(1 + np.vecdot(onward, onward))[:, None]
+        last = at(edge)
+        return last + (last - at(edge - LOOK_BACK * onward)) / LOOK_BACK
 
     def by_blocks(
-        self, x: cb.Features, function: Callable[[cb.Array], cb.Floats], cells: int = BLOCK_CELLS
+        self, points: cb.Floats, function: Callable[[cb.Array], cb.Floats], cells: int = BLOCK_CELLS
     ) -> cb.Floats:
-        """A function of the rows' kernel values, which are never all held at once."""
-        rows = as_rows(self.inputs(x) @ self.transform)
+        """A function of the points' kernel values, which are never all held at once."""
+        rows = as_rows(points)
         step = max(LEAST_BLOCK_ROWS, cells // len(self.centres))
         if len(rows) <= step:
             return function(self.shape(rows @ self._columns))

@@ -51,10 +51,9 @@ class ProcessModel(KernelSum, cb.HasQuantiles):
             roots = linalg.solve_triangular(self._lower, likeness.T, lower=True, check_finite=False)
             return np.asarray(np.maximum(1 - np.vecdot(roots.T, roots.T), 0))
 
-        # The prediction stays level beyond the range, but the doubt about it must grow.
-        free = attrs.evolve(self, inputs=self.inputs.unlimited())
+        points = self.inputs(x) @ self.transform
         spread = self.deviation * np.sqrt(
-            free.by_blocks(x, unexplained, INTERVAL_CELLS) + self.noise
+            self.by_blocks(points, unexplained, INTERVAL_CELLS) + self.noise
         )
         reach = special.stdtrit(max(1, len(self.centres) - 1), levels)
         return np.asarray(self.predict(x)[:, None] + np.outer(spread, reach))
@@ -80,6 +79,9 @@ class GaussianProcess(cb.Learner):
         The most rows that the lengths and the noise are learnt from.
     steps : int, default 20
         The most steps of that search.
+    keeps_trend : bool, default False
+        Beyond the range of the training rows, follow the last slope and level off. Otherwise the
+        prediction falls back to the mean.
 
     Examples
     --------
@@ -91,6 +93,7 @@ class GaussianProcess(cb.Learner):
     centres: RowCount = 3000
     search_rows: RowCount = 400
     steps: Annotated[int, cb.Bounds(0, 10_000)] = 20
+    keeps_trend: bool = attrs.field(default=False, kw_only=True)
 
     traits = cb.Traits(
         tasks=("regression",), weights=True, missing=True, categories=True, row_by_row=False
@@ -132,6 +135,7 @@ class GaussianProcess(cb.Learner):
         log_marginal, variance = profiled(lower, rows.targets, coefficients)
         model = ProcessModel(
             *(inputs, transform, centres, spread * coefficients, mean),
+            ends=rows.ends if self.keeps_trend else None,
             deviation=spread * math.sqrt(variance),
             noise=noise,
             weight=rows.weight,

@@ -20,14 +20,12 @@ class Inputs:
     """Scaled numbers, then indicators. It reads no target, and takes NaN and category codes.
 
     A number is centred on its median, which also fills its missing cells, divided by its
-    interquartile range, and softly clipped to ±3. Columns that never vary are left out. Beyond
-    its column's range a number counts as the nearer end, or a kernel would fall back to the mean.
+    interquartile range, and softly clipped to ±3. Columns that never vary are left out.
 
     numbers : the positions of the columns of numbers, each with its `centre` and `factor`.
     marked : for each indicator a column's position. It is 1 where the cell equals its entry in
         `codes`, in which NaN stands for a missing cell.
     axes : (numbers + indicators, width) principal axes if those are too many, or else None.
-    ends : (2, numbers) the least and greatest cell of each, if they are known.
 
     Save it as `inputs.state()`, and restore it as `Inputs(**state)`.
     """
@@ -38,7 +36,6 @@ class Inputs:
     marked: cb.Ints
     codes: cb.Floats
     axes: cb.Array | None = None
-    ends: cb.Floats | None = None
 
     @classmethod
     def of(cls, x: cb.Features, widest: int = WIDEST) -> "Inputs":
@@ -61,20 +58,12 @@ class Inputs:
     def export(self, x: cb.Traced) -> cb.Array:
         return self._block(x.values)
 
-    def unlimited(self) -> "Inputs":
-        """The same inputs, except that they go on beyond a column's range."""
-        return attrs.evolve(self, ends=None)
-
     def state(self) -> cb.State:
         return attrs.asdict(self, recurse=False)
 
     def _block(self, values: cb.Floats) -> cb.Array:
-        numbers = values.take(self.numbers, axis=1)
-        if self.ends is not None:
-            ends = np.minimum(np.maximum(numbers, self.ends[0]), self.ends[1])
-            numbers = np.where(np.isnan(numbers), numbers, ends)
         with np.errstate(over="ignore"):
-            scaled = (numbers - self.centre) * self.factor
+            scaled = (values.take(self.numbers, axis=1) - self.centre) * self.factor
         scaled = np.where(np.isnan(scaled), 0.0, scaled)
         scaled = np.minimum(np.maximum(scaled, -1e9), 1e9)
         scaled *= SOFT_LIMIT / np.sqrt(SOFT_LIMIT**2 + scaled * scaled)
@@ -105,10 +94,7 @@ def _measure(x: cb.Features, widest: int) -> Inputs:
     commonest = sorted(marks, key=lambda mark: -mark[2])[: 4 * widest]
     numbers, centre, factor = np.array(scales).reshape(-1, 3).T.copy()
     marked, codes, _ = np.array(commonest).reshape(-1, 3).T.copy()
-    numbers, marked = numbers.astype(np.intp), marked.astype(np.intp)
-    largest = np.finfo(np.float64).max
-    ends = np.reshape([x.columns[p].span or (-largest, largest) for p in numbers], (-1, 2))
-    inputs = Inputs(numbers, centre, factor, marked, codes, ends=ends.T.copy())
+    inputs = Inputs(numbers.astype(np.intp), centre, factor, marked.astype(np.intp), codes)
     if inputs.width <= widest:
         return inputs
     return attrs.evolve(inputs, axes=_axes(inputs(x.take(order[:ROWS_FOR_AXES])), widest))

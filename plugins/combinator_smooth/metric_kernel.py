@@ -67,6 +67,9 @@ class MetricKernel(cb.Learner):
         The most rows that the metric is learnt from.
     rounds : int, default 4
         The most times that the metric is renewed. With 0, all columns count alike.
+    keeps_trend : bool, default False
+        Beyond the range of the training rows, follow the last slope and level off. Otherwise the
+        prediction falls back to the mean.
 
     Examples
     --------
@@ -78,6 +81,7 @@ class MetricKernel(cb.Learner):
     centres: RowCount = 4000
     search_rows: RowCount = 1000
     rounds: Annotated[int, cb.Bounds(0, 100)] = 4
+    keeps_trend: bool = attrs.field(default=False, kw_only=True)
 
     traits = cb.Traits(weights=True, missing=True, categories=True, row_by_row=False)
 
@@ -131,7 +135,12 @@ class MetricKernel(cb.Learner):
         centres = (rows.inputs @ transform).astype(np.float32)
         coefficients = solve(factor(centres, laplace, metric.penalty / rows.weight), rows.targets)
         return MetricRegressor(
-            inputs, transform, centres, spread * coefficients.astype(float), mean
+            inputs,
+            transform,
+            centres,
+            spread * coefficients.astype(float),
+            mean,
+            ends=rows.ends if self.keeps_trend else None,
         )
 
 

@@ -81,7 +81,7 @@ class _Rows:
     """The training rows, as the nets read them."""
 
     def __init__(self, data: cb.Data) -> None:
-        self.inputs = Inputs.of(data.x).unlimited()
+        self.inputs = Inputs.of(data.x)
         self._values = self.inputs(data.x)
         self.grid = _grid(self.inputs, self._values)
         self._places = self.grid.places(self._values)

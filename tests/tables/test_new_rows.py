@@ -67,7 +67,8 @@ def test_presets_stay_sane_and_a_plain_line_runs_on():
     preset = fitted(range(60), cb.preset("fast"))
     with pytest.warns(cb.RangeWarning):
         low, high = predicted(preset, [-999, 9999])
-    assert -2 * 59 < low < 1 and 58 < high < 3 * 59
+    assert -2 * 59 < low < 1
+    assert 58 < high < 3 * 59
     assert predicted(preset, [90]) == pytest.approx(90, abs=2)
     trend = fitted(DAYS, LINE.replace(bounded=True))
     with pytest.warns(cb.RangeWarning, match="2200-01-01 .* 2024-01-01 to 2024-02-29"):
