@@ -1,14 +1,19 @@
-"""Which columns of text or many levels a recipe reads in full, and a warning of the others."""
+"""Which columns a recipe reads in full, and one warning of those that it wastes."""
+
+from collections.abc import Iterator, Sequence
 
 import attrs
 import pandas as pd
 
-from combinator.contracts.learner import Learner
+from combinator.contracts.abilities import WrapsMembers, ability
+from combinator.contracts.learner import Learner, Traits
+from combinator.data.column import Column
 from combinator.data.dataset import Data
 from combinator.data.features import Features
 from combinator.data.schema import Schema
 from combinator.errors import Worded, warn
 from combinator.members.parts import learners_of
+from combinator.wrappers.encode.recipe import Encode
 from combinator.wrappers.encode.terms import needs_scores, scored_positions
 from combinator.wrappers.select import Select
 
@@ -16,26 +21,80 @@ MOST_NAMED = 10
 
 
 def warn_of_lost_levels(learner: Learner, data: Data) -> None:
-    """One warning, for the pooled columns from which `Encode` would have learnt more."""
-    x = data.x
-    if not any(column.pooled for column in x.columns):
+    """One warning, for the columns that no member uses and those that `Encode` would use better."""
+    if not any(column.pooled or column.kind == "empty" for column in data.x.columns):
         return
-    unread = _unread(learner.for_task(data.task), x, data)
-    lost = [p for p in scored_positions(x) if x.columns[p].pooled and x.names[p] in unread]
-    if not lost:
-        return
-    count = len(pd.factorize(x.text(lost[0]))[1])
-    rare = count - len(x.columns[lost[0]].levels)
-    problem = (
-        f'Column "{x.names[lost[0]]}" has {count:,} levels. '
-        f"{'All' if rare == count else f'The {rare:,} rarest'} are pooled with its missing cells"
-    )
-    if others := [f'"{x.names[position]}"' for position in lost[1:]]:
-        listed = ", ".join(others[:MOST_NAMED]) + ", ..." * (len(others) > MOST_NAMED)
-        problem += f", as are the rare levels of {listed}"
-    problem += ". To learn from them, "
-    python = problem + "wrap the learner in cb.Encode."
-    warn(Worded(python, problem + 'make the spec\'s ensemble the learner of a kind = "encode".'))
+    learner = learner.for_task(data.task)
+    if problems := [*_lost_levels(learner, data), *_unused(learner, data)]:
+        python, command_line = (" ".join(wordings) for wordings in zip(*problems, strict=True))
+        warn(Worded(python, command_line))
+
+
+def _lost_levels(learner: Learner, data: Data) -> Iterator[tuple[str, str]]:
+    x, unread = data.x, _unread(learner, data.x, data)
+    if lost := [p for p in scored_positions(x) if x.columns[p].pooled and x.names[p] in unread]:
+        count = len(pd.factorize(x.text(lost[0]))[1])
+        rare = count - len(x.columns[lost[0]].levels)
+        problem = (
+            f'Column "{x.columns[lost[0]].name}" has {count:,} levels. '
+            f"{'All' if rare == count else f'The {rare:,} rarest'} are pooled with its missing cells"
+        )
+        if others := [x.columns[position] for position in lost[1:]]:
+            problem += f", as are the rare levels of {_listed(others)}"
+        problem += ". To learn from them, "
+        yield (
+            problem + "wrap the learner in cb.Encode.",
+            problem + 'make the spec\'s ensemble the learner of a kind = "encode".',
+        )
+
+
+def _unused(learner: Learner, data: Data) -> Iterator[tuple[str, str]]:
+    """A column that the user left out by a selection is no surprise, and is not named."""
+    x, scored = data.x, scored_positions(data.x)
+    readers = list(_readers(learner, x, data))
+    # A forecaster may be absent throughout, and a learner that reads text has its own rules.
+    idle = {name for own, names in readers if not own.abstains for name in names}
+    idle -= {name for own, names in readers if own.text for name in names}
+    columns = [c for p, c in enumerate(x.columns) if c.name in idle and p not in scored]
+    for unused, reason, otherwise in (
+        (
+            [column for column in columns if column.pooled],
+            "nearly every row has a code of its own, as in an identifier",
+            "convert {} to numbers, dates or fewer levels",
+        ),
+        (
+            [column for column in columns if column.kind == "empty" and not column.pooled],
+            "every cell is missing",
+            "fill {} in",
+        ),
+    ):
+        if unused:
+            noun, it = ("column", "it") if len(unused) == 1 else ("columns", "them")
+            problem = f"Nothing is learnt from the {noun} {_listed(unused)}, where {reason}."
+            advice = otherwise.format(it)
+            yield (
+                f"{problem} Drop {it} from X, or {advice}.",
+                f"{problem} Leave {it} out with --drop, or {advice}.",
+            )
+
+
+def _listed(columns: Sequence[Column]) -> str:
+    names = [f'"{column.name}"' for column in columns[:MOST_NAMED]]
+    return ", ".join(names) + ", ..." * (len(columns) > MOST_NAMED)
+
+
+def _readers(learner: Learner, x: Features, data: Data) -> Iterator[tuple[Traits, Sequence[str]]]:
+    """The traits of each learner that reads columns itself, and the columns that reach it."""
+    if isinstance(learner, Select) and learner.finds_all(x):
+        x = learner.features(x)
+    parts = learners_of(learner).values()
+    # Text that is read only by `Encode` leaves identifiers out.
+    may_encode = isinstance(learner, Encode) or ability(learner, WrapsMembers)
+    adds_text = learner.traits.text and not all(part.traits.text for part in parts)
+    if not parts or (adds_text and not may_encode):
+        yield learner.traits, x.names
+    for part in parts:
+        yield from _readers(part.for_task(data.task), x, data)
 
 
 def expecting_new_levels(schema: Schema, learner: Learner, data: Data) -> Schema:

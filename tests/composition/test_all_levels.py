@@ -89,7 +89,9 @@ def test_one_warning_names_every_column_that_lost_levels_and_advises_encode():
         (warning,) = said(action)
         assert str(warning) == (
             'Column "shop" has 300 levels. All are pooled with its missing cells, as are the rare '
-            'levels of "street". To learn from them, wrap the learner in cb.Encode.'
+            'levels of "street". To learn from them, wrap the learner in cb.Encode. Nothing is '
+            'learnt from the column "id", where nearly every row has a code of its own, as in an '
+            "identifier. Drop it from X, or convert it to numbers, dates or fewer levels."
         )
         assert 'kind = "encode"' in warning.command_line
 
@@ -98,6 +100,21 @@ def test_no_warning_where_nothing_is_lost():
     pipeline = make_pipeline(make_column_transformer((OneHotEncoder(), ["shop"])), Ridge())
     members = {"a": cb.Select("linear", "size"), "b": pipeline, "c": cb.Encode("linear")}
     assert not said(lambda: cb.Regressor(cb.Stack(members, "mean")).fit(X, Y))
+
+
+def test_columns_that_no_member_uses_are_named_once():
+    table = X[["size"]].assign(id=[f"A{row}" for row in range(1200)], gap=np.nan, one=1, same="a")
+
+    def warnings_of(learner, table=table, **settings):
+        return said(lambda: cb.Regressor(learner, **settings).fit(table[:80], Y[:80]))
+
+    for learner in ("linear", cb.Encode(cb.Stack(["linear", cb.Bag("stump", 2)], "mean"))):
+        (warning,) = warnings_of(learner)
+        assert str(warning).split('"')[1::2] == ["id", "gap"]
+        assert "--drop" in warning.command_line
+    assert not warnings_of(cb.Encode(cb.Select("linear", ["size", "one", "same"])))
+    assert not warnings_of("linear", table.drop(columns="gap"), roles={"groups": "id"})
+    assert not warnings_of(ShopMean(), table[["id"]].rename(columns={"id": "shop"}))
 
 
 def test_a_new_level_draws_a_warning_only_where_it_counts_as_missing():
