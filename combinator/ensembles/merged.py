@@ -127,8 +127,9 @@ class Merged(Model, HasParts, HasQuantiles, HasTerms, Exports, Rejudged):
             raise SpecError("intervals are for values, and this model predicts classes.")
         if self.held_out is None:
             raise SpecError(
-                "intervals come from held-out predictions, and this fit made none because its "
-                "combiner learns nothing. Set the stack's cv, such as cv=5."
+                "intervals come from held-out predictions, and this fit kept none. If its "
+                "combiner learns nothing, set the stack's cv, such as cv=5. Inside cb.Encode, only "
+                "the outermost ensemble keeps them, and only if the time limit allows."
             )
         says = says_of(self.weights, names).items()
         each = ((say, members[name].predict(x)) for name, say in says)

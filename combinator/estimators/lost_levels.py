@@ -12,6 +12,7 @@ from combinator.data.dataset import Data
 from combinator.data.features import Features
 from combinator.data.schema import Schema
 from combinator.errors import Worded, warn
+from combinator.learners.constant import Constant
 from combinator.members.parts import learners_of
 from combinator.wrappers.encode.recipe import Encode
 from combinator.wrappers.encode.terms import needs_scores, scored_positions
@@ -35,9 +36,10 @@ def _lost_levels(learner: Learner, data: Data) -> Iterator[tuple[str, str]]:
     if lost := [p for p in scored_positions(x) if x.columns[p].pooled and x.names[p] in unread]:
         count = len(pd.factorize(x.text(lost[0]))[1])
         rare = count - len(x.columns[lost[0]].levels)
+        which = "All" if rare == count else f"The {rare:,} rarest"
         problem = (
             f'Column "{x.columns[lost[0]].name}" has {count:,} levels. '
-            f"{'All' if rare == count else f'The {rare:,} rarest'} are pooled with its missing cells"
+            f"{which} are pooled with its missing cells"
         )
         if others := [x.columns[position] for position in lost[1:]]:
             problem += f", as are the rare levels of {_listed(others)}"
@@ -85,6 +87,8 @@ def _listed(columns: Sequence[Column]) -> str:
 
 def _readers(learner: Learner, x: Features, data: Data) -> Iterator[tuple[Traits, Sequence[str]]]:
     """The traits of each learner that reads columns itself, and the columns that reach it."""
+    if isinstance(learner, Constant):
+        return
     if isinstance(learner, Select) and learner.finds_all(x):
         x = learner.features(x)
     parts = learners_of(learner).values()

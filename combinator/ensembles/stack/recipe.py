@@ -1,5 +1,6 @@
 """Stacking: members merged by a combiner that learns from their held-out predictions."""
 
+import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Literal, Self
@@ -10,14 +11,15 @@ from combinator.combiners.by_learner import as_combiner, combiner_for
 from combinator.combiners.combining import check_combiner
 from combinator.combiners.fixed_rules import Mean
 from combinator.combiners.least_loss import Simplex
-from combinator.contracts.abilities import CountsFits, Split, WrapsMembers
+from combinator.contracts.abilities import CountsFits, Split, WrapsMembers, ability
 from combinator.contracts.combiner import Combiner
 from combinator.contracts.context import Context
 from combinator.contracts.fields import Count
-from combinator.contracts.learner import Learner, Traits
+from combinator.contracts.learner import Learner, Model, Traits
 from combinator.contracts.loss import Loss
 from combinator.data.dataset import Data, Task
 from combinator.ensembles.class_checks import check_classes
+from combinator.ensembles.stack.haste import HELD_OUT_IN_HASTE, Hurries
 from combinator.ensembles.stack.leak_guards import check_fold_sizes, refuse_leave_one_out
 from combinator.ensembles.stack.members import MemberDropped, Members
 from combinator.ensembles.stack.model import StackModel
@@ -151,8 +153,10 @@ class Stack(Learner, CountsFits, WrapsMembers):
         holds_out = self._combiner.traits.needs_held_out or self.cv != "auto"
         return {"members": (1 + holds_out * most_splits(self.cv, rows), task)}
 
-    def fit(self, data: Data, context: Context) -> StackModel:
+    def fit(self, data: Data, context: Context) -> Model:
         data, combiner = folds_of(self.cv).ordered(data), self._combiner
+        if context.deadline and (hurried := self._in_haste(data, context)) is not None:
+            return hurried
         members = Members(
             self._wrapped(), data, context, self.on_error == "drop", self.sample_above
         )
@@ -194,6 +198,17 @@ class Stack(Learner, CountsFits, WrapsMembers):
         if self.wrapper == kind:
             return self
         return self.replace(members=self._wrapped(), wrapper=kind)
+
+    def _in_haste(self, data: Data, context: Context) -> Model | None:
+        """With the members' wrapper around the whole stack, and one set of rows held out."""
+        if self.wrapper is None or self.cv not in ("auto", "time"):
+            return None
+        bare = self.replace(wrapper=None, cv=HELD_OUT_IN_HASTE)
+        outer = ability(resolve({"kind": self.wrapper, "learner": bare}, Learner), Hurries)
+        fits = 1 + most_splits(self.cv, len(data))
+        if self.most_held_out:
+            fits = min(fits, 1 + math.ceil(fits * self.most_held_out / len(data)))
+        return outer.fit_in_haste(data, context, fits) if outer else None
 
     def _wrapped(self) -> Mapping[str, Learner]:
         if self.wrapper is None:

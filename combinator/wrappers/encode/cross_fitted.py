@@ -98,7 +98,7 @@ class CrossFitted(Wrapper):
         """As many rows as the cheapest way can learn from in its share of the time."""
         if context.deadline is None:
             return data
-        seconds = max(OWN_SHARE * context.seconds_left, LEAST_SECONDS)
+        seconds = seconds_of(context, OWN_SHARE)
         rows = max(FEWEST_ROWS, int(len(data) * seconds / max(sum(self.costs(data)[-1]), seconds)))
         if rows >= len(data):
             return data
@@ -111,7 +111,7 @@ class CrossFitted(Wrapper):
             return self._learnt(data, 0, lambda: True, context)
         # A wrapper learns under the name "change", which is all the path of the outermost one.
         share = OWN_SHARE if len(context.path) <= 1 else MEMBERS_SHARE
-        seconds, clock = max(share * context.seconds_left, LEAST_SECONDS), context.deadline.clock
+        seconds, clock = seconds_of(context, share), context.deadline.clock
         end, costs = clock() + seconds, self.costs(data)
         way = next((n for n, cost in enumerate(costs) if sum(cost) <= seconds), len(costs) - 1)
 
@@ -126,7 +126,7 @@ class CrossFitted(Wrapper):
         own, data = context.child("judging"), ordered_by(self.learner, data)
         if not (splits := inner_splits(data, JUDGING_FOLDS, own)):
             return None
-        cost = self.costs(data)[0].fitting
+        cost = self.costs(data)[-1].fitting
         count = math.floor(min(len(splits), own.seconds_left / max(2 * cost, 1e-9)))
         if count < len(splits):
             context.cut_short(f"held out {count} of {len(splits)} folds")
@@ -147,6 +147,13 @@ class Apart(Wrapper):
     def learn(self, data: Data, context: Context) -> Change:
         learnt = self.wrapper.learn(data.take(self.split.train), context)
         return self.wrapper._for_all_rows(learnt, data.x, self.split)
+
+
+def seconds_of(context: Context, share: float) -> float:
+    """This share of the time that is left, or all of it in a fit that deals out no shares."""
+    if context.deadline and not context.deadline.is_shared:
+        share = max(share, 1.0)
+    return max(share * context.seconds_left, LEAST_SECONDS)
 
 
 def _rejudged(model: Any, data: Data, judge: Judge) -> Any:

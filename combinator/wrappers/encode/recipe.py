@@ -10,13 +10,14 @@ from combinator.contracts.learner import Learner, Model, Traits
 from combinator.data.dataset import Data
 from combinator.data.features import Features
 from combinator.data.wild_cells import wild_cells
-from combinator.ensembles.stack.haste import Hurries
+from combinator.ensembles.stack.haste import Hurries, with_cut
 from combinator.errors import DataError
 from combinator.members.guards import check
 from combinator.members.parts import learners_of
 from combinator.resampling.cv import folds_of
 from combinator.wrappers.blank_wild import BlankWild
 from combinator.wrappers.encode.calendar import Calendar
+from combinator.wrappers.encode.cross_fitted import seconds_of
 from combinator.wrappers.encode.digest import Digest, needs_digest
 from combinator.wrappers.encode.scores import Scored
 from combinator.wrappers.encode.terms import needs_scores
@@ -61,7 +62,7 @@ class Encode(Wrapper, Hurries):
 
     def offers(self, protocol: type) -> bool:
         # A refitter is made before there is a target, from which scores would be learnt.
-        return protocol is not Prepares and super().offers(protocol)
+        return protocol is Hurries or (protocol is not Prepares and super().offers(protocol))
 
     def for_data(self, data: Data) -> Learner:
         learner = self.learner.for_task(data.task)
@@ -83,7 +84,7 @@ class Encode(Wrapper, Hurries):
             return None
         wrapper = (Digest if is_digested else Scored)(_around(stack, data.x, learns=False))
         reading, fitting = wrapper.costs(data)[0]
-        allowed = max(IN_FOLDS_SHARE * context.seconds_left, LEAST_FOR_HASTE)
+        allowed = max(seconds_of(context, IN_FOLDS_SHARE), LEAST_FOR_HASTE)
         if reading + fits * PENALTIES_TRIED * fitting <= allowed:
             return None
         rows = wrapper.affordable(data, context)
@@ -92,9 +93,13 @@ class Encode(Wrapper, Hurries):
         except DataError:  # too few groups or periods, of which the stack itself will tell
             return None
         own = context.within(context.seconds_left)
-        model = wrapper.apart(split).fit(rows, own)
-        cuts = [f"scored once, on {len(split.train):,} of {len(data):,} rows"]
-        context.cut_short("; ".join(cuts + [cut for cut in own.cuts[:1] if "text" in cut]))
+        apart = wrapper.apart(split)
+        apart.learn(rows, own.child("change"))  # first, so that its cuts are told from the members'
+        cut = "; ".join(
+            [f"scored once, on {len(split.train):,} of {len(data):,} rows", *own.cuts[-1:]]
+        )
+        model: Model = with_cut(apart.fit(rows, context), cut)
+        context.cut_short(cut)
         return model
 
     def check(self, data: Data) -> None:
