@@ -62,6 +62,17 @@ def test_on_noise_the_held_out_loss_and_intervals_are_those_of_new_rows():
     assert np.mean((low <= y[1500:]) & (y[1500:] <= high)) == pytest.approx(0.9, abs=0.025)
 
 
+@pytest.mark.parametrize("learner", [cb.Bag(cb.learner("tree", min_leaf=20), size=8), BOOST])
+def test_intervals_still_follow_each_rows_spread(learner):
+    X, y = noise(3000)
+    X["risk"] = np.random.default_rng(1).random(3000)
+    y *= 0.2 + 3 * X["risk"].to_numpy()
+    model = cb.Regressor(cb.Encode(learner), random_state=0).fit(X[:1000], y[:1000])
+    low, high = model.predict_interval(X[1000:], 0.9).T
+    covered = pd.Series((low <= y[1000:]) & (y[1000:] <= high), X.index[1000:])
+    np.testing.assert_allclose(covered.groupby(X["risk"] > 0.5).mean(), 0.9, atol=0.05)
+
+
 def test_figures_that_cannot_be_made_honest_are_not_shown():
     X, y = noise(500)
     member = cb.Regressor(cb.Stack({"bag": cb.Encode(BAG)}, "mean")).fit(X, y).model_.members["bag"]
@@ -123,3 +134,5 @@ def test_a_digest_takes_as_many_rows_as_the_limit_allows(monkeypatch):
     model = cb.Regressor(STACK, time_limit=2001, random_state=0).fit(X, y)
     assert "scored once, on 800 of 1,500 rows" in model.summary()["status"].iloc[0]
     assert model.score(X, y) > 0.15
+    assert len(model.model_.held_out.y) == 1500
+    assert model.held_out_.notna().sum().tolist() == [200, 200]

@@ -5,7 +5,7 @@ import math
 import threading
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import attrs
 import numpy as np
@@ -16,6 +16,7 @@ from combinator.contracts.context import Context
 from combinator.contracts.learner import Model
 from combinator.data.dataset import Data
 from combinator.data.features import Features
+from combinator.ensembles.record import Record
 from combinator.ensembles.rejudging import Judge, Rejudged
 from combinator.ensembles.stack.sampling import Sampler
 from combinator.members.proxy import Proxy
@@ -82,29 +83,45 @@ class CrossFitted(Wrapper):
         return Apart(self.learner, self, split)
 
     def fit(self, data: Data, context: Context) -> Model:
-        if context.is_outermost:
-            data = self.affordable(data, context)
+        if not context.is_outermost:
+            return self._judged(data, context)
+        return self.on_affordable_rows(lambda rows: self._judged(rows, context), data, context)
+
+    def on_affordable_rows(self, fit: Callable[[Data], Any], data: Data, context: Context) -> Model:
+        """Fitted on as many rows as the cheapest way can learn from in its share of the time."""
+        count = len(data)
+        if context.deadline:
+            seconds = seconds_of(context, OWN_SHARE)
+            count = max(FEWEST_ROWS, int(count * seconds / max(sum(self.costs(data)[-1]), seconds)))
+        if count >= len(data):
+            return cast(Model, fit(data))
+        rows = Sampler(data, context).of(np.arange(len(data)), count)
+        sample = data.take(rows)
+        model: Wrapped = fit(sample.replace(x=sample.x.alone()))
+        context.cut_short(
+            "; ".join([f"fitted on {count:,} of {len(data):,} rows", *context.cuts[-1:]])
+        )
+        if (record := model.held_out) is None:
+            return model
+        # Whatever stands around this model expects an entry for each row that it gave.
+        placed = attrs.evolve(record, origin=rows)
+        every = (
+            placed.on_all_rows(own, len(data)) for own in (record.predictions, record.ensemble)
+        )
+        return attrs.evolve(
+            model, record=Record.of(data, record.names, next(every), next(every), record.loss)
+        )
+
+    def _judged(self, data: Data, context: Context) -> Model:
         if not self.learner.traits.spreads:
             return super().fit(data, context)
         is_judged = context.is_kept and context.is_outermost
+        posed, around = self._posed(data, context)
         # The folds and the fit share the time, and the fit is what counts most.
         own = context.within(context.seconds_left / 2) if is_judged else context
-        model = super().fit(data, own)
+        fitted = own.fit(self.learner, posed, calibrated=self.traits.probabilities)
         judge = (lambda: self._held_out(data, context)) if is_judged else _no_predictions
-        judged: Model = _rejudged(model, data, judge)
-        return judged
-
-    def affordable(self, data: Data, context: Context) -> Data:
-        """As many rows as the cheapest way can learn from in its share of the time."""
-        if context.deadline is None:
-            return data
-        seconds = seconds_of(context, OWN_SHARE)
-        rows = max(FEWEST_ROWS, int(len(data) * seconds / max(sum(self.costs(data)[-1]), seconds)))
-        if rows >= len(data):
-            return data
-        context.cut_short(f"fitted on {rows:,} of {len(data):,} rows")
-        sample = data.take(Sampler(data, context).of(np.arange(len(data)), rows))
-        return sample.replace(x=sample.x.alone())
+        return around(_rejudged(fitted, posed, judge))
 
     def _in_time(self, data: Data, context: Context) -> Change:
         if context.deadline is None:
@@ -163,6 +180,8 @@ def _rejudged(model: Any, data: Data, judge: Judge) -> Any:
         return model
     if isinstance(model, Wrapped) and model.change:  # the predictions are in other units
         model, judge = attrs.evolve(model, record=None), _no_predictions
+    if judge is not _no_predictions:  # intervals are learnt on the columns that the model is shown
+        data = data.replace(x=model.view(data.x))
     return model.around(_rejudged(model.model, data, judge))
 
 

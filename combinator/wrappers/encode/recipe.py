@@ -11,10 +11,10 @@ from combinator.data.dataset import Data
 from combinator.data.features import Features
 from combinator.data.wild_cells import wild_cells
 from combinator.ensembles.stack.haste import Hurries, with_cut
-from combinator.errors import DataError
 from combinator.members.guards import check
 from combinator.members.parts import learners_of
 from combinator.resampling.cv import folds_of
+from combinator.resampling.splits import hold_out_split
 from combinator.wrappers.blank_wild import BlankWild
 from combinator.wrappers.encode.calendar import Calendar
 from combinator.wrappers.encode.cross_fitted import seconds_of
@@ -87,20 +87,21 @@ class Encode(Wrapper, Hurries):
         allowed = max(seconds_of(context, IN_FOLDS_SHARE), LEAST_FOR_HASTE)
         if reading + fits * PENALTIES_TRIED * fitting <= allowed:
             return None
-        rows = wrapper.affordable(data, context)
-        try:
+
+        def fit(rows: Data) -> Any:
             [split] = folds_of(stack.cv).splits(rows, context.child("folds"))
-        except DataError:  # too few groups or periods, of which the stack itself will tell
+            apart, own = wrapper.apart(split), context.within(context.seconds_left)
+            apart.learn(rows, own.child("change"))  # first, to tell its cuts from the members'
+            cut = "; ".join(
+                [f"scored once, on {len(split.train):,} of {len(data):,} rows", *own.cuts[-1:]]
+            )
+            model = with_cut(apart.fit(rows, context), cut)
+            context.cut_short(cut)
+            return model
+
+        if hold_out_split(data, stack.cv, context) is None:  # the stack itself will tell of that
             return None
-        own = context.within(context.seconds_left)
-        apart = wrapper.apart(split)
-        apart.learn(rows, own.child("change"))  # first, so that its cuts are told from the members'
-        cut = "; ".join(
-            [f"scored once, on {len(split.train):,} of {len(data):,} rows", *own.cuts[-1:]]
-        )
-        model: Model = with_cut(apart.fit(rows, context), cut)
-        context.cut_short(cut)
-        return model
+        return wrapper.on_affordable_rows(fit, data, context)
 
     def check(self, data: Data) -> None:
         check(self.for_data(data), data)
