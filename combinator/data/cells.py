@@ -16,6 +16,7 @@ import pandas as pd
 
 from combinator.arrays import Array, Floats, Ints
 from combinator.data.column import Column, Level, text_of
+from combinator.data.spelt_text import respelt, spelt_column, warn_if_spelt
 from combinator.data.time_names import first_day_of, hour_of
 from combinator.errors import DataError, Place, warn
 
@@ -27,11 +28,6 @@ RARE_BELOW = 10
 
 _ISO_DATE = re.compile(r"[12]\d{3}-\d\d|\d{4}-\d\d-\d\d([T ]\d\d:[\d:.]+ ?(Z|[+-][\d:]+)?)?")
 _DURATION = re.compile(r"-?\d+ days?(,? \+?\d\d?:\d\d:[\d.]+)?")
-# Text that stands for something ordered, with what it should be converted to.
-_SPELLINGS = {
-    "dates": re.compile(r"(\d\d?[/.-]\d\d?[/.-]([12]\d)?\d\d|[12]\d{3}[/.]\d\d?[/.]\d\d?)( .*)?"),
-    "numbers": re.compile(r"-?[$€£¥] ?-?[\d,.]+|-?[\d,.]+ ?[%€]|-?\d{1,3}(,\d{3})*\.\d+"),
-}
 _ZONE = re.compile(r"\d[T ]\d[\d:.]* ?[Z+-]")
 _OFFSET = re.compile(r"(\d[T ]\d[\d:.]*) ?[Z+-].*")
 
@@ -98,6 +94,8 @@ def describe_column(name: str, cells: Cells) -> Column:
         return Column(name, "time of day")
     if found == "string" and all(_DURATION.fullmatch(str(value)) for value in values):
         return Column(name, "duration")
+    if found == "string" and (spelt := spelt_column(name, values)):
+        return spelt
     if found.startswith("mixed"):
         kinds, present = cell_kinds(cells), codes >= 0
         for kind in set(_KINDS.values()):
@@ -113,7 +111,7 @@ def describe_column(name: str, cells: Cells) -> Column:
                 )
     levels = _levels(values, counts)
     if pooled := len(levels) < len(set(values)):
-        _warn_if_spelt(name, values)
+        warn_if_spelt(name, values)
     return Column(name, "category", levels, pooled=pooled)
 
 
@@ -164,17 +162,6 @@ def _places(column: Column, cells: Cells) -> Floats:
             row,
         )
     return read
-
-
-def _warn_if_spelt(name: str, values: list[Level]) -> None:
-    """Day first or month first, and comma or point, are for the user to say."""
-    for kind, spelling in _SPELLINGS.items():
-        if all(isinstance(value, str) and spelling.fullmatch(value) for value in values):
-            form = ", or to text such as 2024-12-31" * (kind == "dates")
-            warn(
-                f'Column "{name}" is read as levels, most of them too rare to learn from, but its '
-                f"cells look like {kind}, such as {values[0]!r}. Convert it to {kind}{form}."
-            )
 
 
 def _of_kind(name: str, kind: Any, cells: Cells) -> Column:
@@ -261,6 +248,8 @@ def read_cells(column: Column, cells: Cells) -> Floats:
         return as_numbers(cells)
     if isinstance(cells.dtype, pd.CategoricalDtype):
         cells = cells.astype(object)
+    if column.spelling:
+        cells = respelt(column, cells)
     usable = cells
     if _KINDS.get(pd.api.types.infer_dtype(cells)) != column.kind:
         # Text may spell a value of any kind, but pandas would also take a number for a duration.

@@ -25,6 +25,7 @@ class Column:
     zoned : whether its dates had a time zone; None if only some did.
     zone : the name of that zone, if the column had one for all of its dates.
     offsets : if it had none, the least and greatest hours by which its dates were ahead of UTC.
+    spelling : how text writes its cells: the layout of dates, or the decimal mark of amounts.
     order : the names of periods that have only an order. A cell is read as its place among them.
 
     A model that was saved without these facts has their defaults.
@@ -42,6 +43,7 @@ class Column:
     zone: str | None = None
     offsets: tuple[float, float] | None = None
     order: tuple[str, ...] = attrs.field(default=(), kw_only=True)
+    spelling: str | None = attrs.field(default=None, kw_only=True)
 
     @cached_property
     def codes(self) -> dict[Level, float]:

@@ -1,5 +1,6 @@
 """A file's columns as numbers, dates or levels. What is in doubt is refused, with its place."""
 
+import re
 from typing import NoReturn
 
 import numpy as np
@@ -7,10 +8,13 @@ import pandas as pd
 
 from combinator.data.cells import Cells, have_zones, zone_named
 from combinator.data.column import Column
+from combinator.data.private_text import number_in
 from combinator.data.time_names import first_day_of, hour_of
 from combinator.errors import DataError, warn
 from combinator.files import spellings
 from combinator.files.written_table import WrittenTable
+
+LONGEST_CODE = 20
 
 
 def read_column(table: WrittenTable, name: str, *, codes: bool = True) -> Cells:
@@ -64,6 +68,8 @@ def read_as(table: WrittenTable, name: str, column: Column) -> Cells:
         return _known_levels(table, name, column)
     if _holds_times(cells) or (column.order and isinstance(cells.dtype, pd.CategoricalDtype)):
         return _as_stored(table, name)
+    if column.spelling and cells.dtype.kind not in "fiub":  # the model reads this text itself
+        return _present(table, name, spellings.NO_VALUE).reindex(cells.index)
     if column.kind == "number" and not column.order:
         return read_numbers(table, name)
     if column.kind == "date":
@@ -231,8 +237,9 @@ def _as_stored(table: WrittenTable, name: str) -> Cells:
 
 def _known_levels(table: WrittenTable, name: str, column: Column) -> Cells:
     text = spellings.tidy(table.written(name))
-    spelt = spellings.tidy(pd.Series(list(map(str, column.levels)), dtype="string"))
-    known = dict(zip(spelt, column.levels, strict=True))
+    named = [*column.levels, *_hashed_levels(column, table.written(name))]
+    spelt = spellings.tidy(pd.Series(list(map(str, named)), dtype="string"))
+    known = dict(zip(spelt, named, strict=True))
     # A model that was fitted in Python may have numbers for levels, which match by value.
     values = text.drop_duplicates()
     numbers = spellings.to_numbers(values, table.dialect).fillna(spellings.to_truths(values))
@@ -241,7 +248,7 @@ def _known_levels(table: WrittenTable, name: str, column: Column) -> Cells:
     bare = digits.str.lstrip("0").drop_duplicates(keep=False)
     for position, code in zip(bare.index, bare, strict=True):
         for stripped in (code or "0", f"{code or 0}.0"):
-            known.setdefault(stripped, column.levels[position])
+            known.setdefault(stripped, named[position])
     for value, number in zip(values, numbers, strict=True):
         if number in column.codes:
             known.setdefault(value, column.levels[int(column.codes[number])])
@@ -257,6 +264,17 @@ def _known_levels(table: WrittenTable, name: str, column: Column) -> Cells:
     known = {value: unknown[value] for value in _present(table, name).unique()} | known
     levels = [known.get(cell, np.nan) for cell in text.tolist()]
     return pd.Series(levels, index=text.index, dtype=object)
+
+
+def _hashed_levels(column: Column, written: Cells) -> list[str]:
+    """Those levels that are kept as hashes, of which a cell may be a spelling."""
+    if all(number_in(level) is None for level in column.levels):
+        return []
+    texts = set(written.dropna())
+    codes = {m[1] for text in texts if (m := re.fullmatch(r"\s*0*([0-9]+)(\.0)?\s*", text))}
+    texts |= {code.zfill(width) for code in codes for width in range(LONGEST_CODE + 1)}
+    texts |= {f"{code}.0" for code in codes}
+    return sorted(text for text in texts - set(column.levels) if text in column.codes)
 
 
 def _warn_of_points(table: WrittenTable, text: Cells) -> None:

@@ -157,16 +157,6 @@ def test_a_selection_keeps_what_is_added_for_its_columns_and_units_do_not_matter
     np.testing.assert_allclose(cb.Regressor(outside).fit(X, y * 1e6).predict(X) / 1e6, wanted)
 
 
-@pytest.mark.parametrize(
-    ("kind", "spelling"),
-    [("dates", "{0}/{1}/2024"), ("dates", "2024.{0}.{1}"), ("numbers", "${0},{1}00.50")],
-)
-def test_dates_and_amounts_in_other_spellings_are_not_lost_in_silence(kind, spelling):
-    X = pd.DataFrame({"cell": [spelling.format(1 + n // 9, 1 + n % 9) for n in range(90)]})
-    with pytest.warns(UserWarning, match=f'"cell" .* look like {kind}'):
-        cb.Regressor(cb.Encode("stump")).fit(X, np.arange(90) % 7)
-
-
 def test_many_classes_get_only_the_joint_scores():
     rng = np.random.default_rng(0)
     shop = rng.permutation(np.arange(1050) % 105)
