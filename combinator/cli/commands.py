@@ -47,6 +47,7 @@ def main() -> None:
 @options.roles_and_exposure
 @options.setup
 @options.costs
+@options.positive
 @click.option("--out", type=OUTPUT, metavar="MODEL", help="Where to save the model.")
 @options.dialect_and_types
 def fit(**given: Any) -> None:
@@ -89,7 +90,9 @@ def fit(**given: Any) -> None:
     help="With --explain, a table of rows to compare with.  [default: DATA]",
 )
 @click.option(
-    "--of", metavar="CLASS", help="With --explain, whose probability.  [default: the last class]"
+    "--of",
+    metavar="CLASS",
+    help="With --explain, whose probability.  [default: that of fit --positive, or the last]",
 )
 @options.column("--keep", "A column to copy to the output.", multiple=True)
 @click.option("--out", type=OUTPUT, help="Write here instead of printing.")
@@ -117,6 +120,7 @@ def predict(**given: Any) -> None:
 @click.option("--data", type=TABLE, help="A table with the target, for a section on the columns.")
 @options.column("--target", "With --data, the target, if it is not named as at the fit.")
 @options.costs
+@options.positive
 @options.trust
 @options.dialect
 def report(**given: Any) -> None:
@@ -170,6 +174,7 @@ def export(**given: Any) -> None:
 )
 @options.metrics
 @options.costs
+@options.positive
 @options.as_json
 @options.dialect_and_types
 def evaluate(**given: Any) -> None:

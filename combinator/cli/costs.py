@@ -1,4 +1,4 @@
-"""`--cost`, read against the classes of a target, and the score that it adds to an evaluation."""
+"""`--cost` and `--positive`, read against a target's classes, and the score that costs add."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,7 +10,7 @@ import pandas as pd
 
 from combinator.arrays import Array, Floats
 from combinator.contracts.metric import Metric
-from combinator.data.class_codes import ClassCodes
+from combinator.data.class_codes import ClassCodes, chosen_positive
 from combinator.errors import SpecError, brief, suggest
 from combinator.estimators.base import Estimator
 from combinator.estimators.costs import Costs, read_costs
@@ -46,6 +46,20 @@ def set_costs(estimator: Estimator, given: Sequence[tuple[str, float]], classes:
     if estimator.task != "classification":
         raise click.UsageError("--cost is for classes, and this target holds values.")
     estimator.set_params(costs=read_costs(_costs(given, classes)))
+
+
+def set_positive(estimator: Estimator, given: str | None, classes: Any) -> None:
+    """It replaces that of a spec or a saved model."""
+    if given is None:
+        return
+    if estimator.task != "classification":
+        raise click.UsageError("--positive is for classes, and this target holds values.")
+    try:
+        code = chosen_positive(given, classes)
+    except SpecError as error:
+        error.path = ("--positive",)
+        raise
+    estimator.set_params(positive=pd.Index(classes).tolist()[code])
 
 
 def _costs(given: Sequence[tuple[str, float]], classes: Array) -> Costs:

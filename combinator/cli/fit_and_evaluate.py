@@ -13,7 +13,7 @@ import pandas as pd
 import combinator as cb
 from combinator.arrays import Array
 from combinator.cli import inputs, output
-from combinator.cli.costs import MeanCost, set_costs
+from combinator.cli.costs import MeanCost, set_costs, set_positive
 from combinator.cli.messages import say
 from combinator.cli.options import Roles, Setup
 from combinator.contracts.abilities import HasSummary, ability
@@ -39,6 +39,7 @@ def fit(
     setup: Setup,
     dialect: Dialect,
     costs: list[tuple[str, float]],
+    positive: str | None,
     out: Path | None,
 ) -> None:
     if setup.spec and setup.loss:
@@ -47,7 +48,8 @@ def fit(
     output.check_destination(out, data, setup.spec)
     output.check_ending(out, ".zip", ".csv", ".toml", *output.TABLE_ENDINGS)
     table, roles, x, y = _training(read_table(data, dialect), roles, estimator)
-    set_costs(estimator, costs, _classes(estimator, x, y))
+    set_costs(estimator, costs, classes := _classes(estimator, x, y))
+    set_positive(estimator, positive, classes)
     if out is None:
         say("Without --out, the model will not be saved.")
     with inputs.placed_in(table, roles):
@@ -89,11 +91,13 @@ def evaluate(
     horizon: int | None,
     metrics: list[str],
     costs: list[tuple[str, float]],
+    positive: str | None,
     as_json: bool,
 ) -> None:
     estimator = _estimator(setup)
     table, roles, x, y = _training(read_table(data, dialect), roles, estimator)
     set_costs(estimator, costs, classes := _classes(estimator, x, y))
+    set_positive(estimator, positive, classes)
     named: dict[str, Any] = {name: name for name in metrics}
     if (matrix := cost_matrix(getattr(estimator, "costs", None), classes)) is not None:
         named["cost"] = MeanCost(matrix)
@@ -103,7 +107,8 @@ def evaluate(
             estimator, x, y, cv=folds, loss=_loss(setup), horizon=horizon, metrics=named
         )
     if as_json:
-        output.write_json(output.records(losses.assign(loss_name=losses.attrs["loss"])))
+        subjects = {f"{name}_of": of for name, of in losses.attrs.get("metrics", {}).items()}
+        output.write_json(output.records(losses.assign(loss_name=losses.attrs["loss"], **subjects)))
     else:
         output.write("\n".join(map(output.readable, _by_score(losses, list(named)))))
 
@@ -111,9 +116,13 @@ def evaluate(
 def _by_score(table: pd.DataFrame, metrics: list[str]) -> Iterator[pd.DataFrame]:
     """A table for the loss and one for each metric, since side by side they fit no terminal."""
     columns = [[name + suffix for suffix in SUFFIXES] for name in metrics]
-    yield table.drop(columns=[column for own in columns for column in own])
+    subjects, heading = table.attrs.get("metrics", {}), table.columns.name or ""
+    of_loss = table.attrs["loss"] if heading.split("; ")[0] == table.attrs["loss"] else None
+    losses = table.drop(columns=[column for own in columns for column in own])
+    yield losses.rename_axis(columns=of_loss)
     for name, own in zip(metrics, columns, strict=True):
-        yield table[own].set_axis([name, *(s.removeprefix("_") for s in SUFFIXES[1:])], axis=1)
+        headings = [name, *(suffix.removeprefix("_") for suffix in SUFFIXES[1:])]
+        yield table[own].set_axis(pd.Index(headings, name=subjects.get(name)), axis=1)
 
 
 def _loss(setup: Setup) -> cb.Loss | None:

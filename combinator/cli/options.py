@@ -209,6 +209,12 @@ costs = click.option(
     help="The cost of missing a class, or as TRUE:PREDICTED=COST of one mistake. Other mistakes "
     "cost 1. May be repeated.",
 )
+positive = click.option(
+    "--positive",
+    metavar="CLASS",
+    help="Of two classes, the one that scores and curves are about.  [default: 1, true or the "
+    "rarer]",
+)
 quantiles = click.option(
     "--quantiles",
     metavar="LEVELS",

@@ -9,7 +9,7 @@ import pandas as pd
 import combinator as cb
 from combinator.cli import inputs, new_rows, output
 from combinator.cli.contributions import contributions
-from combinator.cli.costs import set_costs
+from combinator.cli.costs import set_costs, set_positive
 from combinator.errors import DataError, warn
 from combinator.evaluation.combine import Combined
 from combinator.files.csv_text import to_csv
@@ -70,16 +70,17 @@ def report(
     target: str | None,
     dialect: Dialect,
     costs: list[tuple[str, float]],
+    positive: str | None,
     trust: tuple[str, ...],
 ) -> None:
     if data is None and (target or dialect != Dialect()):
         raise click.UsageError("--target and the options for reading a table need --data.")
     output.check_destination(out, model, data)
-    loaded = _load(model, costs, trust)
+    estimator = _estimator_of(loaded := _load(model, costs, trust))
+    set_positive(estimator, positive, estimator.result_.classes)
     if data is None:
         output.write(cb.report(loaded), out)
         return
-    estimator = _estimator_of(loaded)
     if (target := target or estimator.result_.target) is None:
         raise click.UsageError("The model does not know its target's name. Give --target.")
     table = new_rows.read_table_for(estimator.result_, data, dialect)

@@ -58,11 +58,14 @@ class HeldOutFit:
     """Held-out predictions (NaN on rows never held out), and the model for new rows.
 
     It unpacks as `predictions, model`.
+
+    row_by_row : they are leave-one-out or out-of-bag, which a ranking of them must allow for.
     """
 
     predictions: Floats
     model: Any
     votes: Floats | None = None
+    row_by_row: bool = attrs.field(default=False, kw_only=True)
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.predictions, self.model))

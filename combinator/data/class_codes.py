@@ -40,14 +40,17 @@ class ClassCodes:
 
 
 def positive_code(data: Data) -> int | None:
-    """Of two classes, the one that was chosen; by default True or 1, or else that of fewer rows."""
+    """Of two classes, the one that was chosen, or else the default."""
     if data.n_classes != 2:
         return None
-    if data.positive is not None:
-        return data.positive
-    if _is_yes_or_no(data.labels):
+    return default_positive(data.labels, data.y) if data.positive is None else data.positive
+
+
+def default_positive(labels: tuple[Any, ...], y: Array) -> int:
+    """True or 1, or else the class of fewer rows; of two that tie, the second."""
+    if _is_yes_or_no(labels):
         return 1
-    first, second = np.bincount(data.y, minlength=2)
+    first, second = np.bincount(y.astype(np.intp), minlength=2)
     return int(second <= first)
 
 

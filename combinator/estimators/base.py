@@ -20,7 +20,7 @@ from combinator.contracts.context import Context
 from combinator.contracts.deadline import Deadline
 from combinator.contracts.fields import Bounds, conform
 from combinator.contracts.learner import Learner
-from combinator.data.class_codes import with_positive
+from combinator.data.class_codes import positive_code, with_positive
 from combinator.data.dataset import Data, Task
 from combinator.data.exposure import amounts_of
 from combinator.data.features import Features
@@ -146,6 +146,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             data.n_given,
             index_of(X),
             name_of(y),
+            positive=positive_code(data.replace(positive=None)),
             roles=roles,
             exposure=exposed.exposure if exposed else None,
         )

@@ -18,6 +18,7 @@ from combinator.estimators.base import Estimator
 from combinator.estimators.class_sets import class_sets, least_probabilities
 from combinator.estimators.costs import cost_matrix, decisions, read_costs
 from combinator.estimators.frames import index_of
+from combinator.estimators.positive import positive_of
 from combinator.execution.unit import within_fit
 from combinator.members.guards import guarded
 
@@ -55,11 +56,17 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     cache_limit : float or None, default 10.0
         The gigabytes that the cache may hold; None for no limit. The fits that were used least
         recently go first.
+    positive : label, optional
+        Of two classes, the one that metrics, curves and the report are about. By default it is
+        True or 1 for such labels, and otherwise the class with fewer rows. It can be set on a
+        fitted model.
 
     Attributes
     ----------
     classes_ : ndarray of shape (classes,)
         The labels, sorted.
+    positive_ : label or None
+        That class; None if there are more than two.
     model_ : Model
         The fitted object. A stack's fitted members are in `model_.members`.
     weights_ : dict of str to float
@@ -87,7 +94,9 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     """
 
     task: ClassVar[Task] = "classification"
-    costs: Any = None  # for estimators that were pickled before they had this setting
+    # For estimators that were pickled before they had these settings.
+    costs: Any = None
+    positive: Any = None
 
     def __init__(
         self,
@@ -102,6 +111,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         costs: Any = None,
         roles: Any = None,
         cache_limit: float | None = DEFAULT_GIGABYTES,
+        positive: Any = None,
     ) -> None:
         super().__init__(
             learner,
@@ -115,11 +125,18 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             cache_limit=cache_limit,
         )
         self.costs = costs
+        self.positive = positive
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
     ) -> Self:
         self._check_costs(y)
+        if self.positive is not None and within_fit.get():
+            raise SpecError(
+                "a Classifier inside another sees only the codes of the classes. Give it to the "
+                "outermost Classifier.",
+                "positive",
+            )
         return super().fit(X, y, sample_weight, groups, time)
 
     fit.__doc__ = Estimator.fit.__doc__
@@ -129,6 +146,12 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         """The labels, sorted."""
         assert self._result.classes is not None
         return self._result.classes
+
+    @property
+    def positive_(self) -> Any:
+        """Of two classes, the one that metrics, curves and the report are about; else None."""
+        code = positive_of(self)
+        return None if code is None else self.classes_.tolist()[code]
 
     def predict(self, X: Any) -> Array:
         """Predict the class of least expected cost.

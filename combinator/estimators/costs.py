@@ -82,13 +82,14 @@ def costs_from(state: list[Any], classes: Array) -> Costs:
     )
 
 
-def costs_for_spec(costs: Any) -> Costs:
+def label_for_spec(label: Any) -> Any:
     """A label of a type that a spec lacks, such as a date, is written as text."""
+    label = pd.Timestamp(label) if isinstance(label, np.datetime64) else label
+    return label if isinstance(label, str | int | float | np.number | np.bool_) else str(label)
 
-    def spelt(label: Any) -> Any:
-        label = pd.Timestamp(label) if isinstance(label, np.datetime64) else label
-        return label if isinstance(label, str | int | float | np.number | np.bool_) else str(label)
 
+def costs_for_spec(costs: Any) -> Costs:
+    spelt = label_for_spec
     return {
         spelt(true): {spelt(k): c for k, c in cost.items()} if isinstance(cost, dict) else cost
         for true, cost in read_costs(costs).items()

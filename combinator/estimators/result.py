@@ -17,6 +17,7 @@ class Result:
     n_rows : how many rows were given, those of weight zero included.
     index : their labels, if they came in a pandas frame.
     target : the name of `y`, if it had one.
+    positive : of two classes, the code of the default one to judge by, if the fit noted it.
     reading : how the command line read the table's file, so that it reads new ones alike.
     cut_short : what a time limit left undone, if the model does not keep that itself.
     roles : the columns that are not in `schema`, since they played a role.
@@ -32,6 +33,7 @@ class Result:
     n_rows: int
     index: Any = None
     target: str | None = None
+    positive: int | None = attrs.field(default=None, kw_only=True)
     reading: dict[str, Any] = attrs.field(factory=dict)
     cut_short: str = attrs.field(default="", kw_only=True)
     roles: RoleColumns = attrs.field(factory=RoleColumns, kw_only=True)

@@ -112,7 +112,7 @@ class Combined:
         ndarray of shape (rows,)
             The combined values, or the most probable labels.
         """
-        return self.estimator.predict(_as_table(predictions))
+        return self.estimator.predict(self._completed(predictions))
 
     def predict_proba(self, predictions: Any) -> Floats:
         """Combine new forecasts of classes into probabilities.
@@ -129,7 +129,7 @@ class Combined:
         """
         if not isinstance(self.estimator, Classifier):
             raise SpecError('Probabilities are for classes. Pass task="classification".')
-        return self.estimator.predict_proba(_as_table(predictions))
+        return self.estimator.predict_proba(self._completed(predictions))
 
     def predict_interval(self, predictions: Any, level: float = 0.9) -> Floats:
         """Put bounds around the combined forecast of a value, from its held-out errors.
@@ -146,7 +146,7 @@ class Combined:
         ndarray of shape (rows, 2)
             The lower and the upper bounds.
         """
-        return self.estimator.predict_interval(_as_table(predictions), level)
+        return self.estimator.predict_interval(self._completed(predictions), level)
 
     def predict_quantiles(self, predictions: Any, levels: Any) -> Floats:
         """Predict quantiles of the value, from the combined forecast's held-out errors.
@@ -165,7 +165,7 @@ class Combined:
         """
         if not isinstance(self.estimator, Regressor):
             raise SpecError("Quantiles are for values. For classes, use predict_proba.")
-        return self.estimator.predict_quantiles(_as_table(predictions), levels)
+        return self.estimator.predict_quantiles(self._completed(predictions), levels)
 
     def summary(self) -> pd.DataFrame:
         """Compare the forecasters and their combination.
@@ -177,6 +177,25 @@ class Combined:
             its weights were not learnt from.
         """
         return self.estimator.summary()
+
+    def _completed(self, predictions: Any) -> Any:
+        """A forecaster of weight 0 may be absent, as it is from a stack's `predict_members`."""
+        table, result = _as_table(predictions), self.estimator.result_
+        if not (isinstance(table, pd.DataFrame) and result.schema.named):
+            return table
+        names, given = self.estimator.model_.names, set(map(str, table.columns.unique(0)))
+        absent = [name for name in names if name not in given]
+        if len(absent) in (0, len(names)):
+            return table
+        if needed := [name for name in absent if (self.weights or {name: 1})[name]]:
+            raise DataError(
+                f'X lacks the forecasts of "{needed[0]}", which this combination needs. A stack '
+                "predicts with all its members only if it was fitted with keep_all=True."
+            )
+        columns: pd.Index[Any] = pd.Index(absent)
+        if table.columns.nlevels == 2:
+            columns = pd.MultiIndex.from_product([absent, table.columns.unique(1)])
+        return pd.concat([table, pd.DataFrame(np.nan, table.index, columns)], axis=1)
 
     @property
     def _repr_html_(self) -> Any:

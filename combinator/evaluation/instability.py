@@ -13,8 +13,10 @@ from combinator.contracts.loss import Loss
 from combinator.evaluation.inference import clustered_mean
 from combinator.evaluation.outer_folds import Inner, Judged
 
-# A stack's own folds lack up to this share of its rows, which also moves their predictions.
+# A stack's own folds lack about this share of its rows, which also moves their predictions.
 LEFT_OUT_INSIDE = 0.1
+# Of that bound, this much is added. Simulated lines and nearest neighbours reach from none to most.
+SHARED = 0.5
 
 
 class Instability:
@@ -24,7 +26,7 @@ class Instability:
         self._folds = [(fold, _errors(fold, judged, loss)) for fold in judged.inner]
 
     def of_loss(self, name: str) -> float:
-        """The factor for a rival's standard error, from 1 to √2."""
+        """The factor for a rival's standard error, which is 1 or more."""
         return self._factor({self._known(name): 1.0})
 
     def of_difference(self, name: str) -> float:
@@ -51,7 +53,7 @@ class Instability:
                     # of the variance of either.
                     if whole > 0:
                         shares.append((part / whole) ** 2 / (2 * fold.held_share + LEFT_OUT_INSIDE))
-        return float(np.sqrt(1 + min(1.0, np.mean(shares)))) if shares else 1.0
+        return float(np.sqrt(1 + SHARED * min(1.0, np.mean(shares)))) if shares else 1.0
 
 
 def _errors(fold: Inner, judged: Judged, loss: Loss) -> dict[str, Floats]:

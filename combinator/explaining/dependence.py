@@ -49,7 +49,8 @@ def effect(
     points : int, default 20
         The most values that are picked: evenly spaced quantiles, or the commonest levels.
     of : label, optional
-        The class whose probability is averaged. By default it is the last.
+        The class whose probability is averaged. By default it is the model's `positive`, if
+        that was set, and otherwise the last.
     sample_weight : array-like of shape (rows,), optional
         The rows' weights in the mean. A zero removes the row.
     verbose : bool, optional

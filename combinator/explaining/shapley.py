@@ -50,7 +50,8 @@ def explain(
     background : table, optional
         The rows that they are compared with. By default, a sample of 100 rows of `X`.
     of : label, optional
-        The class whose probability is explained. By default it is the last.
+        The class whose probability is explained. By default it is the model's `positive`, if
+        that was set, and otherwise the last.
     samples : int, default 100
         The fewest orders of the columns that are sampled for a row. Every background row gets an
         equal number, and at least one. Four times as many halve the error.

@@ -7,15 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from combinator.arrays import Ints, Mask
+from combinator.arrays import Floats, Ints, Mask
 from combinator.contracts.fields import Count, conform
+from combinator.contracts.metric import Metric
 from combinator.data.dataset import Data
 from combinator.errors import DataError, SpecError, located
 from combinator.estimators.base import Estimator
+from combinator.evaluation.inference import clustered_mean, serial_mean
 from combinator.explaining.progress import with_progress
 from combinator.explaining.rows import Rows
 from combinator.explaining.subject import Subject, generator_of
 from combinator.explaining.trial import Badness, Trial
+from combinator.metrics.choosing import subject_of
 
 MOST_BLOCKS = 30
 
@@ -61,7 +64,7 @@ def importance(
     groups : array-like of shape (rows,), optional
         Each row's group. The standard errors allow for dependence within a group.
     time : array-like of shape (rows,), optional
-        Each row's period. The standard errors then allow for dependence within runs of periods.
+        Each row's period. The standard errors then allow for dependence between periods.
     repeats : int, default 5
         How many shuffles are averaged.
     random_state : int, default 0
@@ -100,19 +103,19 @@ def shuffled(
     """The table that `importance` returns. `sets` hold positions among the learnt columns."""
     rows, rng = trial.rows, generator_of(seed)
     orders = [rng.permutation(len(rows)) for _ in range(repeats)]
-    blocks, every, x = _blocks(trial.data, rng), np.ones(len(rows), bool), rows.x
-    count = int(blocks.max()) + 1
+    ways, every, x = _blocks(trial.data, rng), np.ones(len(rows), bool), rows.x
+    each = [blocks == block for blocks in ways for block in range(blocks.max() + 1)]
 
     def figures(badness: Badness, order: Ints) -> list[float]:
         """On all rows, and then without each block: neither its rows nor the cells that it gave."""
-        rests = ((blocks != block) & (blocks[order] != block) for block in range(count))
+        rests = (~(block | block[order]) for block in each)
         return [badness(every), *(_if_defined(badness, rest) for rest in rests)]
 
     intact = trial.badness(x.alone())
     if not np.isfinite(intact(every)):
         raise DataError(f'"{trial.name}" is not defined on these rows. They are too few or alike.')
     before = np.array([figures(intact, order) for order in orders])
-    rises = np.zeros((len(sets), count + 1))
+    rises = np.zeros((len(sets), len(each) + 1))
     shuffles = [
         (at, own, repeat) for at, own in enumerate(sets.values()) for repeat in range(repeats)
     ]
@@ -120,19 +123,35 @@ def shuffled(
         after = figures(trial.badness(rows.replacing(positions, x, orders[repeat])), orders[repeat])
         rises[at] += (after - before[repeat]) / repeats
     table = pd.DataFrame(
-        {"importance": rises[:, 0], "se": np.sqrt(count - 1) * rises[:, 1:].std(axis=1)},
+        {"importance": rises[:, 0], "se": [_error(own, ways, trial.data) for own in rises]},
         pd.Index(list(sets), name="column", tupleize_cols=False),
     ).sort_values("importance", ascending=False, kind="stable")
     table.attrs["loss"] = trial.name
+    if isinstance(trial.measure, Metric) and (of := subject_of(trial.measure, trial.data)):
+        table.attrs["metrics"], table.columns.name = {trial.name: of}, f"{trial.name}: {of}"
     return table
 
 
-def _blocks(data: Data, rng: np.random.Generator) -> Ints:
-    """Runs of periods, or else random sets of whole groups."""
-    units = np.unique(data.units if data.time is None else data.time, return_inverse=True)[1]
-    count = int(units.max()) + 1
-    ranks = rng.permutation(count)[units] if data.time is None else units
-    return ranks * min(count, MOST_BLOCKS) // count
+def _blocks(data: Data, rng: np.random.Generator) -> list[Ints]:
+    """Runs of periods if there is time; then random sets of whole groups, if those add anything."""
+    ranks = [] if data.time is None else [np.unique(data.time, return_inverse=True)[1]]
+    if data.time is None or (data.groups is not None and np.ptp(data.groups)):
+        units = np.unique(data.units, return_inverse=True)[1]
+        ranks.append(rng.permutation(units.max() + 1)[units])
+    return [own * min(own.max() + 1, MOST_BLOCKS) // (own.max() + 1) for own in ranks]
+
+
+def _error(rises: Floats, ways: list[Ints], data: Data) -> float:
+    """The larger of the jackknives. `rises` is on all rows, and then without each block in turn."""
+    errors, first = [], 1
+    for blocks in ways:
+        weight = np.bincount(blocks, data.unit_weight)
+        moved = rises[0] - rises[first : first + len(weight)]
+        mean = serial_mean if data.time is not None and first == 1 else clustered_mean
+        found = mean(moved * (weight.sum() - weight) / weight, weight, np.arange(len(weight)))
+        errors.append(found.difference_se)
+        first += len(weight)
+    return float(np.fmax.reduce(errors))
 
 
 def _if_defined(badness: Badness, rows: Mask) -> float:

@@ -12,6 +12,7 @@ from combinator.data.source import Source
 from combinator.errors import DataError, SpecError, brief, suggest
 from combinator.estimators.base import Estimator
 from combinator.estimators.frames import index_of
+from combinator.estimators.positive import chosen_of
 from combinator.estimators.result import Result
 
 
@@ -53,7 +54,7 @@ class Subject:
             names = source.names or roles.all_names(result.schema.names)
             places = [place for place in range(len(names)) if place not in roles.taken]
         labels = X.columns if isinstance(X, pd.DataFrame) else pd.Index(names)
-        return cls(result, x, exposure, _code(result, of), labels, index_of(X), np.array(places))
+        return cls(result, x, exposure, _code(model, of), labels, index_of(X), np.array(places))
 
     def picked(self, predictions: Floats) -> Floats:
         """The values, or the probabilities of the class in question."""
@@ -74,14 +75,16 @@ def generator_of(seed: Any) -> np.random.Generator:
         ) from None
 
 
-def _code(result: Result, of: Any) -> int | None:
+def _code(model: Estimator, of: Any) -> int | None:
+    result = model.result_
     if result.classes is None:
         if of is not None:
             raise SpecError("it names a class, but this model predicts values.", "of")
         return None
     classes = result.classes.tolist()
     if of is None:
-        return len(classes) - 1
+        chosen = chosen_of(model)
+        return len(classes) - 1 if chosen is None else chosen
     if pd.api.types.is_list_like(of):
         raise SpecError(f"must be one class, not {brief(of)}. Ask for each in turn.", "of")
     if of is pd.NA or of not in classes:

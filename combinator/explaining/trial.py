@@ -19,6 +19,7 @@ from combinator.data.features import Features
 from combinator.errors import DataError, Place, SpecError, located, suggest
 from combinator.estimators.base import Estimator
 from combinator.estimators.costs import cost_matrix, decisions
+from combinator.estimators.positive import chosen_of, positive_of
 from combinator.explaining.rows import Rows
 from combinator.losses.choosing import as_loss, loss_for, loss_label, own_loss
 from combinator.members.guards import guarded
@@ -58,6 +59,7 @@ class Trial:
         result = rows.subject.result
         with result.roles.naming_columns():
             rows, data = _read(rows, y, groups, time)
+        data = data.replace(positive=positive_of(model))
         if metric is None:
             chosen = as_loss(loss) or own_loss(result.fitted.learner, data.task)
             measure = loss_for(chosen, data)
@@ -65,7 +67,7 @@ class Trial:
         if loss is not None:
             raise SpecError("give a loss or a metric, not both.", "metric")
         try:
-            [(name, named)] = named_metrics([metric], data)
+            [(name, named)] = named_metrics([metric], data, chosen_of(model) is not None)
         except SpecError as error:
             error.path = ("metric", *error.path[1:])
             raise

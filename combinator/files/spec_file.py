@@ -17,7 +17,7 @@ from combinator.data.roles import read_roles
 from combinator.errors import CombinatorError, SpecError, located, suggest
 from combinator.estimators.base import Estimator, Seconds, Seed
 from combinator.estimators.classifier import Classifier
-from combinator.estimators.costs import costs_for_spec, read_costs
+from combinator.estimators.costs import costs_for_spec, label_for_spec, read_costs
 from combinator.estimators.regressor import Regressor
 from combinator.presets import NAMES, preset
 from combinator.specs.building import MOST_IN_GRID, resolve
@@ -137,13 +137,15 @@ def settings_of(estimator: Estimator) -> dict[str, Any]:
         del settings["cache_limit"]
     if isinstance(estimator, Classifier) and estimator.costs is not None:
         settings["costs"] = to_plain(costs_for_spec(estimator.costs))
+    if isinstance(estimator, Classifier) and estimator.positive is not None:
+        settings["positive"] = to_plain(label_for_spec(estimator.positive))
     if roles := read_roles(estimator.roles, estimator.task):
         settings["roles"] = roles
     return settings
 
 
 def estimator_from(document: dict[str, Any]) -> Regressor | Classifier:
-    keys = ["task", "ensemble", "preset", "loss", "costs", "roles", *_SETTINGS]
+    keys = ["task", "ensemble", "preset", "loss", "costs", "positive", "roles", *_SETTINGS]
     for key in document:
         if key not in keys:
             raise SpecError(f'unknown key "{key}". {suggest(key, keys)}', key)
@@ -161,6 +163,11 @@ def estimator_from(document: dict[str, Any]) -> Regressor | Classifier:
         if settings["task"] != "classification":
             raise SpecError('costs are for classes, but the task is "regression".', "costs")
         settings["costs"] = read_costs(document["costs"])
+    if document.get("positive") is not None:
+        with located("positive"):
+            if settings["task"] != "classification":
+                raise SpecError('it names a class, but the task is "regression".')
+            settings["positive"] = conform(document["positive"], str | bool | int | float)
     settings["roles"] = read_roles(document.get("roles"), settings["task"]) or None
     if "preset" in document or "loss" in document:
         settings["learner"] = _named_preset(document, settings["task"])

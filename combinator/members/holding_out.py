@@ -66,7 +66,7 @@ def _ask(learner: Learner, data: Data, context: Context, request: Request) -> He
     if votes is not None and votes.ndim == 1:
         votes = np.column_stack([-votes, votes])
     context.report()
-    return HeldOutFit(predictions, fitted, votes)
+    return HeldOutFit(predictions, fitted, votes, row_by_row=own.row_by_row)
 
 
 def by_folds(

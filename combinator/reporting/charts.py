@@ -104,20 +104,22 @@ def coverage(part: Part) -> Chart | None:
     )
 
 
-def calibration(part: Part, classes: Array | None) -> Chart | None:
+def calibration(part: Part, classes: Array | None, positive: int | None) -> Chart | None:
     if (record := part.record) is None or classes is None or "ensemble" not in part.losses.own:
         return None
-    of = f'"{wording.short(classes[1], 20)}"' if len(classes) == 2 else "the likeliest class"
+    of = "the likeliest class" if positive is None else f'"{wording.short(classes[positive], 20)}"'
     return Chart(
         _titled("Calibration", part),
         "Each dot is a group of held-out rows, with a 95% interval: on the dashed line, the "
         "probabilities are right.",
-        lambda ax: drawing.reliability(ax, *scores.reliability(record), f"probability of {of}"),
+        lambda ax: drawing.reliability(
+            ax, *scores.reliability(record, positive), f"probability of {of}"
+        ),
     )
 
 
-def roc(part: Part, classes: Array | None) -> Chart | None:
-    if not (rankings := _rankings(part, classes)):
+def roc(part: Part, classes: Array | None, positive: int | None) -> Chart | None:
+    if not (rankings := _rankings(part, classes, positive)):
         return None
     return Chart(
         _titled("ROC curve", part),
@@ -127,8 +129,8 @@ def roc(part: Part, classes: Array | None) -> Chart | None:
     )
 
 
-def precision_recall(part: Part, classes: Array | None) -> Chart | None:
-    if not (rankings := _rankings(part, classes)):
+def precision_recall(part: Part, classes: Array | None, positive: int | None) -> Chart | None:
+    if not (rankings := _rankings(part, classes, positive)):
         return None
     return Chart(
         _titled("Precision and recall", part),
@@ -138,10 +140,10 @@ def precision_recall(part: Part, classes: Array | None) -> Chart | None:
     )
 
 
-def _rankings(part: Part, classes: Array | None) -> list[tuple[str, Ranking]]:
+def _rankings(part: Part, classes: Array | None, positive: int | None) -> list[tuple[str, Ranking]]:
     if part.record is None or classes is None or "ensemble" not in part.losses.own:
         return []
-    rankings = scores.rankings(part.record).items()
+    rankings = scores.rankings(part.record, positive).items()
     return [(wording.short(classes[code], 20), ranking) for code, ranking in rankings]
 
 

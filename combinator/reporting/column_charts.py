@@ -21,6 +21,8 @@ def importance(table: Any) -> Chart | None:
         return None
     shown, measure = table.head(MOST_ROWS), table.attrs.get("loss", "loss")
     label = f"{wording.LOSS_NAMES.get(measure, measure)} worsens by"
+    if of := table.attrs.get("metrics", {}).get(measure):
+        label = f"{measure} ({wording.short(of, 40)}) worsens by"
     return Chart(
         "Importance" + among(len(shown), len(table), "largest"),
         "Each bar is how much worse the model does when the column is shuffled, with two standard "

@@ -37,7 +37,8 @@ class ColumnSection(NamedTuple):
 def column_section(model: Estimator, X: Any, y: Any) -> ColumnSection:
     if X is None or y is None:
         raise SpecError("the section on columns needs both X and y.", "X" if X is None else "y")
-    whole = Trial.of(model, Rows.of(Subject.of(model, X), X), y)
+    subject = Subject.of(model, X, getattr(model, "positive_", None))
+    whole = Trial.of(model, Rows.of(subject, X), y)
     trial, width = _sample(whole), len(whole.rows.subject.places)
     positions = {trial.rows.label(int(at)): int(at) for at in _candidates(trial, np.arange(width))}
     table = shuffled(trial, {label: [at] for label, at in positions.items()}, REPEATS, 0, None)

@@ -31,8 +31,8 @@ class Confusion(NamedTuple):
         counts = np.zeros((len(classes), len(classes)))
         np.add.at(counts, (true, said), weight / weight.mean())
         gains = 1.0 * (said == true) - (true == counts.sum(axis=1).argmax())
-        gain = clustered_mean(gains, weight, np.arange(len(y)))
-        return cls(classes, counts, costs, gain.mean > 2 * gain.se)
+        gain = clustered_mean(gains, weight, scores.clusters(record))
+        return cls(classes, counts, costs, gain.mean > 2 * gain.difference_se)
 
     @property
     def accuracy(self) -> float:

@@ -13,6 +13,7 @@ from combinator.estimators.result import Result
 from combinator.evaluation.combine import Combined
 from combinator.evaluation.evaluate import evaluate
 from combinator.metrics.probabilities import Auc
+from combinator.metrics.same_fit import within_fits
 from combinator.reporting import scores, wording
 from combinator.reporting.confusion import Confusion
 from combinator.reporting.parts import Part
@@ -45,14 +46,14 @@ def subject(result: Result) -> str:
     return f"Classification{target} into {len(result.classes):,} classes, on {table}"
 
 
-def figures(whole: Part, confusion: Confusion | None) -> Iterator[Figure]:
+def figures(whole: Part, confusion: Confusion | None, positive: int | None) -> Iterator[Figure]:
     if (record := whole.record) is None or "ensemble" not in whole.losses.own:
         return
     rows = wording.counted(len(scores.judged(record)[0]), "row")
     loss = wording.number(whole.losses.own["ensemble"])
     yield Figure(f"Held-out {wording.loss_name(record.loss)}", loss, f"on {rows}; lower is better")
     if confusion:
-        yield from _of_classes(record, confusion)
+        yield from _of_classes(record, confusion, positive)
     elif not math.isnan(explained := scores.r_squared(record)):
         meaning = "the share of variance predicted" if explained >= 0 else "worse than the mean"
         yield Figure("Held-out R²", wording.weight(explained), meaning)
@@ -78,7 +79,7 @@ def against_equal_weights(model: object) -> Iterator[Figure]:
         table = evaluate(model)
     if (mean := table["loss"]["(mean)"]) > 0:
         p = table["p_value"]["(mean)"]
-        meaning = "in real time" + ("" if math.isnan(p) else f"; Diebold-Mariano p = {p:.2g}")
+        meaning = "in real time" + ("" if math.isnan(p) else f"; p = {p:.2g}")
         yield Figure(
             "Loss against equal weights", _against(table["loss"]["ensemble"], mean), meaning
         )
@@ -90,9 +91,13 @@ def _against(loss: float, rival: float) -> str:
     return f"{abs(change):.1%} {'higher' if change > 0 else 'lower'}"
 
 
-def _of_classes(record: Record, confusion: Confusion) -> Iterator[Figure]:
-    if not math.isnan(area := Auc().measure(*scores.judged(record))):
-        yield Figure("Held-out AUC", f"{area:.3f}", "chance gets 0.5, and a perfect ranking 1")
+def _of_classes(record: Record, confusion: Confusion, positive: int | None) -> Iterator[Figure]:
+    if not math.isnan(area := within_fits(Auc(), *scores.to_rank(record))):
+        of = "the mean over the classes"
+        if positive is not None:
+            of = f'of "{wording.short(confusion.classes[positive], 20)}"'
+        meaning = f"{of}; chance gets 0.5, and a perfect ranking 1"
+        yield Figure("Held-out AUC", f"{area:.3f}", meaning)
     if confusion.costs is not None:
         own, least = map(wording.number, confusion.mean_costs(confusion.costs))
         yield Figure("Held-out cost per row", own, f"one class for every row costs {least} at best")

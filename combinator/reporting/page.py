@@ -13,7 +13,7 @@ from combinator.evaluation.combine import Combined
 from combinator.reporting import charts, headline, images, over_time, tables
 from combinator.reporting.column_section import column_section
 from combinator.reporting.confusion import Confusion
-from combinator.reporting.parts import Part, result_of, whole
+from combinator.reporting.parts import Part, classes_of, result_of, whole
 from combinator.reporting.plots import INSTALL, can_plot
 
 # Of each kind; `cb.plots` and `summary()` reach the other members.
@@ -76,16 +76,16 @@ def _templates() -> jinja2.Environment:
 
 def _contents(model: Estimator | Combined) -> dict[str, Any]:
     result = result_of(model)
-    top = whole(result)
+    top, (classes, positive) = whole(result), classes_of(model)
 
     def first(count: int, show: Callable[[Part], Shown | None]) -> list[Shown]:
         return list(islice(filter(None, map(show, top.walk())), count))
 
     errors = [
-        charts.predicted_against_actual(top) or charts.calibration(top, result.classes),
+        charts.predicted_against_actual(top) or charts.calibration(top, classes, positive),
         charts.coverage(top),
-        charts.roc(top, result.classes),
-        charts.precision_recall(top, result.classes),
+        charts.roc(top, classes, positive),
+        charts.precision_recall(top, classes, positive),
         charts.error_correlation(top),
     ]
     confusion = None
@@ -103,7 +103,10 @@ def _contents(model: Estimator | Combined) -> dict[str, Any]:
     return {
         "title": headline.title(top, forecasts=isinstance(model, Combined)),
         "subject": headline.subject(result),
-        "figures": [*headline.figures(top, confusion), *headline.against_equal_weights(model)],
+        "figures": [
+            *headline.figures(top, confusion, positive),
+            *headline.against_equal_weights(model),
+        ],
         "confusion": confusion,
         "cautions": list(headline.cautions(top, result)),
         "tree": tables.tree(top),

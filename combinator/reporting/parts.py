@@ -9,12 +9,14 @@ from typing import Any
 import attrs
 import pandas as pd
 
+from combinator.arrays import Array
 from combinator.contracts.abilities import HasSummary, Repeats, ability
 from combinator.contracts.learner import Learner
 from combinator.data.dataset import Task
 from combinator.ensembles.record import Losses, Record
 from combinator.errors import CombinatorWarning, SpecError, located
 from combinator.estimators.base import Estimator
+from combinator.estimators.positive import positive_of
 from combinator.estimators.result import Result
 from combinator.evaluation.combine import Combined
 from combinator.members.fitted import Fitted
@@ -155,6 +157,12 @@ def result_of(model: Estimator | Combined) -> Result:
     if not estimator.__sklearn_is_fitted__():
         raise SpecError(f"This {type(model).__name__} is not fitted yet. Call fit first.")
     return estimator.result_
+
+
+def classes_of(model: Estimator | Combined) -> tuple[Array | None, int | None]:
+    """Its classes, and the code of the positive one of two."""
+    classes = result_of(model).classes
+    return classes, positive_of(model.estimator if isinstance(model, Combined) else model)
 
 
 def whole(result: Result) -> Part:

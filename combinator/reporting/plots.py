@@ -16,7 +16,7 @@ from combinator.explaining.explanation import Explanation
 from combinator.reporting import charts, column_charts, over_time
 from combinator.reporting.coverage import LEAST_ROWS
 from combinator.reporting.drawing import AS_TEXT, Axes
-from combinator.reporting.parts import Part, result_of, whole
+from combinator.reporting.parts import Part, classes_of, result_of, whole
 
 __all__ = [
     "calibration",
@@ -210,8 +210,8 @@ def calibration(model: Estimator | Combined, ax: "Axes | None" = None, member: s
     >>> model = cb.Classifier(cb.Stack(["linear"]), random_state=0).fit(X, y)
     >>> cb.plots.calibration(model).figure.savefig("calibration.png")
     """
-    classes, needs = result_of(model).classes, f"a classifier that held rows out: {HOLDING_OUT}"
-    return _plot(lambda part: charts.calibration(part, classes), model, ax, member, needs)
+    classes, needs = classes_of(model), f"a classifier that held rows out: {HOLDING_OUT}"
+    return _plot(lambda part: charts.calibration(part, *classes), model, ax, member, needs)
 
 
 def roc(model: Estimator | Combined, ax: "Axes | None" = None, member: str = "") -> Axes:
@@ -238,8 +238,8 @@ def roc(model: Estimator | Combined, ax: "Axes | None" = None, member: str = "")
     >>> model = cb.Classifier(cb.Stack(["linear"]), random_state=0).fit(X, y)
     >>> cb.plots.roc(model).figure.savefig("roc.png")
     """
-    classes, needs = result_of(model).classes, f"a classifier that held rows out: {HOLDING_OUT}"
-    return _plot(lambda part: charts.roc(part, classes), model, ax, member, needs)
+    classes, needs = classes_of(model), f"a classifier that held rows out: {HOLDING_OUT}"
+    return _plot(lambda part: charts.roc(part, *classes), model, ax, member, needs)
 
 
 def precision_recall(
@@ -268,8 +268,8 @@ def precision_recall(
     >>> model = cb.Classifier(cb.Stack(["linear"]), random_state=0).fit(X, y)
     >>> cb.plots.precision_recall(model).figure.savefig("precision_recall.png")
     """
-    classes, needs = result_of(model).classes, f"a classifier that held rows out: {HOLDING_OUT}"
-    return _plot(lambda part: charts.precision_recall(part, classes), model, ax, member, needs)
+    classes, needs = classes_of(model), f"a classifier that held rows out: {HOLDING_OUT}"
+    return _plot(lambda part: charts.precision_recall(part, *classes), model, ax, member, needs)
 
 
 def learning_curve(model: Estimator | Combined, ax: "Axes | None" = None, member: str = "") -> Axes:

@@ -73,6 +73,16 @@ def average_over_folds(parts: Sequence[Floats], splits: Sequence[Split], n_rows:
     return (total.T / np.where(count > 0, count, np.nan)).T
 
 
+def last_folds(splits: Sequence[Split], n_rows: int) -> Ints | None:
+    """The last fold that holds each row out; None without folds, or with one for each row."""
+    if len(splits) in (0, n_rows):
+        return None
+    folds = np.zeros(n_rows, np.intp)
+    for number, (_, test) in enumerate(splits):
+        folds[test] = number
+    return folds
+
+
 def _split(held: np.typing.NDArray[np.bool_]) -> Split:
     return Split(np.flatnonzero(~held), np.flatnonzero(held))
 

@@ -9,9 +9,12 @@ from contextlib import suppress
 from importlib import metadata
 from typing import Any
 
+import pandas as pd
+
 from combinator.errors import CombinatorError, DataError, SpecError, warn
 from combinator.estimators.base import Estimator
 from combinator.estimators.costs import costs_from, costs_state
+from combinator.estimators.positive import chosen_of
 from combinator.estimators.result import Result
 from combinator.evaluation.combine import Combined
 from combinator.evaluation.history import History
@@ -143,6 +146,8 @@ def _archive_of(model: Estimator | Combined) -> Archive:
     if result.classes is not None and estimator.costs is not None:
         document["costs"] = costs_state(estimator.costs, result.classes)
         settings["costs"] = estimator.costs
+    if (positive := chosen_of(estimator)) is not None:
+        document["positive"], settings["positive"] = positive, estimator.positive
     settings["roles"] = result.roles.given
     index, arrays = join_arrays(packer.arrays, packer.places)
     entries = {"model.json": json.dumps(document | index).encode(), ARRAYS: arrays}
@@ -177,6 +182,8 @@ def _model_from(archive: Archive, trusted: Collection[str]) -> Estimator | Combi
     ).adopt(result)
     if result.classes is not None and "costs" in document:
         estimator.set_params(costs=costs_from(document["costs"], result.classes))
+    if result.classes is not None and "positive" in document:
+        estimator.set_params(positive=pd.Index(result.classes).tolist()[document["positive"]])
     if not document["combined"]:
         return estimator
     history = unpacker.unpack(document.get("history"))

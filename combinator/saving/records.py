@@ -140,7 +140,7 @@ def _agrees_with_itself(record: Any) -> bool:
             has_labels = record.index is None or len(record.index) == n_rows
             is_distinct = len(set(record.schema.names)) == len(record.schema.names)
             fits = shape == (record.fitted.n_classes,) and n_rows > 0 and _has_its_roles(record)
-            return fits and has_labels and is_distinct
+            return fits and record.positive in (None, 0, 1) and has_labels and is_distinct
         case Column(levels=levels, span=span, reach=reach):
             return len(set(levels)) == len(levels) and (span is not None or reach is None)
         case Spread(basis=basis, errors=errors):
@@ -150,6 +150,8 @@ def _agrees_with_itself(record: Any) -> bool:
             return is_whole and shapes == ((count, 4), (count, 2), (2,), (errors.size,))
         case AmountSpread(powers=powers, zero_odds=odds):
             return powers.shape == (3,) and (odds is None or odds.shape == (3,))
+        case Record(fits=fits, y=y) if fits is not None and fits.shape != y.shape:
+            return False
         case Record(clusters=clusters, y=y) if clusters is not None:
             return clusters.shape == y.shape and 0 <= clusters.min() <= clusters.max() < len(y)
         case Schema():

@@ -119,3 +119,15 @@ def test_with_unequal_periods_the_test_is_of_the_difference_shown():
 def test_one_held_out_period_is_said_to_give_no_errors():
     with pytest.warns(cb.CombinatorWarning, match="no standard errors"):
         cb.evaluate(AVERAGE, OUTSIDE, Y, cv=0.1, time=np.arange(120) // 12)
+
+
+def test_a_stated_horizon_gives_the_forecast_packages_p_value():
+    case = Case("forecast_diebold_mariano")
+    for test, p_value in zip(case.settings["tests"], case.expected["p_value"], strict=True):
+        if (test["variance"], test["alternative"]) == ("acf", "two.sided"):
+            pair, y = case.table[[test["first"], test["second"]]], case.table[case.target]
+            first = cb.combiner("fixed", weights=[1, 0])
+            combined = cb.combine(pair, y, first, time=range(len(y)), gap=test["h"] - 1)
+            loss = "squared" if test["power"] == 2 else "absolute"
+            table = cb.evaluate(combined, loss=loss, horizon=test["h"])
+            assert table["p_value"][test["second"]] == pytest.approx(p_value)

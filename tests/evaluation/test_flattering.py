@@ -95,8 +95,8 @@ def test_a_horizon_implies_its_gap(tmp_path):
     (spec := tmp_path / "spec.toml").write_text(cb.to_toml(CONSTANT))
     command = ["evaluate", str(table), "--target=y", "--time=t", f"--spec={spec}", "--json"]
     horizon, gap, neither = (
-        json.loads(CliRunner().invoke(main, command + more).stdout)[0]["loss"]
+        json.loads(CliRunner().invoke(main, command + more).stdout)[0]
         for more in (["--horizon=12"], ["--gap=11"], [])
     )
-    assert horizon == gap != neither
-    assert '"loss_name": "squared"' in neither
+    assert horizon["loss"] == gap["loss"] != neither["loss"]
+    assert neither["loss_name"] == "squared"

@@ -17,8 +17,8 @@ STACK = cb.Stack([cb.learner("linear", penalty=1.0)], cv=3)
 
 
 def test_the_curves_are_scikit_learns():
-    model = cb.Classifier(STACK, random_state=0).fit(X, RARE, WEIGHT)
-    scored = RARE != "0", model.held_out_prediction_[:, 1]
+    scored = RARE != "0", 1 / (1 + np.exp(2 - X[:, 0]))
+    model = cb.combine({"one": scored[1]}, RARE, "mean", "classification", WEIGHT)
     drawn = cb.plots.roc(model, Figure().add_subplot()).lines[0].get_data()
     wanted = metrics.roc_curve(*scored, sample_weight=WEIGHT, drop_intermediate=False)
     assert_allclose(drawn, wanted[:2])
@@ -32,7 +32,9 @@ def test_a_rare_class_gets_no_boast_and_a_table_at_the_models_costs():
     model = cb.Classifier(STACK, random_state=0).fit(X, RARE)
     stated, page = model.held_out_prediction_[:, 1], Page(cb.report(model))
     assert "accuracy" not in page.text
-    assert f"Held-out AUC {metrics.roc_auc_score(RARE, stated):.3f}" in page.text
+    folds = [model.model_.held_out.fits == fold for fold in range(3)]
+    areas = [metrics.roc_auc_score(RARE[rows], stated[rows]) for rows in folds]
+    assert f'Held-out AUC {np.average(areas, weights=np.sum(folds, 1)):.3f} of "<b>' in page.text
 
     page = Page(cb.report(model.set_params(costs={"<b>$yes$": 9})))
     wanted = metrics.confusion_matrix(RARE != "0", stated > 0.1)

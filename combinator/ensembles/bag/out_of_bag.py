@@ -9,6 +9,7 @@ import numpy as np
 from combinator.arrays import Floats, Ints, floored
 from combinator.combiners.combining import combined, empty_held_out, fit_combiner
 from combinator.combiners.fixed_rules import Mean
+from combinator.contracts.abilities import Split
 from combinator.contracts.combiner import Combination, Combiner, Outputs
 from combinator.contracts.context import Context
 from combinator.data.dataset import Data
@@ -17,6 +18,7 @@ from combinator.ensembles.record import Record
 from combinator.ensembles.spread.pending import Pending
 from combinator.losses.choosing import loss_for
 from combinator.members.fitted import Fitted
+from combinator.resampling.splits import last_folds
 
 
 class Drawn(NamedTuple):
@@ -38,9 +40,12 @@ def out_of_bag(
     combiner: Combiner,
     data: Data,
     context: Context,
-    looks_ahead: bool,
+    splits: Sequence[Split],
 ) -> BagModel:
-    """The model with its out-of-bag record, and the members' loss and variance on those rows."""
+    """The model with its out-of-bag record, and the members' loss and variance on those rows.
+
+    splits : if there are any, `drawn` holds the draws of these folds.
+    """
     loss, weight, size = loss_for(None, data), data.unit_weight, len(data)
     parts = [(np.concatenate(some.left_out), some.predictions) for some in drawn]
     counts = np.zeros(size, np.intp)
@@ -65,6 +70,8 @@ def out_of_bag(
     ensemble = model.smoothed(ensemble)
     record = Record.of(data, ("ensemble",), ensemble[:, None], ensemble, loss)
     spread = Pending.of(data, ensemble, lambda rows: np.sqrt(variance[rows]))
+    looks_ahead = not splits and data.time is not None and bool(np.ptp(data.time))
+    record = attrs.evolve(record, fits=last_folds(splits, size), row_by_row=float(not splits))
     with np.errstate(invalid="ignore"):
         return attrs.evolve(
             model,

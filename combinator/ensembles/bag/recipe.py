@@ -127,7 +127,7 @@ class Bag(Learner, CountsFits):
             return None
         model = self._fit(data, context, keep_record=True)
         assert model.held_out is not None
-        return HeldOutFit(model.held_out.ensemble, model)
+        return HeldOutFit(model.held_out.ensemble, model, row_by_row=True)
 
     def _fit(self, data: Data, context: Context, keep_record: bool) -> BagModel:
         units = self._units(data)
@@ -159,8 +159,7 @@ class Bag(Learner, CountsFits):
             model = attrs.evolve(model, smoothing=self.smoothing, prior=prior)
         if not keep_record:
             return model
-        looks_ahead = not forward and data.time is not None and bool(np.ptp(data.time))
-        return out_of_bag(model, forward or drawn, self.combiner, data, context, looks_ahead)
+        return out_of_bag(model, forward or drawn, self.combiner, data, context, splits)
 
     def _in_fold(self, data: Data, split: Split, context: Context) -> Drawn:
         size = min(self.size, max(LEAST_DRAWS_IN_FOLD, self.size // FOLDS))

@@ -13,6 +13,7 @@ from combinator.contracts.learner import Learner
 from combinator.data.dataset import Data
 from combinator.data.features import Features
 from combinator.members.holding_out import has_shortcut
+from combinator.resampling.splits import last_folds
 
 FIRST_OF_EACH_CLASS = 3
 
@@ -60,25 +61,11 @@ class Holding:
 
     @property
     def fits(self) -> Ints | None:
-        """The last fold that holds each row out; None if each row has a fold of its own."""
-        if len(self.splits) in (0, len(self.data)):
-            return None
-        fits = np.zeros(len(self.data), np.intp)
-        for number, (_, test) in enumerate(self.splits):
-            fits[test] = number
-        return fits
+        return last_folds(self.splits, len(self.data))
 
     def row_by_row_among(self, members: Mapping[str, Learner]) -> tuple[str, ...]:
-        """Those that are asked for leave-one-out or out-of-bag predictions."""
-        if len(self.splits) == len(self.data):
-            return tuple(members)
-        if not (self.row_by_row and self.data.is_independent):
-            return ()
-        return tuple(
-            name
-            for name, member in members.items()
-            if self.has_shortcut(member) and member.for_data(self.data).traits.row_by_row
-        )
+        """All of them if each row has a fold of its own. A shortcut speaks for itself."""
+        return tuple(members) if len(self.splits) == len(self.data) else ()
 
     def has_shortcut(self, learner: Learner) -> bool:
         return self.cv in ("auto", "loo") and has_shortcut(learner.for_data(self.data), self.splits)
@@ -99,7 +86,7 @@ class Holding:
         if folds:
             own = self.held_out(learner, context.within(context.seconds_left * folds / (folds + 1)))
         model = context.fit(learner, final) if own.model is None else own.model
-        return HeldOutFit(own.predictions, model, own.votes)
+        return attrs.evolve(own, model=model)
 
     def on_sample(
         self, learner: Learner, rows: int, sampler: Sampler, context: Context

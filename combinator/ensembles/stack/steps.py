@@ -64,7 +64,7 @@ def _only_on(rows: Mask, own: HeldOutFit) -> HeldOutFit:
         return np.where(rows[:, None] if values.ndim == 2 else rows, values, np.nan)
 
     votes = None if own.votes is None else blanked(own.votes)
-    return HeldOutFit(blanked(own.predictions), own.model, votes)
+    return attrs.evolve(own, predictions=blanked(own.predictions), votes=votes)
 
 
 def combine(
@@ -82,12 +82,13 @@ def combine(
     """The fitted combiner, and a record of the held-out rows if any were collected.
 
     judging : the context in which the combiner is cross-fitted for the record; None skips that.
-    fits, row_by_row : how the predictions were made, as in `HeldOut`.
+    fits, row_by_row : how the stack's folds made the predictions, as in `HeldOut`.
     """
     if not collected:
         nothing = attrs.evolve(empty_held_out(names, data, loss), get_evidence=evidence)
         return fit_combiner(combiner, nothing, context), None
     predictions, rows, held_out = gather(names, collected, data, loss, evidence)
+    row_by_row = tuple(name for name in names if name in row_by_row or collected[name].row_by_row)
     held_out = attrs.evolve(
         held_out, fits=None if fits is None else fits[rows], row_by_row=row_by_row
     )

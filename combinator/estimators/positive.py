@@ -1,0 +1,27 @@
+"""The class of two that a fitted model is judged by."""
+
+import numpy as np
+
+from combinator.arrays import Array
+from combinator.data.class_codes import chosen_positive, default_positive
+from combinator.estimators.base import Estimator
+
+
+def positive_of(estimator: Estimator) -> int | None:
+    """Its code; None for values, and for more than two classes."""
+    result = estimator.result_
+    if (code := chosen_of(estimator)) is not None:
+        return code
+    if result.classes is None or len(result.classes) != 2:
+        return None
+    if result.positive is not None:
+        return result.positive
+    record = getattr(estimator.model_, "held_out", None)
+    return default_positive(tuple(result.classes), getattr(record, "y", np.empty(0)))
+
+
+def chosen_of(estimator: Estimator) -> int | None:
+    """Its code, if the user named it."""
+    classes: Array | None = estimator.result_.classes
+    label = getattr(estimator, "positive", None)
+    return None if classes is None or label is None else chosen_positive(label, classes)
