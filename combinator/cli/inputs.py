@@ -20,7 +20,7 @@ from combinator.errors import (
     SpecError,
     warn,
 )
-from combinator.files import columns
+from combinator.files import columns, spellings
 from combinator.files.written_table import WrittenTable
 
 # By each argument of `fit`, the option that names its column.
@@ -75,9 +75,17 @@ def rows_with_target(table: WrittenTable, roles: Roles, task: str) -> tuple[Writ
     if (blank := y.isna()).any():
         cell = f"{table.place(blank.idxmax(), str(y.name))}: the target is missing."
         if task == "classification":
-            cell = columns.missing_cell(table, str(y.name), blank)
+            cell = _word_for_missing(table, str(y.name), blank) or cell
         warn(f"{cell} {blank.sum():,} such row(s) are left out.")
     return table.take(~blank), y[~blank].infer_objects()
+
+
+def _word_for_missing(table: WrittenTable, name: str, missing: Cells) -> str | None:
+    """Sentences on the first of the `missing` cells that holds a word, which may be a name."""
+    text = table.written(name)[missing].str.strip()
+    if (words := text[text.str.lower().isin(spellings.MISSING)]).empty:
+        return None
+    return f'{table.first(words)} counts as missing. If it is a name, give --text "{name}".'
 
 
 def read_features(table: WrittenTable, roles: Roles) -> pd.DataFrame:
@@ -91,16 +99,28 @@ def read_features(table: WrittenTable, roles: Roles) -> pd.DataFrame:
     return pd.DataFrame(features, table.cells.index)
 
 
+def _read_groups(table: WrittenTable, name: str) -> Cells:
+    """Whole numbers stay so, as they would in the frame that Python may later hand the model."""
+    is_stored_text = table.is_typed and pd.api.types.is_string_dtype(table.cells[name])
+    is_text = is_stored_text or table.among(name, table.dialect.text)
+    return (columns.read_levels if is_text else columns.read_names)(table, name)
+
+
 def read_structure(table: WrittenTable, roles: Roles) -> dict[str, Any]:
     """Those of `sample_weight`, `groups`, `time` and `exposure` that were asked for."""
     readers = {
         "sample_weight": columns.read_numbers,
-        "groups": columns.read_groups,
+        "groups": _read_groups,
         "time": columns.read_times,
         "exposure": columns.read_numbers,
     }
     names = role_columns(table, roles)
-    return {key: read(table, names[key]) for key, read in readers.items() if key in names}
+    structure = {key: read(table, names[key]) for key, read in readers.items() if key in names}
+    if "groups" in structure:
+        missing = structure["groups"].isna() & (structure.get("sample_weight", 1) != 0)
+        if problem := _word_for_missing(table, names["groups"], missing):
+            raise DataError(f"{problem} Each row needs a group.")
+    return structure
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """A file's columns as numbers, dates or levels. What is in doubt is refused, with its place."""
 
 import re
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from combinator.data.private_text import number_in
 from combinator.data.time_names import first_day_of, hour_of
 from combinator.errors import DataError, warn
 from combinator.files import spellings
+from combinator.files.dialect import Dialect
 from combinator.files.written_table import WrittenTable
 
 LONGEST_CODE = 20
@@ -39,10 +40,8 @@ def read_column(table: WrittenTable, name: str, *, codes: bool = True) -> Cells:
         return read_dates(table, name)
     if values.size and not any(np.isnan(hour_of(value)) for value in values):
         return text.astype(object).reindex(cells.index)
-    if is_text:
-        are_dates = values.size and spellings.to_dates(values, dialect).notna().all()
-        if are_dates or (values.size and spellings.look_like_dates(values)):
-            return read_dates(table, name, may_be_text=True)
+    is_date = spellings.to_dates(values, dialect).notna()
+    if is_text and not (values.size and (is_date.all() or spellings.look_like_dates(values))):
         return read_levels(table, name)
     if codes and (padded := values[values.str.fullmatch(spellings.CODE)]).size:
         warn(
@@ -53,7 +52,6 @@ def read_column(table: WrittenTable, name: str, *, codes: bool = True) -> Cells:
     numbers = spellings.to_numbers(text, dialect)
     if numbers[values.index].notna().mean() >= 0.5 or numbers.notna().mean() >= 0.5:
         return _all_numbers(table, text, numbers, may_be_text=True)
-    is_date = spellings.to_dates(values, dialect).notna()
     if is_date.mean() >= 0.5 or spellings.look_like_dates(values):
         return read_dates(table, name, may_be_text=True)
     if spellings.look_like_amounts(values):
@@ -73,7 +71,7 @@ def read_as(table: WrittenTable, name: str, column: Column) -> Cells:
     if column.kind == "number" and not column.order:
         return read_numbers(table, name)
     if column.kind == "date":
-        return read_dates(table, name, periods=True)
+        return read_dates(table, name)
     no_value = () if column.kind == "empty" else spellings.NO_VALUE
     return _present(table, name, no_value).reindex(cells.index)
 
@@ -86,14 +84,12 @@ def read_numbers(table: WrittenTable, name: str) -> Cells:
     return _all_numbers(table, text, spellings.to_numbers(text, table.dialect), may_be_text=False)
 
 
-def read_dates(
-    table: WrittenTable, name: str, *, may_be_text: bool = False, periods: bool = False
-) -> Cells:
+def read_dates(table: WrittenTable, name: str, *, may_be_text: bool = False) -> Cells:
     """They keep their zone or their offsets, since the calendar goes by the local clock."""
     text = _present(table, name, spellings.NO_VALUE)
     dates = spellings.to_dates(text, table.dialect)
-    if periods and dates.isna().all() and text.map(first_day_of).notna().all():
-        return text.reindex(table.cells.index)
+    if not may_be_text and dates.isna().all() and text.map(first_day_of).notna().all():
+        return text.reindex(table.cells.index)  # periods such as 2024Q1, which the model reads
     if (strays := text[dates.isna()]).size:
         advice = 'Give the layout of the dates, such as --dates "%d/%m/%Y" or "%m/%d/%Y".'
         if dates.notna().any() and (table.dialect.dates or not spellings.look_like_dates(strays)):
@@ -116,12 +112,15 @@ def read_levels(table: WrittenTable, name: str) -> Cells:
     return text.astype(object).reindex(table.cells.index)
 
 
+def read_names(table: WrittenTable, name: str) -> Cells:
+    """Levels that are written back as they came: whole numbers if that is so, or else text."""
+    text = (names := read_levels(table, name)).dropna().astype("string")
+    is_whole = text.str.fullmatch(spellings.WHOLE).all()
+    return text.astype("Int64").astype(object).reindex(names.index) if is_whole else names
+
+
 def read_labels(table: WrittenTable, name: str) -> Cells:
-    """Classes that are written back as they came: whole numbers if that is so, or else text."""
-    labels = read_levels(table, name)
-    text = labels.dropna().astype("string")
-    if text.str.fullmatch(spellings.WHOLE).all():
-        return text.astype("Int64").astype(object).reindex(labels.index)
+    text = (labels := read_names(table, name)).dropna().astype("string")
     if not table.among(name, table.dialect.text):
         if (marks := text.drop(_present(table, name).index)).size:
             warn(
@@ -137,28 +136,9 @@ def read_labels(table: WrittenTable, name: str) -> Cells:
     return labels
 
 
-def read_groups(table: WrittenTable, name: str) -> Cells:
-    """Whole numbers stay so, for a model that Python will hand the same table."""
-    groups, cells = read_levels(table, name), table.cells[name]
-    if groups.isna().any():
-        raise DataError(f"{missing_cell(table, name, groups.isna())} Each row needs a group.")
-    is_whole = groups.str.fullmatch(spellings.WHOLE).all()
-    is_text = table.among(name, table.dialect.text) or (table.is_typed and cells.dtype == "string")
-    return groups.astype(int) if is_whole and not is_text else groups
-
-
-def missing_cell(table: WrittenTable, name: str, missing: Cells) -> str:
-    """Sentences on the first of the `missing` cells that is not blank, or else on the first."""
-    text = spellings.tidy(table.written(name))[missing]
-    if (marks := text[text.str.lower().isin(spellings.MISSING)]).size:
-        return f'{table.first(marks)} counts as missing. If it is a name, give --text "{name}".'
-    return f"{table.place(text.index[0], name)}: the value is missing."
-
-
 def read_times(table: WrittenTable, name: str) -> Cells:
     cells = table.cells[name]
-    is_ordered = isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.ordered
-    if is_ordered:
+    if isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.ordered:
         return cells
     text, dialect = _present(table, name), table.dialect
     is_settled = dialect.dates or table.among(name, dialect.number)
@@ -176,7 +156,7 @@ def _all_numbers(table: WrittenTable, text: Cells, numbers: Cells, may_be_text: 
     """The `numbers` read from the text, with true and false. Any other word is refused."""
     numbers = numbers.fillna(spellings.to_truths(text[numbers.isna()]))
     if (strays := text[numbers.isna()]).size:
-        option = spellings.option_for_number(strays.iloc[0], table.dialect)
+        option = spellings.option_for_number(strays.iloc[0])
         advice = f"Give {option}." if option else _correct_or_skip(strays)
         _refuse(table, strays, f"is not a number. {advice}", may_be_text)
     _warn_of_points(table, text)
@@ -236,34 +216,24 @@ def _as_stored(table: WrittenTable, name: str) -> Cells:
 
 
 def _known_levels(table: WrittenTable, name: str, column: Column) -> Cells:
-    text = spellings.tidy(table.written(name))
+    """A cell is the level that it spells, or else the only level that is the same number."""
+    text = _present(table, name).drop_duplicates()
+    numbers = spellings.to_numbers(text, table.dialect).fillna(spellings.to_truths(text))
     named = [*column.levels, *_hashed_levels(column, table.written(name))]
     spelt = spellings.tidy(pd.Series(list(map(str, named)), dtype="string"))
-    known = dict(zip(spelt, named, strict=True))
-    # A model that was fitted in Python may have numbers for levels, which match by value.
-    values = text.drop_duplicates()
-    numbers = spellings.to_numbers(values, table.dialect).fillna(spellings.to_truths(values))
-    # A spreadsheet strips the zeros from 007. It is still that code, if no other level is a 7.
-    digits = spelt[spelt.str.fullmatch("[0-9]+")]
-    bare = digits.str.lstrip("0").drop_duplicates(keep=False)
-    for position, code in zip(bare.index, bare, strict=True):
-        for stripped in (code or "0", f"{code or 0}.0"):
-            known.setdefault(stripped, named[position])
-    for value, number in zip(values, numbers, strict=True):
-        if number in column.codes:
-            known.setdefault(value, column.levels[int(column.codes[number])])
-        elif table.cells[name].dtype.kind == "f" and str(number) in known:  # 1.0, written in full
-            known.setdefault(value, known[str(number)])
-    # A new level stays as it is written, for the model to point out.
+    by_value: dict[Any, Any] = {level: level for level in column.levels}
     if any(isinstance(level, str) for level in column.levels):
-        unknown = dict(zip(values, values, strict=True))
+        # A spreadsheet makes 7 of the code 007. But 1.10 is not the code 1.1.
+        values = spellings.to_numbers(spelt, Dialect()).dropna().drop_duplicates(keep=False)
+        by_value |= {value: named[at] for at, value in values.to_dict().items()}
+        numbers = numbers.where(text.str.removesuffix(".0").str.fullmatch(spellings.WHOLE))
     else:
-        unknown = dict(
-            zip(values, numbers.astype(object).where(numbers.notna(), values), strict=True)
-        )
-    known = {value: unknown[value] for value in _present(table, name).unique()} | known
-    levels = [known.get(cell, np.nan) for cell in text.tolist()]
-    return pd.Series(levels, index=text.index, dtype=object)
+        by_value |= {number: by_value.get(number, number) for number in numbers.dropna()}
+    # A new level stays as it is written, for the model to point out.
+    known = {cell: by_value.get(n, cell) for cell, n in zip(text, numbers, strict=True)}
+    known |= dict(zip(spelt, named, strict=True))
+    cells = spellings.tidy(table.written(name))
+    return pd.Series([known.get(cell, np.nan) for cell in cells], cells.index, dtype=object)
 
 
 def _hashed_levels(column: Column, written: Cells) -> list[str]:

@@ -71,11 +71,10 @@ def _filled(cells: Cells) -> Cells:
 def _blank_lines(rows: WrittenTable, at: int) -> Ints:
     """Between the rows of a single column, where they may be missing values."""
     starts, breaks = rows.cells.index.to_numpy(), rows.cells[0].astype("string").str.count("\n")
-    is_inside = np.zeros(starts[-1] + 1, dtype=bool)
-    for start, more in breaks[breaks.fillna(0) > 0].items():
-        is_inside[start : start + more + 1] = True  # type: ignore[operator]
-    lines = np.setdiff1d(np.arange(at + 1, starts[-1]), starts)
-    return np.asarray(lines[~is_inside[lines]])
+    after = np.r_[at, starts + breaks.fillna(0).to_numpy(int)][:-1] + 1
+    return np.concatenate(
+        [starts[:0], *map(np.arange, after[after < starts], starts[after < starts])]
+    )
 
 
 def _are_data(names: Cells, sample: pd.DataFrame) -> bool:

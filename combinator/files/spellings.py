@@ -112,15 +112,13 @@ def look_like_amounts(values: Cells) -> bool:
     return bool(len(amounts) > 1 and amounts.value_counts().max() > len(values) / 2)
 
 
-def option_for_number(cell: str, dialect: Dialect) -> str | None:
+def option_for_number(cell: str) -> str | None:
     """The options under which this cell would be a number, in words."""
-    options = []
-    for decimal, thousands in ((",", None), (".", None), *(g for g in _GROUPINGS if g[1] in cell)):
-        other = Dialect(decimal=decimal, thousands=thousands)
-        if to_numbers(pd.Series([cell], dtype="string"), other).notna().all():
-            flags = [] if decimal == (dialect.decimal or ".") else [f'--decimal "{decimal}"']
-            options.append(" ".join(flags + [f'--thousands "{thousands}"'] * bool(thousands)))
-    return ", or ".join(filter(None, options[:2])) or None
-
-
-_GROUPINGS = ((".", ","), (",", "."), (".", " "), (",", " "), (".", "'"), (".", "’"))
+    text = pd.Series([cell], dtype="string")
+    options = [
+        f'--decimal "{decimal}"' + f' --thousands "{mark}"' * bool(mark)
+        for mark in ("", *sorted(set(cell) & set(",. '’")))
+        for decimal in ".,".replace(mark, "")
+        if to_numbers(text, Dialect(decimal=decimal, thousands=mark)).notna().all()
+    ]
+    return ", or ".join(options[:2]) or None

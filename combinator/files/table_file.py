@@ -18,6 +18,7 @@ from combinator.files.written_table import WrittenTable
 
 PACKED = (".zst", ".zip", ".7z")
 FOREIGN = (".sav", ".sas7bdat", ".rds", ".rdata", ".feather", ".pkl", ".numbers", ".json")
+_NOTED_TYPES = {"categorical": "category", "float64": "float64"}
 
 
 def read_table(path: Path, dialect: Dialect, numbers: Collection[str] = ()) -> WrittenTable:
@@ -77,14 +78,12 @@ def _spelt(cell: object, decimal: str) -> str:
 def _read_parquet(path: Path, dialect: Dialect) -> WrittenTable:
     _need("pyarrow", "parquet", path)
     # By default, the keys that name a folder's parts would all be categories.
-    keys = import_module("pyarrow.dataset").HivePartitioning.discover()
+    keys = (arrow := import_module("pyarrow.dataset")).HivePartitioning.discover()
     frame = pd.read_parquet(path, "pyarrow", dtype_backend="numpy_nullable", partitioning=keys)
-    # Arrow gives back only categories of text as such, but pandas notes the others too.
-    noted = import_module("pyarrow.dataset").dataset(path).schema.pandas_metadata or {}
-    coded = [c["name"] for c in noted.get("columns", ()) if c["pandas_type"] == "categorical"]
-    frame = frame.astype({name: "category" for name in coded if name in frame})
-    floats = [c["name"] for c in noted.get("columns", ()) if c["pandas_type"] == "float64"]
-    frame = frame.astype({name: float for name in floats if name in frame})
+    # Arrow knows only categories of text and keys of whole numbers, but pandas notes the others.
+    noted = (arrow.dataset(path).schema.pandas_metadata or {}).get("columns", ())
+    types = {c["name"]: _NOTED_TYPES.get(c["pandas_type"]) for c in noted if c["name"] in frame}
+    frame = frame.astype({name: dtype for name, dtype in types.items() if dtype})
     labels = [name for name in frame.index.names if name and name not in frame]
     return _typed(path, frame.reset_index(labels) if labels else frame, dialect)
 

@@ -30,7 +30,8 @@ def _problem(position: int, x: cb.Features) -> str | None:
     column = x.columns[position]
     if column.kind == "category" or column.pooled:
         return "holds levels, which have no order. Give it as numbers, or leave it out."
-    if column.kind == "date" and any(name.startswith(f"{column.name}: ") for name in x.names):
+    has_parts = any(name.startswith(f"{column.name}: ") for name in x.names)
+    if column.kind in ("date", "time of day") and has_parts:
         return (
             "stands beside its calendar parts, which would break the order. "
             "Give it as numbers, or fit without Encode."

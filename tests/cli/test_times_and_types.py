@@ -9,6 +9,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 import combinator as cb
+from combinator.data.column import Column
+from combinator.files.columns import read_as
+from combinator.files.dialect import Dialect
+from combinator.files.table_file import read_table
 
 STEPS = np.arange(40)
 QUARTERS = pd.period_range("2010Q1", periods=40, freq="Q")
@@ -70,6 +74,27 @@ def test_a_partition_key_keeps_its_type(run, step):
     table.to_parquet("parts", partition_cols=["key"])
     run(f"fit parts {FIT}")
     assert cb.load("model.zip").predict({"key": 4 * step}) == pytest.approx(4)
+
+
+@pytest.mark.parametrize(
+    ("levels", "cells", "codes"),
+    [
+        (["007", "1.1", "2.0"], ["7", "1.10", "2", "7.0"], [0, None, 2, 0]),
+        ([1, 2.5, 3], ["1.0", "2.50", "4", "x"], [0, 1, None, None]),
+        ([False, True], ["TRUE", "0"], [1, 0]),
+    ],
+)
+def test_a_level_is_matched_by_its_text_or_its_number(levels, cells, codes):
+    Path("a.csv").write_text("\n".join(["x", *cells]))
+    column = Column("x", "category", tuple(levels))
+    found = read_as(read_table(Path("a.csv"), Dialect()), "x", column)
+    assert [column.codes.get(cell) for cell in found] == codes
+
+
+def test_blank_lines_in_a_single_column_are_counted():
+    Path("a.csv").write_text('x\n"a\nb"\n\n\nc\n\nd\n')
+    with pytest.warns(cb.CombinatorWarning, match="line 4: 3 blank"):
+        read_table(Path("a.csv"), Dialect())
 
 
 def test_na_among_codes_is_a_code(run):

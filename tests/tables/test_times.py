@@ -117,6 +117,13 @@ def test_a_time_of_day_is_its_hour(table, tmp_path):
         model.predict({"at": "noon"})
 
 
+def test_encode_joins_the_ends_of_the_day(tmp_path):
+    model = cb.Regressor(cb.Encode(LINE)).fit({"at": CLOCK}, np.cos(SECONDS / 86_400 * 2 * np.pi))
+    assert_allclose(model.predict({"at": ["00:00", "12:00", "23:59"]}), [1, -1, 1], atol=1e-4)
+    assert_allclose(exported(reloaded(model, tmp_path), tmp_path, at=[12.0]), -1, atol=1e-4)
+    assert np.asarray(cb.explain(model, {"at": CLOCK}).values).shape == (80, 1)
+
+
 def read(cells):
     return read_training(pd.DataFrame({"at": cells}), np.arange(len(cells)), "regression").data.x
 

@@ -56,7 +56,7 @@ class CalendarParts(Change):
         return Table(tuple(made), np.column_stack(list(made.values())))
 
     def _made(self, x: Features | Traced) -> dict[Column, Floats]:
-        dates = {position: _parts(x.local_days(position)) for position in dict(self.parts)}
+        dates = {position: _parts(_days(x, position)) for position in dict(self.parts)}
         made: dict[Column, Floats] = {}
         for position, part in self.parts:
             name, cells = f"{x.names[position]}: {part}", dates[position][part]
@@ -69,10 +69,17 @@ class CalendarParts(Change):
         return made
 
 
+def _days(x: Features | Traced, position: int) -> Floats:
+    is_date = x.columns[position].kind != "time of day"
+    return x.local_days(position) if is_date else x.values[:, position] / 24
+
+
 def _varying_parts(x: Features) -> CalendarParts:
     found = []
     for position, column in enumerate(x.columns):
-        if column.kind == "date":
+        if column.kind == "time of day":
+            found.append((position, "hour"))
+        elif column.kind == "date":
             days = x.local_days(position)
             days = np.unique(days[~np.isnan(days)])
             parts, span = _parts(days), np.ptp(days) if len(days) else 0

@@ -116,7 +116,7 @@ def _around(learner: Learner, x: Features, *, learns: bool = True) -> Learner:
         learner = Digest(learner)
     if learns and needs_scores(x) and not learner.traits.text:
         learner = Scored(learner)
-    if any(column.kind == "date" for column in x.columns):
+    if any(column.kind in ("date", "time of day") for column in x.columns):
         learner = Calendar(learner)
     if not x.is_sparse and wild_cells(x):
         learner = BlankWild(learner)
