@@ -27,6 +27,7 @@ from combinator.data.features import Features
 from combinator.data.leaks import warn_of_leaks
 from combinator.data.source import Source
 from combinator.data.training import read_with_roles
+from combinator.data.wild_cells import warn_of_wild_values
 from combinator.ensembles.record import Record
 from combinator.errors import CombinatorError, DataError, Place, SpecError, located, suggest, warn
 from combinator.estimators.bounds import rates_held_out, with_bounds
@@ -128,6 +129,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         data = self.with_positive(data)
         check(learner, data)
         warn_of_leaks(ordered_by(learner, data))
+        if not within_fit.get():  # the outer fit has named them, by the user's own rows
+            warn_of_wild_values(data, exposed)
         warn_of_lost_levels(learner, data)
         memory = self._memory_for_fit()
         with self.running(memory) as context:

@@ -17,6 +17,7 @@ from combinator.data.dataset import Data
 from combinator.data.exposure import Exposed, amounts_of
 from combinator.data.leaks import warn_of_leaks
 from combinator.data.training import read_with_roles
+from combinator.data.wild_cells import warn_of_wild_values
 from combinator.ensembles.record import Record
 from combinator.errors import DataError, FitError, SpecError, Worded, brief
 from combinator.estimators.base import Estimator
@@ -143,6 +144,7 @@ class OuterFolds:
     def run(self, *, asks_rule: bool = False) -> Judged:
         """`asks_rule` also asks a model that chooses classes by a rule of its own."""
         warn_of_leaks(self.data)
+        warn_of_wild_values(self.data, self.exposed)
         warn_of_lost_levels(self.learner, self.data)
         data = self.data.replace(gap=self.gap)
 

@@ -19,6 +19,7 @@ from combinator.contracts.combiner import Combination, Combiner, HeldOut, weight
 from combinator.contracts.context import Context
 from combinator.contracts.loss import Loss
 from combinator.data.dataset import Data
+from combinator.data.ranges import within
 from combinator.ensembles.record import Record
 from combinator.ensembles.spread.model import disagreement_of, says_of
 from combinator.ensembles.spread.pending import Pending
@@ -67,6 +68,18 @@ def _only_on(rows: Mask, own: HeldOutFit) -> HeldOutFit:
     return attrs.evolve(own, predictions=blanked(own.predictions), votes=votes)
 
 
+def _placed(own: HeldOutFit, rows: Ints, n_rows: int) -> HeldOutFit:
+    """Predictions for these rows of a longer table, with NaN on its other rows."""
+
+    def on_all_rows(values: Floats) -> Floats:
+        every_row = np.full((n_rows, *values.shape[1:]), np.nan)
+        every_row[rows] = values
+        return every_row
+
+    votes = None if own.votes is None else on_all_rows(own.votes)
+    return attrs.evolve(own, predictions=on_all_rows(own.predictions), votes=votes)
+
+
 def combine(
     names: tuple[str, ...],
     collected: Mapping[str, HeldOutFit],
@@ -78,15 +91,25 @@ def combine(
     evidence: Callable[[], Sequence[Evidence]] | None = None,
     fits: Ints | None = None,
     row_by_row: tuple[str, ...] = (),
+    *,
+    kept: Ints | None = None,
+    limits: tuple[float, float] | None = None,
 ) -> tuple[Combination, Record | None]:
     """The fitted combiner, and a record of the held-out rows if any were collected.
 
     judging : the context in which the combiner is cross-fitted for the record; None skips that.
     fits, row_by_row : how the stack's folds made the predictions, as in `HeldOut`.
+    kept : the rows of `data` that the members were given; None for all.
+    limits : the least and greatest prediction of the ensemble.
     """
     if not collected:
         nothing = attrs.evolve(empty_held_out(names, data, loss), get_evidence=evidence)
         return fit_combiner(combiner, nothing, context), None
+    if kept is not None and len(kept) < len(data):
+        collected = {name: _placed(own, kept, len(data)) for name, own in collected.items()}
+        if fits is not None:
+            of_kept, fits = fits, np.zeros(len(data), np.intp)
+            fits[kept] = of_kept
     predictions, rows, held_out = gather(names, collected, data, loss, evidence)
     row_by_row = tuple(name for name in names if name in row_by_row or collected[name].row_by_row)
     held_out = attrs.evolve(
@@ -95,7 +118,7 @@ def combine(
     combination = fit_combiner(combiner, held_out, context)
     ensemble = np.full((len(data), *data.prediction_shape), np.nan)
     if judging:
-        ensemble[rows] = cross_fit(combiner, held_out, judging)
+        ensemble[rows] = within(cross_fit(combiner, held_out, judging), limits)
         if combiner.traits.needs_held_out and not combiner.traits.non_negative:
             # A free combiner learns a base rate of its own in each of its folds.
             fits = np.zeros(len(data), np.intp) if fits is None else fits * CROSS_FITS
