@@ -1,6 +1,7 @@
 """Evidence counts what the rows really hold: no more, and not much less."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
@@ -73,6 +74,16 @@ def test_more_columns_than_groups_cannot_hide_what_the_groups_share():
     groups = np.arange(400) // 50
     X, y = rng.normal(size=(8, 10))[groups], rng.normal(size=8)[groups] + rng.normal(size=400)
     assert fit(X, y, groups=groups).summary()["inclusion"].max() < 0.5
+
+
+@pytest.mark.parametrize(("spread", "is_learnt"), [(0.35, False), (2, True)])
+def test_a_column_of_group_names_does_not_hide_what_the_groups_share(spread, is_learnt):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"name": [f"group {code}" for code in GROUPS]})
+    y = spread * rng.normal(size=40)[GROUPS] + rng.normal(size=1000)
+    model = fit(X, y, groups=GROUPS, time=YEARS).model_
+    assert (model.inclusion.max() > 0.5) == is_learnt
+    assert is_learnt or model.design_effect == pytest.approx(1 + 24 * 0.11, rel=0.4)
 
 
 @pytest.mark.filterwarnings("ignore:.*gives the target away")

@@ -5,6 +5,8 @@ that allows for weights, groups and time. Each column thus loses only what it mu
 constant within groups counts the groups, and one that varies freely counts the rows.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
 import combinator as cb
@@ -36,13 +38,12 @@ def discounted(design: Design, data: cb.Data) -> Design:
     values = (values - design.centre) / length
     columns, target = values[:, :-1], values[:, -1:]
 
-    whitener, loadings = _whitened(design.correlation, columns.shape[1])
-    pilot = loadings
-    (errors,) = cb.ErrorCovariance.of(target, data, columns)
-    if not errors.is_reliable:
-        fixed = int(design.starts[0])
-        pilot = _whitened(design.correlation, fixed)[1]
-        (errors,) = cb.ErrorCovariance.of(target, data, columns[:, :fixed])
+    whitener, loadings = _whitened(design.correlation, np.arange(columns.shape[1]))
+    for used in (_without_idle_categories(design, loadings, data), np.arange(design.starts[0])):
+        (errors,) = cb.ErrorCovariance.of(target, data, columns[:, used])
+        if errors.is_reliable:
+            break
+    pilot = _whitened(design.correlation, used)[1]
 
     effects, axes = np.linalg.eigh(errors.design_effects(columns @ whitener))
     lost = np.sqrt(1 - 1 / np.maximum(effects, 1))[:, None] * (axes.T @ loadings)
@@ -59,11 +60,29 @@ def discounted(design: Design, data: cb.Data) -> Design:
     )
 
 
-def _whitened(correlation: cb.Floats, count: int) -> tuple[cb.Floats, cb.Floats]:
-    """What makes the first `count` regressors orthonormal, and every column's slopes on those."""
-    sizes, axes = np.linalg.eigh(correlation[:count, :count])
+def _without_idle_categories(design: Design, loadings: cb.Floats, data: cb.Data) -> cb.Ints:
+    """The regressors, less any category with as many levels as groups that BIC would drop.
+
+    A column of the groups' names would otherwise hide what groups share from the models without it.
+    """
+    everything = used = np.arange(len(design.regressors))
+    if data.groups is None:
+        return used
+    n_groups = len(np.unique(data.groups))
+    for start, stop in pairwise(design.starts):
+        if stop - start >= max(n_groups - 1, 2):
+            others = np.delete(everything, slice(start, stop))
+            without = _unexplained(_whitened(design.correlation, others)[1])
+            if without < _unexplained(loadings) * design.n_rows ** ((stop - start) / design.n_rows):
+                used = np.intersect1d(used, others)
+    return used
+
+
+def _whitened(correlation: cb.Floats, used: cb.Ints) -> tuple[cb.Floats, cb.Floats]:
+    """What makes these regressors orthonormal, and every column's slopes on the result."""
+    sizes, axes = np.linalg.eigh(correlation[np.ix_(used, used)])
     whitener = axes[:, sizes > NEGLIGIBLE] / np.sqrt(sizes[sizes > NEGLIGIBLE])
-    return whitener, whitener.T @ correlation[:count]
+    return whitener, whitener.T @ correlation[used]
 
 
 def _unexplained(loadings: cb.Floats) -> float:
