@@ -5,7 +5,8 @@ import numpy as np
 
 from combinator.arrays import Floats, one_hot
 from combinator.combiners import solvers
-from combinator.contracts.combiner import Combiner, CombinerTraits, HeldOut, Weighted
+from combinator.combiners.base_rate import at_base_rate
+from combinator.contracts.combiner import Combination, Combiner, CombinerTraits, HeldOut, Weighted
 from combinator.contracts.context import Context
 
 
@@ -15,7 +16,7 @@ class Simplex(Combiner):
 
     traits = CombinerTraits(non_negative=True)
 
-    def fit(self, held_out: HeldOut, context: Context) -> Weighted:
+    def fit(self, held_out: HeldOut, context: Context) -> Combination:
         loss, predictions, y = held_out.loss, held_out.predictions, held_out.data.y
         weight = held_out.data.unit_weight
         if loss.form == "squared":
@@ -23,7 +24,8 @@ class Simplex(Combiner):
             return Weighted(solvers.least_squares_on_simplex(residuals))
         if loss.form == "log":
             of_true_class = np.maximum(predictions[np.arange(len(y)), :, y], 1e-300)
-            return Weighted(solvers.log_score_on_simplex(of_true_class, weight))
+            mean = Weighted(solvers.log_score_on_simplex(of_true_class, weight))
+            return at_base_rate(mean, held_out)
         if loss.form == "pinball":
             residuals = y[:, None] - predictions
             return Weighted(solvers.pinball_on_simplex(residuals, weight, loss.pinball_level))

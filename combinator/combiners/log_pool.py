@@ -6,6 +6,7 @@ import attrs
 import numpy as np
 
 from combinator.arrays import Floats, softmax
+from combinator.combiners.base_rate import at_base_rate
 from combinator.combiners.solvers import non_negative
 from combinator.contracts.combiner import Combination, Combiner, CombinerTraits, HeldOut, Outputs
 from combinator.contracts.context import Context
@@ -47,7 +48,7 @@ class LogPool(Combiner):
 
     traits = CombinerTraits(tasks=("classification",), non_negative=True)
 
-    def fit(self, held_out: HeldOut, context: Context) -> Pooled:
+    def fit(self, held_out: HeldOut, context: Context) -> Combination:
         y = held_out.data.y
         floor = min(HIGHEST_AUTO_FLOOR, 1 / len(y)) if self.floor == "auto" else self.floor
         logs = _logs(held_out, floor)
@@ -56,7 +57,7 @@ class LogPool(Combiner):
         if len(np.unique(y)) < held_out.data.n_classes:
             # Sharpening would rule out a class only because none of its rows was held out.
             weights = weights / max(1.0, weights.sum())
-        return Pooled(weights, floor)
+        return at_base_rate(Pooled(weights, floor), held_out)
 
 
 class _Objective(NamedTuple):

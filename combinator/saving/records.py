@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from combinator.combiners.base_rate import Rescaled
 from combinator.combiners.by_learner import LearntCombination
 from combinator.combiners.fixed_rules import Majority, Middle
 from combinator.combiners.log_pool import Pooled
@@ -63,6 +64,7 @@ RECORDS: dict[str, type] = {
     "path": Path,
     "pooled": Pooled,
     "recalled": Recalled,
+    "rescaled": Rescaled,
     "result": Result,
     "roles": RoleColumns,
     "schema": Schema,

@@ -73,14 +73,6 @@ def test_rounding_is_no_difference():
     assert table.loc["boost", ["difference", "p_value"]].tolist() == [0, 1]
 
 
-def test_a_lost_base_rate_is_reported_and_the_advice_restores_it():
-    rare, members = Y > 2, [LogisticRegression(class_weight="balanced")]
-    with pytest.warns(cb.CombinatorWarning, match='base rate.*combiner="linear"'):
-        cb.Classifier(cb.Stack(members, cv=3), random_state=0).fit(X, rare)
-    model = cb.Classifier(cb.Stack(members, "linear", cv=3), random_state=0).fit(X, rare)
-    assert_allclose(model.predict_proba(X)[:, 1].mean(), rare.mean(), atol=0.01)
-
-
 @pytest.mark.parametrize("merge", [lambda m: cb.Bag(m, size=5), lambda m: cb.Stack([m], "mean")])
 def test_plain_means_report_a_lost_base_rate_and_a_lost_threshold(merge):
     with pytest.warns(cb.CombinatorWarning, match="base rate"):
