@@ -63,6 +63,7 @@ from .data.error_covariance import ErrorCovariance as ErrorCovariance
 from .data.features import Features as Features
 from .ensembles.bag.recipe import Bag as Bag
 from .ensembles.boost.recipe import Boost as Boost
+from .ensembles.spread.posterior import error_quantiles as error_quantiles
 from .ensembles.stack.recipe import Stack as Stack
 from .errors import CombinatorError as CombinatorError
 from .errors import CombinatorWarning as CombinatorWarning

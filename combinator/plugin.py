@@ -57,6 +57,7 @@ from combinator.data.column import Column, encoding
 from combinator.data.dataset import Data, Problem
 from combinator.data.error_covariance import ErrorCovariance
 from combinator.data.features import Features
+from combinator.ensembles.spread.posterior import error_quantiles
 from combinator.errors import (
     CombinatorError,
     CombinatorWarning,
@@ -173,6 +174,7 @@ __all__ = [
     "average_over_folds",
     "check",
     "encoding",
+    "error_quantiles",
     "float32_threshold",
     "forest_from_nodes",
     "forwarded",

@@ -82,6 +82,11 @@ def fit(**given: Any) -> None:
     type=LEVEL,
     help="Add sets that hold the true class with this probability, such as 0.9.",
 )
+@click.option(
+    "--by-class/--no-by-class",
+    default=None,
+    help="With --set, hold the level for each class, or only over all rows.  [default: by class]",
+)
 @options.costs
 @click.option("--explain", is_flag=True, help="Add each column's contribution to the prediction.")
 @click.option(

@@ -23,6 +23,7 @@ def predict(
     interval: float | None,
     quantiles: list[float],
     set_level: float | None,
+    by_class: bool | None,
     costs: list[tuple[str, float]],
     explain: bool,
     background: Path | None,
@@ -38,6 +39,8 @@ def predict(
     if for_classes and (interval or quantiles):
         option = "--interval" if interval else "--quantiles"
         raise click.UsageError(f"{option} is for values. For classes, give --set.")
+    if by_class is not None and not set_level:
+        raise click.UsageError(f"--{'' if by_class else 'no-'}by-class needs --set.")
     if set_level and not for_classes:
         raise click.UsageError("--set is for classes. For values, give --interval.")
     if (background or of is not None) and not explain:
@@ -53,7 +56,7 @@ def predict(
         )
     with inputs.placed_in(table):
         if for_classes:
-            results = _classes(estimator, x, set_level)
+            results = _classes(estimator, x, set_level, by_class)
         else:
             results = _values(estimator, x, interval, quantiles)
     if explain:
@@ -106,14 +109,16 @@ def _estimator_of(loaded: Any) -> Any:
     return loaded.estimator if isinstance(loaded, Combined) else loaded
 
 
-def _classes(estimator: Any, x: pd.DataFrame, set_level: float | None) -> dict[str, Any]:
-    by_class = zip(estimator.classes_, estimator.predict_proba(x).T, strict=True)
+def _classes(
+    estimator: Any, x: pd.DataFrame, set_level: float | None, by_class: bool | None
+) -> dict[str, Any]:
+    columns = zip(estimator.classes_, estimator.predict_proba(x).T, strict=True)
     results = {"prediction": estimator.predict(x)}
-    results |= {f"probability_{label}": cells for label, cells in by_class}
+    results |= {f"probability_{label}": cells for label, cells in columns}
     if set_level is not None:
-        sets = estimator.predict_set(x, set_level).to_numpy()
-        by_class = zip(estimator.classes_, sets.T, strict=True)
-        results |= {f"set_{label}": cells for label, cells in by_class}
+        sets = estimator.predict_set(x, set_level, by_class).to_numpy()
+        columns = zip(estimator.classes_, sets.T, strict=True)
+        results |= {f"set_{label}": cells for label, cells in columns}
     return results
 
 

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from combinator.arrays import Array
+from combinator.arrays import Array, Floats
 from combinator.contracts.abilities import HasCurve, ability
 from combinator.ensembles.record import Record
+from combinator.estimators.result import Result
 from combinator.metrics.probabilities import Ranking
 from combinator.reporting import drawing, scores, wording
-from combinator.reporting.coverage import LEVEL, by_fifth
+from combinator.reporting.coverage import LEVEL, by_class, by_fifth
 from combinator.reporting.parts import Part
 
 MOST_ROWS = 20
@@ -90,16 +91,34 @@ def predicted_against_actual(part: Part) -> Chart | None:
     )
 
 
-def coverage(part: Part) -> Chart | None:
+def coverage(part: Part, result: Result, costs: Floats | None) -> Chart | None:
+    if result.classes is not None and part.task != "regression":
+        return _coverage_of_sets(part, result.classes, costs)
+    amounts = None if part.path else result.amount_spread
     # An interval is made inside any change of the target, and covers the same rows outside it.
     record = getattr(part.model, "held_out", None)
-    if not isinstance(record, Record) or not (shares := by_fifth(record)):
+    if not isinstance(record, Record) or not (shares := by_fifth(record, amounts)):
         return None
     return Chart(
         _titled("Coverage by fifth of the prediction", part),
         f"Each bar is the share of held-out rows inside their {LEVEL:.0%} interval: well short of "
         "the dashed line, the intervals are too narrow for such rows.",
-        lambda ax: drawing.coverage(ax, shares, LEVEL),
+        lambda ax: drawing.coverage(ax, shares, LEVEL, "interval"),
+        height_of(len(shares) + 2),
+    )
+
+
+def _coverage_of_sets(part: Part, classes: Array, costs: Floats | None) -> Chart | None:
+    if part.record is None or not (found := by_class(part.record, costs)):
+        return None
+    every, size = found
+    lowest = sorted(sorted(every, key=every.__getitem__)[:MOST_ROWS])
+    shares = {str(classes[code]): every[code] for code in lowest}
+    return Chart(
+        _titled("Coverage of the sets by class", part),
+        f"Each bar is the share of a class's held-out rows whose {LEVEL:.0%} set holds it. A set "
+        f"has {size:.2f} of the {len(classes):,} classes on average.",
+        lambda ax: drawing.coverage(ax, shares, LEVEL, "set"),
         height_of(len(shares) + 2),
     )
 

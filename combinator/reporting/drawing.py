@@ -89,8 +89,8 @@ def reliability(ax: Axes, stated: Floats, observed: Floats, rows: Floats, label:
     ax.grid(color=RULE)
 
 
-def coverage(ax: Axes, shares: Mapping[str, float], level: float) -> None:
-    bars(ax, shares, [f"{share:.0%}" for share in shares.values()], "share inside the interval")
+def coverage(ax: Axes, shares: Mapping[str, float], level: float, noun: str) -> None:
+    bars(ax, shares, [f"{share:.0%}" for share in shares.values()], f"share inside the {noun}")
     ax.axvline(level, color=ORANGE, linewidth=1, linestyle="--")
     ax.set_xlim(0, 1)
 

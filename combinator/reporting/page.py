@@ -8,12 +8,11 @@ from typing import Any, TypeVar
 import jinja2
 
 from combinator.estimators.base import Estimator
-from combinator.estimators.costs import cost_matrix
 from combinator.evaluation.combine import Combined
 from combinator.reporting import charts, headline, images, over_time, tables
 from combinator.reporting.column_section import column_section
 from combinator.reporting.confusion import Confusion
-from combinator.reporting.parts import Part, classes_of, result_of, whole
+from combinator.reporting.parts import Part, classes_of, costs_of, result_of, whole
 from combinator.reporting.plots import INSTALL, can_plot
 
 # Of each kind; `cb.plots` and `summary()` reach the other members.
@@ -81,17 +80,16 @@ def _contents(model: Estimator | Combined) -> dict[str, Any]:
     def first(count: int, show: Callable[[Part], Shown | None]) -> list[Shown]:
         return list(islice(filter(None, map(show, top.walk())), count))
 
+    costs = costs_of(model)
     errors = [
         charts.predicted_against_actual(top) or charts.calibration(top, classes, positive),
-        charts.coverage(top),
+        charts.coverage(top, result, costs),
         charts.roc(top, classes, positive),
         charts.precision_recall(top, classes, positive),
         charts.error_correlation(top),
     ]
     confusion = None
     if top.record and result.classes is not None and "ensemble" in top.losses.own:
-        estimator = model.estimator if isinstance(model, Combined) else model
-        costs = cost_matrix(estimator.costs, result.classes)
         confusion = Confusion.of(top.record, result.classes, costs)
     members = [
         over_time.weights(model),

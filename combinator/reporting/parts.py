@@ -9,13 +9,14 @@ from typing import Any
 import attrs
 import pandas as pd
 
-from combinator.arrays import Array
+from combinator.arrays import Array, Floats
 from combinator.contracts.abilities import HasSummary, Repeats, ability
 from combinator.contracts.learner import Learner
 from combinator.data.dataset import Task
 from combinator.ensembles.record import Losses, Record
 from combinator.errors import CombinatorWarning, SpecError, located
 from combinator.estimators.base import Estimator
+from combinator.estimators.costs import cost_matrix
 from combinator.estimators.positive import positive_of
 from combinator.estimators.result import Result
 from combinator.evaluation.combine import Combined
@@ -163,6 +164,13 @@ def classes_of(model: Estimator | Combined) -> tuple[Array | None, int | None]:
     """Its classes, and the code of the positive one of two."""
     classes = result_of(model).classes
     return classes, positive_of(model.estimator if isinstance(model, Combined) else model)
+
+
+def costs_of(model: Estimator | Combined) -> Floats | None:
+    """(true, predicted); None for values, or without costs."""
+    estimator = model.estimator if isinstance(model, Combined) else model
+    classes = result_of(model).classes
+    return None if classes is None else cost_matrix(estimator.costs, classes)
 
 
 def whole(result: Result) -> Part:

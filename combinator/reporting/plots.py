@@ -16,7 +16,7 @@ from combinator.explaining.explanation import Explanation
 from combinator.reporting import charts, column_charts, over_time
 from combinator.reporting.coverage import LEAST_ROWS
 from combinator.reporting.drawing import AS_TEXT, Axes
-from combinator.reporting.parts import Part, classes_of, result_of, whole
+from combinator.reporting.parts import Part, classes_of, costs_of, result_of, whole
 
 __all__ = [
     "calibration",
@@ -156,12 +156,12 @@ def predicted_against_actual(
 
 
 def coverage(model: Estimator | Combined, ax: "Axes | None" = None, member: str = "") -> Axes:
-    """Draw how often 90% intervals held, for each fifth of the held-out predictions.
+    """Draw how often 90% intervals held by fifth of the prediction, or sets by class.
 
     Parameters
     ----------
     model : Regressor, Classifier or result of combine
-        A fitted bag for values, or such a stack that held rows out.
+        A fitted bag, or a stack that held rows out.
     ax : matplotlib Axes, optional
         Where to draw. By default, on a new pyplot figure.
     member : str, optional
@@ -182,8 +182,9 @@ def coverage(model: Estimator | Combined, ax: "Axes | None" = None, member: str 
     >>> model = cb.Regressor(cb.Stack(["linear", "constant"]), random_state=0).fit(X, y)
     >>> cb.plots.coverage(model).figure.savefig("coverage.png")
     """
-    needs = f"intervals from {LEAST_ROWS} held-out rows or more: {HOLDING_OUT}"
-    return _plot(charts.coverage, model, ax, member, needs)
+    needs = f"intervals or sets from {LEAST_ROWS} held-out rows or more: {HOLDING_OUT}"
+    result, costs = result_of(model), costs_of(model)
+    return _plot(lambda part: charts.coverage(part, result, costs), model, ax, member, needs)
 
 
 def calibration(model: Estimator | Combined, ax: "Axes | None" = None, member: str = "") -> Axes:

@@ -25,6 +25,9 @@ from combinator_smooth.likelihood import best_settings, matern, profiled
 # With this much noise in every row, 32-bit floats are enough to solve for the coefficients.
 AMPLE_NOISE = 1e-3
 INTERVAL_CELLS = 2**21
+FOLDS = 5
+# The normal scores of the levels at which held-out errors are tabulated.
+SCORES = np.linspace(-5, 5, 101)
 
 
 @attrs.frozen(eq=False)
@@ -33,12 +36,16 @@ class ProcessModel(KernelSum, cb.HasQuantiles):
     deviation : the signal's, in the target's units.
     noise : the variance in a row of mean weight, as a share of the signal's.
     weight : (centres,).
+    follows_skew : whether skewed errors shape its intervals, as they do from format 3 on.
+    fold_errors : with groups or time, the quantiles at `SCORES` of standardised held-out errors.
     """
 
     deviation: float
     noise: float
     weight: cb.Floats
     log_marginal: float
+    follows_skew: bool = False
+    fold_errors: cb.Floats | None = None
 
     shape = staticmethod(matern)
 
@@ -47,21 +54,42 @@ class ProcessModel(KernelSum, cb.HasQuantiles):
         return cb.Evidence(self.log_marginal, len(self.transform) + 3, self.log_marginal)
 
     def quantiles(self, x: cb.Features, levels: cb.Floats) -> cb.Floats:
+        return np.asarray(self.predict(x)[:, None] + np.outer(self.spread(x), self._reach(levels)))
+
+    def spread(self, x: cb.Features) -> cb.Floats:
+        """(rows,) the posterior standard deviation of a new target."""
+
         def unexplained(likeness: cb.Floats) -> cb.Floats:
             roots = linalg.solve_triangular(self._lower, likeness.T, lower=True, check_finite=False)
             return np.asarray(np.maximum(1 - np.vecdot(roots.T, roots.T), 0))
 
         points = self.inputs(x) @ self.transform
-        spread = self.deviation * np.sqrt(
-            self.by_blocks(points, unexplained, INTERVAL_CELLS) + self.noise
-        )
-        reach = special.stdtrit(max(1, len(self.centres) - 1), levels)
-        return np.asarray(self.predict(x)[:, None] + np.outer(spread, reach))
+        variances = self.by_blocks(points, unexplained, INTERVAL_CELLS) + self.noise
+        return np.asarray(self.deviation * np.sqrt(variances))
+
+    def _reach(self, levels: cb.Floats) -> cb.Floats:
+        """The quantiles of an error, in units of its `spread`."""
+        if self.fold_errors is not None:
+            return np.interp(special.ndtri(levels), SCORES, self.fold_errors)
+        if self.follows_skew and self.deviation:
+            skewed = cb.error_quantiles(self._left_out_errors, self.weight, levels)
+            if skewed is not None:
+                return skewed
+        return np.asarray(special.stdtrit(max(1, len(self.centres) - 1), levels))
 
     @cached_property
     def _lower(self) -> cb.Floats:
         """Made again at first need, since it would be nearly all of a saved file."""
         return factor(self.centres.astype(np.float64), matern, self.noise / self.weight)
+
+    @cached_property
+    def _left_out_errors(self) -> cb.Floats:
+        """Each centre's error when it is left out, in units of the spread that it would get."""
+        root = linalg.solve_triangular(self._lower, np.eye(len(self.centres)), lower=True)
+        variances = 1 / np.vecdot(root.T, root.T)
+        unexplained = np.maximum(variances - self.noise / self.weight, 0)
+        spread = self.deviation * np.sqrt(unexplained + self.noise)
+        return np.asarray(variances * self.coefficients[:, 0] / spread)
 
 
 @attrs.frozen
@@ -102,7 +130,10 @@ class GaussianProcess(cb.Learner):
     def fit(self, data: cb.Data, context: cb.Context) -> ProcessModel:
         settings = self._search(data, context.within(context.seconds_left / 2))
         context.report(0.4)
-        return self._solve(data, settings, context)
+        model = self._solve(data, settings, context)
+        if data.is_independent or not context.is_kept:
+            return model
+        return attrs.evolve(model, fold_errors=self._fold_errors(data, context.child("errors")))
 
     def hold_out(
         self, data: cb.Data, request: cb.Request, context: cb.Context
@@ -115,6 +146,26 @@ class GaussianProcess(cb.Learner):
 
     def restore(self, state: cb.State) -> ProcessModel:
         return ProcessModel.restore(state)
+
+    def _fold_errors(self, data: cb.Data, context: cb.Context) -> cb.Floats | None:
+        """The posterior takes what a group or a period shares for signal, and so is too sure."""
+        rows, errors = data.take(sample_of(data, self.centres, context)), []
+        splits = cb.inner_splits(rows, FOLDS, context)
+        for number, split in enumerate(splits):
+            if not context.seconds_left:
+                context.cut_short("took its intervals from the posterior")
+                return None
+            own = context.child(number).replace(is_kept=False)
+            model, test = self.fit(rows.take(split.train), own), rows.take(split.test)
+            if not model.deviation:
+                return None
+            errors.append((test.y - model.predict(test.x)) / model.spread(test.x))
+        if not splits:
+            return None
+        held = rows.take(np.concatenate([split.test for split in splits]))
+        clusters = held.units if held.time is None else held.time
+        levels = special.ndtr(SCORES)
+        return cb.error_quantiles(np.concatenate(errors), held.unit_weight, levels, clusters)
 
     def _search(self, data: cb.Data, context: cb.Context) -> cb.Floats:
         sample = data.take(sample_of(data, self.search_rows, context))
@@ -139,6 +190,7 @@ class GaussianProcess(cb.Learner):
             deviation=spread * math.sqrt(variance),
             noise=noise,
             weight=rows.weight,
+            follows_skew=True,
             log_marginal=log_marginal - len(kept) * math.log(spread or 1.0),
         )
         if len(kept) == len(data) or not context.is_kept:

@@ -46,10 +46,11 @@ def test_a_cost_names_a_class_that_is_a_number(run, loans):
     assert found["prediction"].tolist() == (found["probability_1"] > 0.2).tolist()
 
 
-def test_sets_have_a_column_for_each_class(run, loans):
+@pytest.mark.parametrize(("option", "by_class"), [("", True), ("--no-by-class", False)])
+def test_sets_have_a_column_for_each_class(run, loans, option, by_class):
     run(f"fit {LOANS} --out m.zip")
-    found = table_of(run("predict m.zip loans.csv --set 0.8")).iloc[:, 4:]
-    expected = cb.load("m.zip").predict_set(loans[["debt"]], 0.8).add_prefix("set_")
+    found = table_of(run(f"predict m.zip loans.csv --set 0.8 {option}")).iloc[:, 4:]
+    expected = cb.load("m.zip").predict_set(loans[["debt"]], 0.8, by_class).add_prefix("set_")
     assert found.to_dict("list") == expected.to_dict("list")
     assert "--quantiles is for values" in run("predict m.zip loans.csv --quantiles .5", 2).stderr
 

@@ -30,7 +30,8 @@ def draws_seen(structure=None, **settings):
     """(draws, rows): how often each draw holds each row."""
     spy = Spy()
     regress(cb.Bag(spy, **settings), X, Y, **structure or {})
-    return np.array([np.bincount(data.origin, minlength=120) for data in spy.fits])
+    own = spy.fits[-settings["size"] :]  # with time, the draws of forward folds come first
+    return np.array([np.bincount(data.origin, minlength=120) for data in own])
 
 
 def periods(time, rows):
@@ -391,9 +392,8 @@ def test_removable_variance_is_the_distance_to_a_much_larger_bag():
 
 def test_an_interval_is_the_conformal_quantile_of_the_held_out_errors():
     model = regress(cb.Stack([OLS], cv=5), X, Y)
-    errors = np.sort(np.abs(Y - model.held_out_["linear"]))
-    width = errors[int(np.ceil(0.9 * 121)) - 1]
-    assert_allclose(model.predict_interval(X), model.predict(X)[:, None] + [-width, width])
+    ends = np.quantile(Y - model.held_out_["linear"], [0.05, 0.95], method="weibull")
+    assert_allclose(model.predict_interval(X), model.predict(X)[:, None] + ends)
 
 
 def test_intervals_hold_with_more_members_than_rows():

@@ -45,11 +45,28 @@ def test_a_rare_class_gets_no_boast_and_a_table_at_the_models_costs():
 def test_coverage_is_that_of_the_models_intervals_around_its_held_out_predictions():
     y = X[:, 0] + np.random.default_rng(1).uniform(-1, 1, 400)
     model = cb.Regressor(STACK, random_state=0).fit(X, y)
-    reach = np.ptp(model.predict_interval(X[:1])) / 2
-    is_inside = abs(y - model.held_out_prediction_) <= reach + 1e-12
+    down, up = model.predict_interval(X[:1])[0] - model.predict(X[:1])
+    errors = y - model.held_out_prediction_
+    is_inside = (down <= errors) & (errors <= up)
     wanted = is_inside[model.held_out_prediction_.argsort()].reshape(5, -1).mean(axis=1)
     bars = cb.plots.coverage(model, Figure().add_subplot()).patches
     assert_allclose([bar.get_width() for bar in bars], wanted)
+
+
+def test_coverage_of_sets_is_shown_for_each_class():
+    y = X[:, 0] + np.random.default_rng(1).normal(size=400) > 1.8
+    model = cb.Classifier(STACK, random_state=0).fit(X, y)
+    common, rare = cb.plots.coverage(model, Figure().add_subplot()).patches
+    assert common.get_width() >= 0.9
+    assert_allclose(rare.get_width(), np.ceil(0.9 * (y.sum() + 1)) / y.sum())
+
+
+def test_coverage_with_an_exposure_is_that_of_the_amounts():
+    exposure = np.random.default_rng(1).lognormal(3, 1.5, 400)
+    table, y = np.column_stack([X, exposure]), np.random.default_rng(2).poisson(exposure)
+    model = cb.Regressor(STACK, random_state=0, roles={"exposure": X.shape[1]}).fit(table, y)
+    shares = [bar.get_width() for bar in cb.plots.coverage(model, Figure().add_subplot()).patches]
+    assert_allclose(np.mean(shares), 0.9, atol=0.01)
 
 
 def test_coverage_follows_each_rows_own_width():

@@ -11,8 +11,8 @@ from combinator.errors import DataError
 
 # With fewer degrees of freedom, Student's t would stretch a bound without use.
 LEAST_FREEDOM = 2.0
-# So few clusters may lie alike on both sides of the middle, which hides that they are shifted.
-FEW_CLUSTERS = 3.5
+# The share of the values at each end that stands for a tail.
+TAIL = 0.1
 
 
 def effective_count(weight: Floats) -> float:
@@ -30,15 +30,15 @@ def clusters_of(data: Data) -> Ints | None:
 def independent_count(values: Floats, weight: Floats, clusters: Ints | None) -> float:
     """How many independent rows tell as much about the quantiles of `values` as these do.
 
-    It is between the effective numbers of clusters and of rows, by the design effect of how far
-    each value's rank is from the middle. That sees clusters that share a shift or a size.
+    It is between the effective numbers of clusters and of rows, by the largest design effect
+    of being in either tail, or far from the middle.
     """
     rows = effective_count(weight)
     if clusters is None or (least := effective_count(np.bincount(clusters, weight))) < 1 + 1e-9:
         return rows
     _, places = np.unique(values, return_inverse=True)
     ranks, effect = _middles(np.bincount(places, weight))[places], 1.0
-    for score in [np.abs(ranks - 0.5), *[ranks] * (least < FEW_CLUSTERS)]:
+    for score in ranks < TAIL, ranks > 1 - TAIL, np.abs(ranks - 0.5):
         own = weight * (score - np.average(score, weights=weight))
         if (alone := own @ own) > 1e-12 * (weight @ weight):
             together = np.square(np.bincount(clusters, own)).sum()

@@ -128,6 +128,7 @@ class LinearBMA(cb.Learner):
         _, mixture = search.scored(space, posterior.mixture, context)
         method, evidence = "enumerate" if is_exact else "sample", _evidence(plain, undiscounted)
         model = _model(data.x, always, design, space, posterior, method, mixture, evidence)
+        model = model.with_skew_of(data) if context.is_kept else model
         if self.g not in RULES:
             return model
         model = attrs.evolve(model, g=self.g)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import attrs
 import numpy as np
 import pandas as pd
+from scipy import special
 
 import combinator as cb
 from combinator_linear.bma.predictive import Predictive
@@ -14,6 +15,8 @@ from combinator_linear.principal_axes import row_blocks
 INTERVAL_ROWS = 1024
 # A regressor with less of its variance left unexplained cannot be added to a model.
 SPANNED = 1e-9
+# The normal scores of the levels at which skewed errors are tabulated.
+SCORES = np.linspace(-5, 5, 101)
 
 
 @attrs.frozen(eq=False)
@@ -28,6 +31,7 @@ class AveragedModel(cb.Model, cb.Additive, cb.HasQuantiles, cb.Exports):
     top : (models, columns of the table) masks, best first.
     regressors, centre, length, correlation, design_effect : as in `Design`.
     mixture : (models, regressors) masks for the predictive distribution.
+    skewed_errors : the standardised residuals' quantiles at `SCORES`, if they are clearly skewed.
     """
 
     names: tuple[str, ...]
@@ -52,6 +56,7 @@ class AveragedModel(cb.Model, cb.Additive, cb.HasQuantiles, cb.Exports):
     mixture_weights: cb.Floats
     design_effect: float = 1.0
     n_parameters: float | None = None
+    skewed_errors: cb.Floats | None = None
 
     def predict(self, x: cb.Features) -> cb.Floats:
         return x.encoded().values @ self.coefficients + self.intercept
@@ -92,8 +97,22 @@ class AveragedModel(cb.Model, cb.Additive, cb.HasQuantiles, cb.Exports):
         found = np.empty((len(x), len(levels)))
         for rows in row_blocks(len(x), INTERVAL_ROWS):
             predictive = self.predictive(x.take(np.arange(len(x))[rows]))
-            found[rows] = np.column_stack([predictive.quantile(level) for level in levels])
+            if self.skewed_errors is None:
+                found[rows] = np.column_stack([predictive.quantile(level) for level in levels])
+            else:
+                found[rows] = predictive.at(
+                    np.interp(special.ndtri(levels), SCORES, self.skewed_errors)
+                )
         return found
+
+    def with_skew_of(self, data: cb.Data) -> "AveragedModel":
+        """This model, with intervals that follow the skew of its residuals on these rows."""
+        errors, weight = data.y - self.predict(data.x), data.unit_weight
+        errors /= np.abs(errors).max() or 1.0
+        errors /= np.sqrt(np.average(errors**2, weights=weight)) or 1.0
+        return attrs.evolve(
+            self, skewed_errors=cb.error_quantiles(errors, weight, special.ndtr(SCORES))
+        )
 
     def predictive(self, x: cb.Features) -> Predictive:
         """The distribution of the target at new rows of average weight."""

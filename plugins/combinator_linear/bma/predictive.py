@@ -47,5 +47,11 @@ class Predictive:
             rows = rows[np.abs(point[rows] - at) > TOLERANCE * part.scale.min(axis=1)]
         return np.asarray(point)
 
+    def at(self, scores: cb.Floats) -> cb.Floats:
+        """(rows, scores): the mixture's mean plus so many of its scales."""
+        mean = (self.location @ self.weights)[:, None]
+        variance = (self.scale**2 + (self.location - mean) ** 2) @ self.weights
+        return np.asarray(mean + np.outer(np.sqrt(variance), scores))
+
     def _standard(self, y: cb.Floats) -> cb.Floats:
         return (y[:, None] - self.location) / self.scale
