@@ -129,7 +129,8 @@ def describe_time(name: str, cells: Cells) -> Column:
     found = pd.api.types.infer_dtype(periods)
     if found in _KINDS and not is_category:
         return describe_column(name, cells)
-    for kind in [_KINDS[found]] if found in _KINDS else ["date", "time of day"]:
+    kinds: list[Any] = [_KINDS[found]] if found in _KINDS else ["date", "time of day"]
+    for kind in kinds:
         with suppress(CellError):
             read = read_cells(Column(name, kind), periods)
             if not (is_category and cells.cat.ordered) or (np.diff(read) > 0).all():

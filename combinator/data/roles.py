@@ -95,7 +95,7 @@ class RoleColumns:
     @property
     def taken(self) -> list[int]:
         """The positions of the columns that are not learnt from."""
-        return sorted({*self.positions.values()} - {self.positions[r] for r in self.features})
+        return sorted({*self.positions.values()} - {*map(self.positions.get, self.features)})
 
     def learnt(self, source: Source) -> Source:
         """A table that is laid out as the fit's was, without the `taken` columns."""

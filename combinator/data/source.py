@@ -174,7 +174,7 @@ def _gathered(table: Any) -> pd.DataFrame | None:
         columns = {position: _from_arrow(table.column(position)) for position in names}
         frame = pd.DataFrame(columns, pd.RangeIndex(table.num_rows), copy=False)
         return frame.set_axis(list(names.values()), axis="columns")
-    if nw.dependencies.is_dask_dataframe(table):
+    if _is_from(table, "dask") and hasattr(table, "columns") and table.ndim == 2:
         return pd.DataFrame(table.compute())
     if not hasattr(table, "columns"):
         return None

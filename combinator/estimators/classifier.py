@@ -51,8 +51,9 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         that is not named costs 1. `predict` then gives the class of least expected cost, and the
         probabilities stay as they are. Costs can be set on a fitted model, with no new fit.
     roles : dict, optional
-        The columns of `X`, by name or position, that are its "groups", "time" or "weight". They
-        are not learnt from, and not needed to predict.
+        The columns of `X`, by name or position, that are its "groups", "time" or "weight". The
+        time is learnt from, and so are the groups if there is a time. Only those are needed to
+        predict.
     cache_limit : float or None, default 10.0
         The gigabytes that the cache may hold; None for no limit. The fits that were used least
         recently go first.

@@ -20,7 +20,7 @@ class Result:
     positive : of two classes, the code of the default one to judge by, if the fit noted it.
     reading : how the command line read the table's file, so that it reads new ones alike.
     cut_short : what a time limit left undone, if the model does not keep that itself.
-    roles : the columns that are not in `schema`, since they played a role.
+    roles : the columns that played a role. Only those that were learnt from are in `schema`.
     exposure : each given row's, if the model is one of rates.
     target_range : what no bound may leave, if there is such a range. Formats 1 and 2 have none.
     is_piled : many targets are at an end of that range, and the prediction is of their middle.

@@ -225,7 +225,7 @@ def _known_levels(table: WrittenTable, name: str, column: Column) -> Cells:
     if any(isinstance(level, str) for level in column.levels):
         # A spreadsheet makes 7 of the code 007. But 1.10 is not the code 1.1.
         values = spellings.to_numbers(spelt, Dialect()).dropna().drop_duplicates(keep=False)
-        by_value |= {value: named[at] for at, value in values.to_dict().items()}
+        by_value |= {values[at]: named[at] for at in values.index}
         numbers = numbers.where(text.str.removesuffix(".0").str.fullmatch(spellings.WHOLE))
     else:
         by_value |= {number: by_value.get(number, number) for number in numbers.dropna()}

@@ -56,7 +56,7 @@ def to_numbers(text: Cells, dialect: Dialect) -> Cells:
 
 
 def show_points(cells: pd.DataFrame) -> bool:
-    text = cells.select_dtypes("string")
+    text: pd.DataFrame = cells.select_dtypes("string")
     return any(text[name].str.fullmatch(_SURELY_A_FRACTION).any() for name in text)
 
 
@@ -71,7 +71,7 @@ def to_truths(text: Cells) -> Cells:
 def to_dates(text: Cells, dialect: Dialect) -> Cells:
     """In UTC; NaT for a cell that is no date."""
     iso = text.where(text.str.fullmatch(_ISO_DATE))
-    dates = moments_of(iso).dt.as_unit("us")
+    dates: Cells = moments_of(iso).dt.as_unit("us")
     if dialect.dates:
         try:
             given = pd.to_datetime(text, format=dialect.dates, errors="coerce", utc=True)
