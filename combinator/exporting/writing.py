@@ -60,7 +60,14 @@ def file_of(
     reads_text = any(DOMAINS.get(n.operator) == "com.microsoft" for n in [*nodes, *graph.block])
     opsets, ir_version = (TEXT_OPSETS, TEXT_IR_VERSION) if reads_text else (OPSETS, IR_VERSION)
     model = helper.make_model(
-        helper.make_graph([_written(node) for node in nodes], "model", declared, outputs, stored),
+        helper.make_graph(
+            [_written(node) for node in nodes],
+            "model",
+            declared,
+            outputs,
+            stored,
+            value_info=_foreign(nodes),
+        ),
         opset_imports=[helper.make_opsetid(*opset) for opset in opsets.items()],
         ir_version=ir_version,
         producer_name="combinator",
@@ -97,6 +104,7 @@ def _in_blocks(graph: Graph, results: Sequence[Tensor]) -> list[str]:
             _declared(end, helper.np_dtype_to_tensor_dtype(own.dtype), [None, *own.shape[1:]])
             for end, own in zip(ends, results, strict=True)
         ],
+        value_info=_foreign(graph.block),
     )
     stacked = tuple(f"{end} by block" for end in ends)
     reads = tuple(name for node in graph.block for name in node.inputs)
@@ -116,6 +124,22 @@ def _needed(nodes: Sequence[Node], outputs: Iterable[str]) -> list[Node]:
             wanted.update(node.inputs, node.reads)
             kept.append(node)
     return kept[::-1]
+
+
+def _foreign(nodes: Sequence[Node]) -> list[Any]:
+    """The types that ONNX Runtime's own operators give. Older checkers crash without them."""
+    hashes = TensorProto.INT32, TensorProto.UINT32
+    return [
+        helper.make_tensor_value_info(
+            node.outputs[0],
+            TensorProto.STRING
+            if node.operator == "Tokenizer"
+            else hashes[node.attributes["positive"]],
+            None,
+        )
+        for node in nodes
+        if DOMAINS.get(node.operator) == "com.microsoft"
+    ]
 
 
 def _tensor(array: Any, name: str) -> Any:
