@@ -62,6 +62,18 @@ def loss_and_gradient(settings: cb.Floats, rows: Rows) -> tuple[float, cb.Floats
     return apart @ apart / 2 - log_marginal, gradient
 
 
+def _without_copies(rows: Rows) -> Rows:
+    """One of each set of equal inputs whose targets all agree, as in a bootstrap draw.
+
+    Such rows would seem to prove that there is no noise, and the lengths would shrink to match.
+    """
+    _, first, group = np.unique(rows.inputs, axis=0, return_index=True, return_inverse=True)
+    differs = rows.targets[:, 0] != rows.targets[first[group], 0]
+    is_kept = np.isin(group, group[differs])
+    is_kept[first] = True
+    return Rows(*(part[is_kept] for part in rows))
+
+
 def best_settings(rows: Rows, steps: int, context: cb.Context) -> cb.Floats:
     """For standardised rows, after at most so many steps of L-BFGS."""
     mean_square = 2 * float(rows.inputs.var(axis=0, dtype=np.float64).sum())
@@ -70,6 +82,7 @@ def best_settings(rows: Rows, steps: int, context: cb.Context) -> cb.Floats:
     first = np.append(np.full(width, scale), math.log(FIRST_NOISE))
     if not (steps and width and rows.targets.any()):
         return first
+    rows = _without_copies(rows)
 
     def objective(settings: cb.Floats) -> tuple[float, cb.Floats]:
         loss, gradient = loss_and_gradient(settings, rows)

@@ -146,3 +146,10 @@ def test_probabilities_come_near_the_true_ones():
     found = model.predict_proba(X[500:])[:, 1]
     assert np.abs(found - chance[500:]).mean() < np.abs(y.mean() - chance[500:]).mean() / 2
     assert found.mean() == pytest.approx(chance[500:].mean(), abs=0.05)
+
+
+def test_copies_of_rows_do_not_pass_for_a_lack_of_noise():
+    X, y = samples.values(80)
+    once = samples.regress("gp", X, y).model_
+    twice = samples.regress("gp", np.vstack([X, X]), np.r_[y, y]).model_
+    assert twice.noise == pytest.approx(once.noise, rel=0.05)
