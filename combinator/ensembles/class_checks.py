@@ -18,6 +18,7 @@ TOO_MANY_TIMES = 1.5
 STANDARD_ERRORS = 4
 ROWS_TRIED = 500
 MOST_DIFFERING = 0.02  # ties and rounding part a few rows under any rule
+MOST_MOVED_BY_CALIBRATION = 0.15  # our own calibration of its scores parts some more
 
 
 def check_classes(
@@ -39,7 +40,8 @@ def _check_own_rules(members: Mapping[str, Fitted], x: Features) -> None:
                 continue
             probabilities = fitted.predict(x)
         passed_over = probabilities[np.arange(len(x)), codes] < probabilities.max(axis=1)
-        if passed_over.mean() > MOST_DIFFERING:
+        most = MOST_DIFFERING if fitted.calibration is None else MOST_MOVED_BY_CALIBRATION
+        if passed_over.mean() > most:
             warn(
                 f'The member "{name}" names classes by a rule of its own, such as a threshold, '
                 "but the ensemble uses only its probabilities. Put the threshold around the "

@@ -104,9 +104,33 @@ def test_leave_one_out_by_any_name_is_refused_a_free_combiner(cv):
         regress(cb.Stack(["constant"], "linear", cv), X, Y)
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("n_groups", [6, 10, 14])
+def test_a_free_combiner_gets_three_groups_in_each_fold_by_itself(n_groups):
+    x, y = numbered(140)
+    spy, groups = Spy(), np.arange(140) % n_groups
+    regress(cb.Stack([spy], "ols"), x, y, groups=groups)
+    held = [len(set(groups[rows])) for _, rows in spy.asked]
+    assert len(held) == n_groups // 3
+    assert np.mean(held) >= 3
+
+
 def test_a_free_combiner_on_one_group_a_fold_is_warned_of():
     with pytest.warns(cb.CombinatorWarning, match="fewer than 3 groups"):
         regress(cb.Stack(["constant"], "linear"), X, Y, groups=np.arange(200) // 40)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_calibrated_member_is_not_taken_for_one_with_a_threshold():
+    svm, moved = cb.learner("sklearn.LinearSVC"), []
+    for seed in range(6):
+        x, y = values(100, seed, noise=2)
+        model = classify(cb.Stack({"svm": svm}, cv=2), x, y > 1)
+        moved.append(np.mean(model.model_.members["svm"].native.predict(x) != model.predict(x)))
+    assert max(moved) > 0.02
+    x, y = values(200, noise=2)
+    with pytest.warns(cb.CombinatorWarning, match="a rule of its own"):
+        classify(cb.Stack([svm.replace(class_weight="balanced")], cv=2), x, y > 2)
 
 
 def test_in_time_the_summary_also_compares_on_common_rows():

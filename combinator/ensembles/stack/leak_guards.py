@@ -28,6 +28,13 @@ def refuse_leave_one_out(combiner: str) -> NoReturn:
     )
 
 
+def safe_count(data: Data, usual: int) -> int:
+    """The number of folds, lowered until each holds enough units, but to no fewer than two."""
+    if data.time is not None:
+        return usual
+    return max(2, min(usual, len(np.unique(data.units)) // FEWEST_UNITS_IN_FOLD))
+
+
 def check_fold_sizes(splits: Sequence[Split], data: Data, combiner: str) -> None:
     if data.time is not None or len(splits) == 1:
         return
@@ -43,7 +50,7 @@ def check_fold_sizes(splits: Sequence[Split], data: Data, combiner: str) -> None
         warn(
             f'The folds hold out fewer than {FEWEST_UNITS_IN_FOLD} {word} each, so "{combiner}" '
             "can read their targets off the held-out predictions and will look better than it "
-            'is. Use fewer folds, or a non-negative combiner such as "simplex".'
+            'is. Use a non-negative combiner such as "simplex", or larger folds.'
         )
     elif repeats > 1 + 1e-9 and explained > MOST_EXPLAINED_BY_REPEATS:
         warn(

@@ -20,7 +20,11 @@ from combinator.contracts.loss import Loss
 from combinator.data.dataset import Data, Task
 from combinator.ensembles.class_checks import check_classes
 from combinator.ensembles.stack.haste import HELD_OUT_IN_HASTE, Hurries
-from combinator.ensembles.stack.leak_guards import check_fold_sizes, refuse_leave_one_out
+from combinator.ensembles.stack.leak_guards import (
+    check_fold_sizes,
+    refuse_leave_one_out,
+    safe_count,
+)
 from combinator.ensembles.stack.members import MemberDropped, Members
 from combinator.ensembles.stack.model import StackModel
 from combinator.ensembles.stack.sampling import Holding
@@ -229,8 +233,11 @@ class Stack(Learner, CountsFits, WrapsMembers):
 
     def _splits(self, data: Data, context: Context) -> Sequence[Split]:
         """The folds. An early fold of an outer ensemble may have too few rows for any."""
+        cv = self.cv
+        if cv == "auto" and not self._combiner.traits.non_negative:
+            cv = safe_count(data, most_splits(cv, len(data)))
         try:
-            splits = folds_of(self.cv).splits(data, context.child("folds"))
+            splits = folds_of(cv).splits(data, context.child("folds"))
         except DataError:
             if context.is_outermost:
                 raise
