@@ -42,7 +42,12 @@ def as_learner(value: Any) -> Learner:
 
 
 def check_task(learner: Learner, task: Task) -> None:
-    if task not in (tasks := learner.traits.tasks):
+    if not (tasks := learner.traits.tasks):
+        raise SpecError(
+            f'"{kind_of(learner)}" serves neither values nor classes, since its parts serve '
+            "different ones. Change its learner."
+        )
+    if task not in tasks:
         raise SpecError(f'"{kind_of(learner)}" serves {" and ".join(tasks)}, not {task}.')
 
 
