@@ -89,7 +89,7 @@ if __name__ == "__main__":
     economy, tests, quantiles = read_economy(), {}, {}
     for ahead in HORIZONS:
         combined, latest = in_real_time(economy, ahead)
-        scores = cb.evaluate(combined)
+        scores = cb.evaluate(combined, horizon=ahead)
         tests[ahead] = *scores.loss[["ensemble", "(mean)", "no change"]], scores.p_value["(mean)"]
         bounds = combined.predict_quantiles(latest, LEVELS)[0]
         quantiles[latest.index[0]] = *combined.predict(latest), *bounds

@@ -77,11 +77,11 @@ def test_combined_forecasts_know_only_the_past():
         assert after == pytest.approx(before, nan_ok=True)
 
 
-def test_inflation_weights_beat_equal_ones_only_a_quarter_ahead(run, tmp_path, monkeypatch):
+def test_inflation_weights_gain_on_equal_ones_by_no_more_than_chance(run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = run("inflation.py")
     table, bounds = names["table"], names["fan"].drop(columns="forecast")
-    assert (table["p against equal"] < 0.05).tolist() == [True, False, False, False]
+    assert (table["p against equal"] > 0.05).all()
     assert table.loc[1, "combined"] < table.loc[1, "equal weights"]
     assert (table["combined"] < table["no change"]).all()
     assert (bounds[0.95] - bounds[0.05]).is_monotonic_increasing

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft, linalg, sparse, special
+from scipy import fft, linalg, special
 
 from combinator.arrays import Floats, Ints
 from combinator.data.dataset import Data
@@ -12,8 +12,9 @@ from combinator.data.dataset import Data
 TOLERATED_BIAS = 0.08
 LEAST_WAVES = 2
 MOST_WAVES = 100
-# What the square of skew adds to 1 / freedom, by the Edgeworth expansion of a 95% interval.
-COST_OF_SKEW = 0.9
+# What the square of skew adds to 1 / freedom, which is twice the term in the Edgeworth expansion of
+# a 95% interval, since the samples that miss show too little of their skew.
+COST_OF_SKEW = 2.0
 HARMLESS_SKEW = 0.25
 
 
@@ -53,7 +54,8 @@ class Estimate(NamedTuple):
     def figure_se(self) -> float:
         """`difference_se` for a figure with one long tail. Few rows then decide its error."""
         cost = COST_OF_SKEW * max(0.0, self.skew**2 - HARMLESS_SKEW**2)
-        return self._replace(freedom=max(1.0, 1 / (1 / self.freedom + cost))).difference_se
+        freedom = max(min(self.freedom, 2.0), 1 / (1 / self.freedom + cost))
+        return self._replace(freedom=freedom).difference_se
 
     def widened(self, factor: float) -> "Estimate":
         return self._replace(se=self.se * factor)
@@ -113,7 +115,7 @@ def serial_mean(
     if horizon and not _persists_beyond(series, horizon):
         se = unit * np.sqrt(count * (count - 1)) * diebold_mariano(series, horizon).se
         return Estimate(mean, float(se), 1 / (1 / (count - 1) + unevenness))
-    waves = _waves(series, gap) @ series
+    waves = fft.dct(series, norm="ortho")[1 : 1 + _count_waves(series, gap)]
     se = unit * np.sqrt((count - 1) * np.mean(np.square(waves)))
     return Estimate(mean, float(se), 1 / (1 / len(waves) + unevenness), _skew_of(pulls))
 
@@ -179,8 +181,8 @@ def _persists_beyond(series: Floats, horizon: int) -> bool:
     return bool(_correlation(series, horizon) > np.sqrt((1 + 2 * within) / len(series)))
 
 
-def _waves(series: Floats, gap: int) -> Floats:
-    """(waves, periods): the cosines that are slow beside the series' memory, and beside the gap."""
+def _count_waves(series: Floats, gap: int) -> int:
+    """How many cosines are slow beside the series' memory, and beside the gap."""
     count = len(series)
     most = min(count ** (2 / 3), count / (gap + 1), MOST_WAVES)
     # Noise can hide a long memory from neighbouring periods, so runs of them are tried too.
@@ -190,8 +192,7 @@ def _waves(series: Floats, gap: int) -> Floats:
             found = _correlation(totals, 1) if totals.any() else 0.0
             memory = np.clip(found + (1 + 3 * found) / runs, 1e-3, 1)
             most = min(most, runs * (1 - memory) / np.pi * np.sqrt(3 * TOLERATED_BIAS / memory))
-    number = min(max(LEAST_WAVES, round(most)), count - 1)
-    return np.asarray(fft.idct(np.eye(number, count, 1), norm="ortho"))
+    return min(max(LEAST_WAVES, round(most)), count - 1)
 
 
 def _within_groups(values: Floats, weight: Floats, groups: Ints, time: Ints, gap: int) -> float:
@@ -199,6 +200,10 @@ def _within_groups(values: Floats, weight: Floats, groups: Ints, time: Ints, gap
     pulls = weight * (values - np.average(values, weights=weight)) / weight.sum()
     periods = _codes(time)
     series = np.bincount(periods, pulls)
-    waves = _waves(series / np.abs(series).max(), gap)
-    by_group = sparse.csr_array((pulls, (groups, periods))) @ waves.T
-    return float(linalg.norm(by_group.ravel()) * np.sqrt(len(series) / len(waves)))
+    count = _count_waves(series / np.abs(series).max(), gap)
+    angles = np.pi * (np.arange(len(series)) + 0.5) / len(series)
+    sizes = [
+        linalg.norm(np.bincount(groups, pulls * np.cos(wave * angles)[periods]))
+        for wave in range(1, count + 1)
+    ]
+    return float(linalg.norm(sizes) * np.sqrt(2 / count))

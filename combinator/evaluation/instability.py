@@ -6,6 +6,8 @@ variance that comes from the luck of its fit. This part is measured by setting e
 beside its loss under the fits that other folds' stacks made without it.
 """
 
+from functools import cache
+
 import numpy as np
 
 from combinator.arrays import Floats, known_rows
@@ -20,16 +22,18 @@ SHARED = 0.5
 
 
 class Instability:
+    """`of_loss` and `of_difference` give the factor for a rival's standard error, 1 or more."""
+
     def __init__(self, judged: Judged, loss: Loss, errors: dict[str, Floats]) -> None:
         """errors : by rival, for each row of the data."""
         self._data, self._outer = judged.data, errors
         self._folds = [(fold, _errors(fold, judged, loss)) for fold in judged.inner]
+        self.of_loss, self.of_difference = cache(self._of_loss), cache(self._of_difference)
 
-    def of_loss(self, name: str) -> float:
-        """The factor for a rival's standard error, which is 1 or more."""
+    def _of_loss(self, name: str) -> float:
         return self._factor({self._known(name): 1.0})
 
-    def of_difference(self, name: str) -> float:
+    def _of_difference(self, name: str) -> float:
         base = self._known("ensemble")
         return 1.0 if name in (base, "ensemble") else self._factor({name: 1.0, base: -1.0})
 

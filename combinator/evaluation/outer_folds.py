@@ -222,8 +222,9 @@ def _inner(record: Record, weights: Any, winner: int, data: Data, split: Split) 
     filled = fill_gaps(record.predictions[kept])
     predictions = dict(zip(record.names, record.predictions[kept].swapaxes(0, 1), strict=True))
     predictions |= {"(mean)": filled.mean(axis=1), "(best)": filled[:, winner]}
-    if weights and np.isclose(sum(weights.values()), 1) and min(weights.values()) >= 0:
-        predictions["ensemble"] = np.einsum("rm...,m->r...", filled, list(weights.values()))
+    shares = [weights.get(name, 0) for name in record.names] if isinstance(weights, dict) else [0]
+    if np.isclose(sum(shares), 1) and min(shares) >= 0:
+        predictions["ensemble"] = np.einsum("rm...,m->r...", filled, shares)
     return Inner(rows[kept], predictions, len(split.test) / len(split.train))
 
 

@@ -76,7 +76,8 @@ def test_evaluate_scores_the_decisions_that_costs_lead_to(run, loans):
     missed = (chances * [1, 1, 4]).idxmax(axis=1) != loans["state"]
     paid = missed * np.where(loans["state"] == "lost", 4, 1)
     assert found["accuracy"] == pytest.approx(1 - missed.mean())
-    assert (found["cost"], found["cost_se"]) == pytest.approx((paid.mean(), paid.sem()))
+    assert found["cost"] == pytest.approx(paid.mean())
+    assert 1 <= found["cost_se"] / paid.sem() < 1.15  # it is widened for skew
     tables = run(command).stdout.split("\n\n")
     assert [table.split()[0] for table in tables] == ["loss", "accuracy", "brier", "cost"]
     assert "--metric: unknown metric" in run(f"evaluate {LOANS} --metric acu", 1).stderr

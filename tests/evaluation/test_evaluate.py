@@ -52,7 +52,7 @@ def test_independent_rows_get_a_paired_t_test():
     row = cb.evaluate(AVERAGE, OUTSIDE, Y).loc["b"]
     rmse = np.sqrt(SQUARES.mean())
     # The squares are skewed, which widens their error a little.
-    assert 1 <= row["se"] / (SQUARES["b"].sem() / (2 * rmse["b"])) < 1.03
+    assert 1 <= row["se"] / (SQUARES["b"].sem() / (2 * rmse["b"])) < 1.1
     assert row["difference"] == pytest.approx(rmse["b"] - rmse["ensemble"])
     peer = stats.ttest_rel(SQUARES["b"], SQUARES["ensemble"])
     assert row["p_value"] == pytest.approx(peer.pvalue)
