@@ -18,6 +18,8 @@ from combinator.contracts.fields import Count
 from combinator.contracts.learner import Learner, Model, Traits
 from combinator.contracts.loss import Loss
 from combinator.data.dataset import Data, Task
+from combinator.data.ranges import natural_range
+from combinator.data.wild_cells import without_wild_rows
 from combinator.ensembles.class_checks import check_classes
 from combinator.ensembles.stack.haste import HELD_OUT_IN_HASTE, Hurries
 from combinator.ensembles.stack.leak_guards import (
@@ -73,6 +75,10 @@ class Stack(Learner, CountsFits, WrapsMembers):
         set of about this many. The other rows then have no held-out prediction.
     recall : bool, default False
         On a table with copies of rows, put the wrapper "recall" around the stack.
+    bounded : bool, default False
+        Keep predicted values in the target's natural range: of its sign, and a share within 0 to 1.
+    omit_wild : bool, default False
+        Leave out the few rows that hold a wild cell. They then have no held-out prediction.
 
     Examples
     --------
@@ -96,6 +102,8 @@ class Stack(Learner, CountsFits, WrapsMembers):
     sample_above: Mapping[str, Count] | None = attrs.field(default=None, kw_only=True)
     most_held_out: Count | None = attrs.field(default=None, kw_only=True)
     recall: bool = attrs.field(default=False, kw_only=True)
+    bounded: bool = attrs.field(default=False, kw_only=True)
+    omit_wild: bool = attrs.field(default=False, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
         super().__attrs_post_init__()
@@ -161,6 +169,8 @@ class Stack(Learner, CountsFits, WrapsMembers):
         data, combiner = folds_of(self.cv).ordered(data), self._combiner
         if context.deadline and (hurried := self._in_haste(data, context)) is not None:
             return hurried
+        whole, limits = data, natural_range(data.y) if self.bounded and not data.n_classes else None
+        data, kept = without_wild_rows(whole) if self.omit_wild else (whole, None)
         members = Members(
             self._wrapped(), data, context, self.on_error == "drop", self.sample_above
         )
@@ -182,16 +192,25 @@ class Stack(Learner, CountsFits, WrapsMembers):
                 names = tuple(members.recipes)
                 made = holding.fits, holding.row_by_row_among(members.recipes)
                 combination, record = combine(
-                    names, collected, combiner, data, loss, own, judging, members.evidence, *made
+                    *(names, collected, combiner, whole, loss, own, judging, members.evidence),
+                    *made,
+                    kept=kept,
+                    limits=limits,
                 )
                 if record and holding.is_held.sum() < wanted:
                     record = attrs.evolve(record, is_partial=True)
                 fitted = refit(members, combination, self.keep_all)
                 model = StackModel(
-                    names, fitted, combination, record, members.dropped, members.cut_short
+                    names,
+                    fitted,
+                    combination,
+                    record,
+                    members.dropped,
+                    members.cut_short,
+                    limits=limits,
                 )
                 if data.n_classes and context.is_outermost:
-                    check_classes(model, fitted, record, data)
+                    check_classes(model, fitted, record, whole)
                 return model
 
     def comparable(self) -> "Stack":
