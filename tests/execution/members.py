@@ -74,6 +74,17 @@ class Endless(cb.Learner):
         return Level(data.y.mean())
 
 
+@attrs.frozen
+class Sparing(cb.Learner):
+    """Needs a minute for its first step, but allows it only a second of any limit."""
+
+    def fit(self, data, context):
+        if context.seconds_left < np.inf and context.within(1).seconds_left < 60:
+            context.cut_short("had no time for its first step")
+            return Level(0.0)
+        return Level(data.y.mean())
+
+
 def mixed(combiner="simplex", **more):
     """A stack with every kind of unit: folds, shortcuts, batches of draws, and a nested stack."""
     members = {

@@ -16,7 +16,7 @@ from sklearn.model_selection import cross_val_score
 import combinator as cb
 from combinator.ensembles.boost import run
 from tests.execution.boosts import BOOSTS, assert_same_boost, fit_boost
-from tests.execution.members import Endless, Level, Noted, Troubled, assert_same, mixed
+from tests.execution.members import Endless, Level, Noted, Sparing, Troubled, assert_same, mixed
 from tests.samples import classes, classify, regress, values
 
 X, y = values(80)
@@ -63,6 +63,13 @@ def test_a_worker_knows_the_time_limit_and_says_what_it_cut_short(on_cluster, tm
     )
     assert model.summary()["status"]["endless"] == "cut short: it would never end"
     assert not list(tmp_path.iterdir())
+
+
+def test_a_limit_that_is_not_reached_changes_nothing_on_a_worker(on_cluster):
+    stack = cb.Stack({"sparing": Sparing()}, cv=2)
+    model = on_cluster(cb.Regressor(stack, random_state=0, time_limit=1e6).fit, X, y)
+    assert_same(model, regress(stack, X, y), X)
+    assert "status" not in model.summary()
 
 
 def test_values_and_classes_come_out_as_on_one_thread(on_cluster):
