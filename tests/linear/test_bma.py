@@ -207,9 +207,18 @@ def test_more_columns_than_rows_need_a_sparse_prior():
     inclusion = fit(X, y, prior="beta_binomial", prior_size=3, **settings).summary()["inclusion"]
     assert list(np.flatnonzero(inclusion > 0.5)) == [0, 1]
     with pytest.warns(cb.CombinatorWarning) as caught:
-        fit(X, y, draws=1000)
+        fit(X, y, prior="uniform", draws=1000)
     assert ["overfit" in str(w.message) for w in caught] == [True, False]
     assert "chains disagree" in str(caught[1].message)
+
+
+@pytest.mark.filterwarnings("error::combinator.CombinatorWarning")
+def test_the_default_prior_suits_more_columns_than_rows():
+    X, _ = plain(230, 80)
+    truth = 3 * X[:, 0] - 2 * X[:, 1]
+    model = fit(X[:30], truth[:30] + np.random.default_rng(2).normal(size=30), draws=200_000)
+    assert list(np.flatnonzero(model.summary()["inclusion"] > 0.9)) == [0, 1]
+    assert np.std(model.predict(X[30:]) - truth[30:]) < 0.7
 
 
 def test_the_seed_decides_the_sample():

@@ -18,6 +18,7 @@ MOST_ENCODED_COLUMNS = 2000
 MOST_ENUMERATED = 25
 # A model has at least this many more rows than regressors, or its variances are not finite.
 SPARE_ROWS = 3
+ROWS_PER_EXPECTED_COLUMN = 10
 WORRYING_ERROR = 0.05
 # A mean square less a squared mean cannot give a standard deviation below this share of the mean.
 FAINTEST_SD = 1e-4
@@ -33,9 +34,10 @@ class LinearBMA(cb.Learner):
         Zellner's g. "uip" is the number of rows, "ric" the squared number of regressors, and
         "bric" the larger of the two. "hyper" averages over g under the hyper-g prior with a = 3,
         and "ebl" gives each model the g under which it is likeliest.
-    prior : {"uniform", "binomial", "beta_binomial"}, default "uniform"
+    prior : {"auto", "uniform", "binomial", "beta_binomial"}, default "auto"
         The prior over models. Each column is included with probability one half, with a fixed
-        probability, or with an unknown one that all share.
+        probability, or with an unknown one that all share. "auto" is "uniform" if the rows can fit
+        all the columns at once, and otherwise expects one regressor for every ten rows.
     prior_size : float, optional
         How many columns "binomial" or "beta_binomial" expects besides those in `always`. By
         default, half.
@@ -59,7 +61,7 @@ class LinearBMA(cb.Learner):
     """
 
     g: Literal["uip", "ric", "bric", "hyper", "ebl"] | cb.Positive = "uip"
-    prior: Literal["uniform", "binomial", "beta_binomial"] = "uniform"
+    prior: Literal["auto", "uniform", "binomial", "beta_binomial"] = "auto"
     prior_size: cb.Positive | None = None
     always: tuple[str | int, ...] = ()
     method: Literal["auto", "enumerate", "sample"] = "auto"
@@ -70,7 +72,7 @@ class LinearBMA(cb.Learner):
 
     def __attrs_post_init__(self) -> None:
         super().__attrs_post_init__()
-        if self.prior == "uniform" and self.prior_size is not None:
+        if self.prior in ("auto", "uniform") and self.prior_size is not None:
             raise cb.SpecError(
                 'it applies only with prior="binomial" or "beta_binomial".', "prior_size"
             )
@@ -156,7 +158,8 @@ class LinearBMA(cb.Learner):
             reason = f" for the {fixed} regressors in `always`" if fixed > 1 else ""
             raise cb.DataError(f'"linear_bma" needs {needed} rows{reason}, but has {n_rows}.')
         most = min(width, n_rows - SPARE_ROWS)
-        log_prior, log_odds = self._log_prior(design.candidates, stated)
+        chosen = self._for_shape(len(design.candidates), width - fixed, n_rows - fixed)
+        log_prior, log_odds = chosen._log_prior(design.candidates, stated)
         log_mass = priors.log_mass_within(log_prior, log_odds, np.diff(design.starts), most - fixed)
         if log_mass < np.log(0.5):
             advice = 'Use prior="beta_binomial" with a small `prior_size`.'
@@ -168,6 +171,17 @@ class LinearBMA(cb.Learner):
             )
         log_prior, g = log_prior - log_mass, self._g(design)
         return Space(design.correlation, design.starts, log_prior, log_odds, n_rows, g, most)
+
+    def _for_shape(self, count: int, width: int, n_rows: int) -> "LinearBMA":
+        """With "auto" settled, for `count` candidates that have `width` regressors in all."""
+        if self.prior != "auto":
+            return self
+        if width <= n_rows - SPARE_ROWS:
+            return self.replace(prior="uniform")
+        # The uniform prior would favour models that fit the rows all but exactly.
+        return self.replace(
+            prior="binomial", prior_size=count * min(n_rows / ROWS_PER_EXPECTED_COLUMN / width, 0.5)
+        )
 
     def _g(self, design: Design) -> float:
         n_rows, width = design.n_rows, len(design.regressors)
