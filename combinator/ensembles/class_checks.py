@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from combinator.arrays import Floats, known_rows, one_hot
+from combinator.arrays import Floats
+from combinator.combiners.base_rate import overrated_class
 from combinator.contracts.abilities import Decides, ability
 from combinator.data.dataset import Data
 from combinator.data.features import Features
@@ -14,8 +15,6 @@ from combinator.errors import located, warn
 from combinator.members.fitted import Fitted
 from combinator.members.guards import guarded
 
-TOO_MANY_TIMES = 1.5
-STANDARD_ERRORS = 4
 ROWS_TRIED = 500
 MOST_DIFFERING = 0.02  # ties and rounding part a few rows under any rule
 MOST_MOVED_BY_CALIBRATION = 0.15  # our own calibration of its scores parts some more
@@ -51,24 +50,12 @@ def _check_own_rules(members: Mapping[str, Fitted], x: Features) -> None:
 
 def _check_base_rate(chances: Floats, data: Data) -> None:
     """chances : (rows, classes), the ensemble's own probabilities; NaN where it has none."""
-    rows = known_rows(chances)
-    if not rows.any():
-        return
-    weight, cases = data.unit_weight[rows], one_hot(data.y, data.n_classes)
-    said, seen = (np.average(p[rows], axis=0, weights=weight) for p in (chances, cases))
-    expected = seen
-    if data.time is not None:  # a class that grows rarer is overrated by any honest forecast
-        order = np.argsort(data.time, kind="stable")
-        totals = np.cumsum((data.unit_weight[:, None] * cases)[order], axis=0)
-        so_far = totals / totals.sum(axis=1, keepdims=True)
-        expected = np.maximum(seen, so_far[rows[order]].max(axis=0))
-    error = np.sqrt(said * (1 - said) * (weight @ weight)) / weight.sum()
-    excess = said - np.maximum(TOO_MANY_TIMES * expected, expected + STANDARD_ERRORS * error)
-    if excess[code := int(excess.argmax())] > 0 and seen[code] > 0:
+    if overrated := overrated_class(chances, data):
+        code, said, seen = overrated
         label = data.labels[code] if data.labels else code
         warn(
-            f'The ensemble gives class "{label}" a mean probability of {said[code]:.2g}, but its '
-            f"base rate is {seen[code]:.2g}. Members with class weights do that, and this combiner "
+            f'The ensemble gives class "{label}" a mean probability of {said:.2g}, but its '
+            f"base rate is {seen:.2g}. Members with class weights do that, and this combiner "
             "does not restore the base rate. Remove any class weights, or use a stack with "
-            'combiner="linear".'
+            'combiner="simplex".'
         )
