@@ -26,6 +26,7 @@ from combinator_smooth.likelihood import best_settings, matern, profiled
 AMPLE_NOISE = 1e-3
 INTERVAL_CELLS = 2**21
 FOLDS = 5
+AMPLE_ROWS_PER_LENGTH = 20
 # The normal scores of the levels at which held-out errors are tabulated.
 SCORES = np.linspace(-5, 5, 101)
 
@@ -37,7 +38,7 @@ class ProcessModel(KernelSum, cb.HasQuantiles):
     noise : the variance in a row of mean weight, as a share of the signal's.
     weight : (centres,).
     follows_skew : whether skewed errors shape its intervals, as they do from format 3 on.
-    fold_errors : with groups or time, the quantiles at `SCORES` of standardised held-out errors.
+    fold_errors : the quantiles at `SCORES` of standardised held-out errors, if any were needed.
     """
 
     deviation: float
@@ -131,7 +132,8 @@ class GaussianProcess(cb.Learner):
         settings = self._search(data, context.within(context.seconds_left / 2))
         context.report(0.4)
         model = self._solve(data, settings, context)
-        if data.is_independent or not context.is_kept:
+        few_rows = min(AMPLE_ROWS_PER_LENGTH * (len(settings) - 1), 2 * self.search_rows)
+        if (data.is_independent and len(data) > few_rows) or not context.is_kept:
             return model
         return attrs.evolve(model, fold_errors=self._fold_errors(data, context.child("errors")))
 
@@ -148,7 +150,7 @@ class GaussianProcess(cb.Learner):
         return ProcessModel.restore(state)
 
     def _fold_errors(self, data: cb.Data, context: cb.Context) -> cb.Floats | None:
-        """The posterior takes what a group or a period shares for signal, and so is too sure."""
+        """The posterior is too sure if lengths fit noise, or what groups or periods share."""
         rows, errors = data.take(sample_of(data, self.centres, context)), []
         splits = cb.inner_splits(rows, FOLDS, context)
         for number, split in enumerate(splits):

@@ -73,6 +73,15 @@ def new_rows_are_covered(kind, rng):
     return np.mean((low < new[:, 1] + new[:, 0]) & (new[:, 1] + new[:, 0] < high))
 
 
+def gp_covers_new_rows(rng):
+    X = rng.normal(size=(230, 20))
+    y = X.sum(axis=1) / 4 + rng.normal(size=230) / 2
+    low, high = (
+        cb.Regressor("gp", random_state=0).fit(X[:40], y[:40]).predict_interval(X[40:], 0.9).T
+    )
+    return np.mean((low < y[40:]) & (y[40:] < high))
+
+
 def bic_is_sure_of_noise(kind, rng):
     table, rows = kind(rng)
     members = ["constant", *(cb.learner("linear", penalty=0, columns=[c]) for c in range(3))]
@@ -144,6 +153,7 @@ CELLS = [
         *(0.9, new_rows_are_covered, "both", 150),
         {few_groups: 0, survey: 0},
     ),
+    Cell("`gp`'s interval", "40 rows of 20 columns", 0.9, gp_covers_new_rows, 80, "below", 12),
     *cells("`bma` by BIC is sure of noise", 0.05, bic_is_sure_of_noise, "above", 150, {panel: 15}),
     *cells(
         "`bma` is sure of the wrong member",
