@@ -184,9 +184,10 @@ def test_perfect_forecasts_of_a_constant_have_a_page():
     assert "R²" not in page.text
 
 
-def test_a_bag_in_time_is_said_to_flatter(no_matplotlib, recwarn):
+def test_a_bag_in_time_is_judged_on_later_periods(no_matplotlib, recwarn):
     bag = regress(cb.Bag("stump", size=9, bootstrap="blocks"), *values(), time=np.arange(200))
-    assert "flatter a forecast" in cb.report(bag)
+    assert "flatter a forecast" not in cb.report(bag)
+    assert np.isnan(bag.held_out_prediction_[0])
     assert not recwarn
 
 
