@@ -18,7 +18,7 @@ from combinator.contracts.fields import Count
 from combinator.contracts.learner import Learner, Model, Traits
 from combinator.contracts.loss import Loss
 from combinator.data.dataset import Data, Task
-from combinator.data.ranges import natural_range
+from combinator.data.ranges import LARGEST, natural_range
 from combinator.data.wild_cells import without_wild_rows
 from combinator.ensembles.class_checks import check_classes
 from combinator.ensembles.stack.haste import HELD_OUT_IN_HASTE, Hurries
@@ -175,6 +175,8 @@ class Stack(Learner, CountsFits, WrapsMembers):
             self._wrapped(), data, context, self.on_error == "drop", self.sample_above
         )
         loss = loss_for(self.loss, data)
+        if loss.has_log_link and not limits:  # such a loss is of a mean that is never negative
+            limits = 0.0, LARGEST
         splits: Sequence[Split] = ()
         if combiner.traits.needs_held_out or self.cv != "auto":
             splits = self._splits(data, context)
