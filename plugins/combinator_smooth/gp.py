@@ -71,7 +71,7 @@ class ProcessModel(KernelSum, cb.HasQuantiles):
     def _reach(self, levels: cb.Floats) -> cb.Floats:
         """The quantiles of an error, in units of its `spread`."""
         if self.fold_errors is not None:
-            return np.interp(special.ndtri(levels), SCORES, self.fold_errors)
+            return np.asarray(np.interp(special.ndtri(levels), SCORES, self.fold_errors))
         if self.follows_skew and self.deviation:
             skewed = cb.error_quantiles(self._left_out_errors, self.weight, levels)
             if skewed is not None:
