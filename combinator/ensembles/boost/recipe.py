@@ -35,10 +35,13 @@ from combinator.execution.unit import dispatched
 from combinator.losses.choosing import as_loss, loss_for
 from combinator.members.guards import check, check_rules
 from combinator.members.parts import learners_of
-from combinator.resampling.splits import average_over_folds, hold_out_split
+from combinator.resampling.splits import average_over_folds, hold_out_split, inner_splits
 from combinator.specs.building import kind_of, resolve, resolve_learners
 
 WATCHED_FRACTION = 0.2
+# Fewer groups say too little about a new group's errors, so intervals then come from folds.
+LEAST_WATCHED_GROUPS = 10
+FOLDS = 5
 LONGEST_STEP = 0.4
 # Of a time limit. The rest is for gathering the rounds and predicting with them.
 TIME_FOR_ROUNDS = 0.9
@@ -186,8 +189,18 @@ class Boost(Learner, CountsFits):
         model = self._model(plan, [_whole_path(plan, data, context.child("refit", 0.5))], errors)
         if data.n_classes or not context.is_kept:
             return model
-        part = self._model(plan, [path]).predict(data.x.take(split.test))
-        return model.watching(data, average_over_folds([part], [split], len(data)))
+        splits, paths = [split], [path]
+        if _watches_few_groups(data, split) and context.seconds_left:
+            own = context.child("errors")
+            splits = inner_splits(data, FOLDS, own)
+            paths = [
+                _whole_path(plan, data.take(s.train), own.child(n)) for n, s in enumerate(splits)
+            ]
+        parts = [
+            self._model(plan, [p]).predict(data.x.take(s.test))
+            for p, s in zip(paths, splits, strict=True)
+        ]
+        return model.watching(data, average_over_folds(parts, splits, len(data)))
 
     def _hold_out(
         self, data: Data, context: Context, splits: Sequence[Split], patience: int
@@ -260,6 +273,12 @@ def _check_classes(learner: Learner, n_classes: int) -> None:
     for place, part in learners_of(learner).items():
         with located(*place):
             _check_classes(part, n_classes)
+
+
+def _watches_few_groups(data: Data, split: Split) -> bool:
+    if data.groups is None or data.time is not None:
+        return False
+    return len(np.unique(data.groups[split.test])) < LEAST_WATCHED_GROUPS
 
 
 def _begin(plan: Plan, data: Data, watched: Data | None, context: Context) -> Run:
