@@ -116,7 +116,7 @@ def evaluate(
 def _by_score(table: pd.DataFrame, metrics: list[str]) -> Iterator[pd.DataFrame]:
     """A table for the loss and one for each metric, since side by side they fit no terminal."""
     columns = [[name + suffix for suffix in SUFFIXES] for name in metrics]
-    subjects, heading = table.attrs.get("metrics", {}), table.columns.name or ""
+    subjects, heading = table.attrs.get("metrics", {}), str(table.columns.name)
     of_loss = table.attrs["loss"] if heading.split("; ")[0] == table.attrs["loss"] else None
     losses = table.drop(columns=[column for own in columns for column in own])
     yield losses.rename_axis(columns=of_loss)

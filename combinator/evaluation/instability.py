@@ -57,7 +57,7 @@ class Instability:
                     # of the variance of either.
                     if whole > 0:
                         shares.append((part / whole) ** 2 / (2 * fold.held_share + LEFT_OUT_INSIDE))
-        return float(np.sqrt(1 + SHARED * min(1.0, np.mean(shares)))) if shares else 1.0
+        return float(np.sqrt(1 + SHARED * min(1.0, float(np.mean(shares))))) if shares else 1.0
 
 
 def _errors(fold: Inner, judged: Judged, loss: Loss) -> dict[str, Floats]:

@@ -64,7 +64,9 @@ def metric_table(
 
     def score(member: str, rows: Mask) -> _Scored:
         own = data.take(np.flatnonzero(rows))
-        parts = [np.arange(len(own))] if fits is None else telling_fits(own.y, fits[rows])
+        parts: list[Ints] = [np.arange(len(own))]
+        if fits is not None:
+            parts = telling_fits(own.y, fits[rows])
         return _score(metric, own, predictions[member][rows], parts)
 
     table = pd.DataFrame(np.nan, list(predictions), [name + suffix for suffix in SUFFIXES])

@@ -145,7 +145,7 @@ def _error(rises: Floats, ways: list[Ints], data: Data) -> float:
     """The larger of the jackknives. `rises` is on all rows, and then without each block in turn."""
     errors, first = [], 1
     for blocks in ways:
-        weight = np.bincount(blocks, data.unit_weight)
+        weight = np.asarray(np.bincount(blocks, data.unit_weight), np.float64)
         moved = rises[0] - rises[first : first + len(weight)]
         mean = serial_mean if data.time is not None and first == 1 else clustered_mean
         found = mean(moved * (weight.sum() - weight) / weight, weight, np.arange(len(weight)))

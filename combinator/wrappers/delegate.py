@@ -5,8 +5,6 @@ from abc import abstractmethod
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-import attrs
-
 from combinator.arrays import Ints
 from combinator.contracts.abilities import HeldOutFit, HoldsOut, HoldsOutOneSet, Request, ability
 from combinator.contracts.context import Context
@@ -78,7 +76,7 @@ class Delegate(Learner, Forwarding, HoldsOutOneSet):
         model = around(own.model)
         if isinstance(model, Wrapped) and model.change:
             return HeldOutFit(model.output(own.predictions), model, row_by_row=own.row_by_row)
-        return attrs.evolve(own, model=model)
+        return HeldOutFit(own.predictions, model, own.votes, row_by_row=own.row_by_row)
 
     def prepare(self, x: Features, context: Context) -> "_Refitter":
         shown, around = self._shown(x)
