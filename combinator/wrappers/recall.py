@@ -21,6 +21,7 @@ from combinator.ensembles.record import Record
 from combinator.members.fitted import Fitted
 from combinator.members.guards import check
 from combinator.members.proxy import Proxy
+from combinator.wrappers.encode.terms import scored_positions
 from combinator.wrappers.wrapper import Wrapper
 
 STRENGTHS = 2.0 ** np.arange(-5, 8)
@@ -115,6 +116,9 @@ class Recall(Wrapper):
         record = getattr(model, "held_out", None)
         recurs = data.copies is not None and data.groups is None and data.time is None
         if record is None or not recurs or looks_multiplied(data):
+            return model
+        # Rare levels and free text have no codes, so rows that differ in them would pass for one.
+        if any(data.x.columns[position].pooled for position in scored_positions(data.x)):
             return model
         return _recalled(model, record, data) or model
 

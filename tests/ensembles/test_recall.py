@@ -72,3 +72,14 @@ def test_no_row_is_held_out_from_its_twin_with_another_target():
     flipped = (y > 0) ^ (np.random.default_rng(0).random(400) < 0.1)
     model = cb.Classifier(cb.Stack(["linear"], cv=5), random_state=0).fit(X, flipped)
     assert (model.held_out_.groupby(level=0).nunique() == 1).all(axis=None)
+
+
+def test_rows_that_differ_only_in_rare_text_are_not_taken_for_one():
+    who = np.random.default_rng(0).integers(600, size=900)
+    X = pd.DataFrame({"note": [f"note {n}" for n in who], "shop": who % 30})
+    y = np.random.default_rng(1).normal(size=30)[who % 30] + np.sin(who)
+    recalling, plain = (
+        cb.Regressor(STACK.replace(wrapper="encode", recall=recall), random_state=0).fit(X, y)
+        for recall in (True, False)
+    )
+    assert_array_equal(recalling.predict(X), plain.predict(X))
