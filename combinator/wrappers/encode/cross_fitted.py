@@ -27,7 +27,7 @@ from combinator.wrappers.wrapped import Wrapped
 from combinator.wrappers.wrapper import Wrapper
 
 REMEMBERED = 32  # enough for the folds of a stack inside those of `evaluate`
-JUDGING_FOLDS = 5
+JUDGING, JUDGING_FOLDS = "judging", 5
 # Of a time limit. A member of a stack may take more than its own time, since all share its scores.
 OWN_SHARE, MEMBERS_SHARE = 0.5, 2.0
 # Work that takes less is never cut.
@@ -127,7 +127,8 @@ class CrossFitted(Wrapper):
         if context.deadline is None:
             return self._learnt(data, 0, lambda: True, context)
         # A wrapper learns under the name "change", which is all the path of the outermost one.
-        share = OWN_SHARE if len(context.path) <= 1 else MEMBERS_SHARE
+        is_member = len(context.path) > 1 and context.path[0] != JUDGING
+        share = MEMBERS_SHARE if is_member else OWN_SHARE
         seconds, clock = seconds_of(context, share), context.deadline.clock
         end, costs = clock() + seconds, self.costs(data)
         way = next((n for n, cost in enumerate(costs) if sum(cost) <= seconds), len(costs) - 1)
@@ -140,7 +141,7 @@ class CrossFitted(Wrapper):
         return self._learnt(data, way, may_search, context)
 
     def _held_out(self, data: Data, context: Context) -> Floats | None:
-        own, data = context.child("judging"), ordered_by(self.learner, data)
+        own, data = context.child(JUDGING), ordered_by(self.learner, data)
         if not (splits := inner_splits(data, JUDGING_FOLDS, own)):
             return None
         cost = self.costs(data)[-1].fitting
