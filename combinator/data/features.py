@@ -265,8 +265,8 @@ class Features:
                 codes = np.nan_to_num(cells[position], nan=-1).astype(int)
                 cells[position] = np.array([*levels, np.nan], dtype=object)[codes]
                 if hashed := [c for c, level in enumerate(levels) if number_in(level) is not None]:
-                    rows = np.isin(codes, hashed)
-                    cells[position][rows] = self.text(position)[rows]
+                    is_hashed = np.isin(codes, hashed)
+                    cells[position][is_hashed] = self.text(position)[is_hashed]
         return pd.DataFrame(cells).set_axis(list(self.names), axis="columns")
 
 

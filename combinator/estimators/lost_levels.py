@@ -93,7 +93,7 @@ def _readers(learner: Learner, x: Features, data: Data) -> Iterator[tuple[Traits
         x = learner.features(x)
     parts = learners_of(learner).values()
     # Text that is read only by `Encode` leaves identifiers out.
-    may_encode = isinstance(learner, Encode) or ability(learner, WrapsMembers)
+    may_encode = isinstance(learner, Encode) or ability(learner, WrapsMembers) is not None
     adds_text = learner.traits.text and not all(part.traits.text for part in parts)
     if not parts or (adds_text and not may_encode):
         yield learner.traits, x.names

@@ -22,13 +22,14 @@ def without_private_labels(index: pd.Index) -> pd.Index:
         return pd.MultiIndex.from_arrays(levels)
     if isinstance(index, pd.CategoricalIndex):
         counts = np.bincount(index.codes[index.codes >= 0], minlength=len(index.categories))
-        renamed: pd.Index = index.rename_categories(_concealed(index.categories, counts))
+        renamed: pd.Index = index.rename_categories([*_concealed(index.categories, counts)])
         return renamed
     if not pd.api.types.is_string_dtype(index.dtype):
         return index
     codes, distinct = pd.factorize(_as_plain(index))
     labels = _concealed(pd.Index(distinct), np.bincount(codes[codes >= 0]))
-    return pd.Index(np.array([*labels, None], object)[codes], name=index.name)
+    hashed: pd.Index = pd.Index(np.array([*labels, None], object)[codes], name=index.name)
+    return hashed
 
 
 def _concealed(labels: pd.Index, counts: Any) -> pd.Index:
@@ -40,7 +41,8 @@ def _concealed(labels: pd.Index, counts: Any) -> pd.Index:
     stems = {found and found[1] for found in map(_NUMBERED.fullmatch, map(str, plain))}
     if len(stems) == 1 and None not in stems:
         return labels
-    return pd.Index(concealed(plain, counts))
+    hashed: pd.Index = pd.Index(concealed(plain, counts))
+    return hashed
 
 
 def _as_plain(labels: Any) -> Any:
