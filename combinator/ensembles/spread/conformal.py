@@ -34,14 +34,14 @@ def independent_count(values: Floats, weight: Floats, clusters: Ints | None) -> 
     of being in either tail, or far from the middle.
     """
     rows = effective_count(weight)
-    if clusters is None or (least := effective_count(np.bincount(clusters, weight))) < 1 + 1e-9:
+    if clusters is None or (least := effective_count(_totals(clusters, weight))) < 1 + 1e-9:
         return rows
     _, places = np.unique(values, return_inverse=True)
-    ranks, effect = _middles(np.bincount(places, weight))[places], 1.0
+    ranks, effect = _middles(_totals(places, weight))[places], 1.0
     for score in ranks < TAIL, ranks > 1 - TAIL, np.abs(ranks - 0.5):
         own = weight * (score - np.average(score, weights=weight))
         if (alone := own @ own) > 1e-12 * (weight @ weight):
-            together = np.square(np.bincount(clusters, own)).sum()
+            together = np.square(_totals(clusters, own)).sum()
             effect = max(effect, float(together / alone * least / (least - 1)))
     return max(least, rows / effect)
 
@@ -71,6 +71,10 @@ def central_range(errors: Floats, weight: Floats, count: float, level: float) ->
     freedom = max(LEAST_FREEDOM, count - 1)
     far, near = special.stdtrit(freedom, (1 + np.array([level, reached])) / 2)
     return np.asarray(median + (np.array([low, high]) - median) * far / near)
+
+
+def _totals(codes: Ints, values: Floats) -> Floats:
+    return np.asarray(np.bincount(codes, values), np.float64)
 
 
 def _middles(weight: Floats) -> Floats:
