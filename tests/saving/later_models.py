@@ -92,6 +92,9 @@ def added_by_format_3():
     yield "recall", cb.Regressor(stack, random_state=0).fit(again, y[rows])
     exposed = cb.Regressor(cb.Stack(["linear"], cv=2), random_state=0, roles={"exposure": "years"})
     yield "amounts", exposed.fit(X[["size", "years"]], np.round(y * X["years"] / 5))
+    balanced = cb.Stack([cb.learner("sklearn.LogisticRegression", class_weight="balanced")], cv=2)
+    is_rare = np.arange(ROWS) % 11 == 0
+    yield "rescaled", cb.Classifier(balanced, random_state=0).fit(X[["share"]], is_rare)
 
 
 def models_of_later_formats():
