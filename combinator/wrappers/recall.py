@@ -1,5 +1,6 @@
 """`recall`: a new row that equals some training rows also learns from their targets."""
 
+import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -28,6 +29,7 @@ STRENGTHS = 2.0 ** np.arange(-5, 8)
 LEAST_GAIN = 0.01
 # Keys are of size 1. Sums of equal cells in another order differ by far less than this.
 SAME_KEY = 1e-13
+MISSING = math.e  # in units of the largest cell, so that no real cell has it
 
 
 @attrs.frozen(eq=False)
@@ -156,12 +158,12 @@ def _keys(x: Any, scales: Floats) -> Floats:
     factors = roots / roots.sum() / scales
     if x.is_sparse:
         cells = x.sparse
-        cells.data = np.where(np.isnan(cells.data), np.e * scales[cells.indices], cells.data)
+        cells.data = np.where(np.isnan(cells.data), MISSING * scales[cells.indices], cells.data)
     else:
-        cells = np.where(np.isnan(x.values), np.e * scales, x.values)
+        cells = np.where(np.isnan(x.values), MISSING * scales, x.values)
     keys: Floats = cells @ factors
     return keys
 
 
-def _by_row(values: Floats, like: Floats) -> Floats:
+def _by_row(values: Array, like: Floats) -> Floats:
     return values[(slice(None), *[None] * (like.ndim - 1))]

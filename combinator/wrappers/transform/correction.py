@@ -68,7 +68,7 @@ class Errors(NamedTuple):
     units: Ints
 
     def take(self, rows: Ints) -> "Errors":
-        return Errors(*(array[rows] for array in self))
+        return self._make(array[rows] for array in self)
 
 
 def learn_correction(rows: Errors, is_category: list[bool]) -> Correction | None:
