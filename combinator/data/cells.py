@@ -25,6 +25,8 @@ Cells: TypeAlias = "pd.Series[Any]"
 MANY_LEVELS = 255
 MOST_LEVELS = 1000
 RARE_BELOW = 10
+# In hours. A fit on one season has not seen the other's offset.
+SUMMER_TIME = 1
 
 _ISO_DATE = re.compile(r"[12]\d{3}-\d\d|\d{4}-\d\d-\d\d([T ]\d\d:[\d:.]+ ?(Z|[+-][\d:]+)?)?")
 _DURATION = re.compile(r"-?\d+ days?(,? \+?\d\d?:\d\d:[\d.]+)?")
@@ -171,10 +173,11 @@ def _of_kind(name: str, kind: Any, cells: Cells) -> Column:
         return Column(name, kind)
     if not zoned[0]:
         return Column(name, kind, zoned=False)
-    if zone := _zone_of(cells):
+    if (zone := _zone_of(cells)) and not zone.startswith(("UTC+", "UTC-")):
         return Column(name, kind, zoned=True, zone=zone)
     hours = hours_ahead(cells.dropna())
-    return Column(name, kind, zoned=True, offsets=(float(hours.min()), float(hours.max())))
+    offsets = float(hours.min()), float(hours.max())
+    return Column(name, kind, zoned=True, zone=zone, offsets=offsets)
 
 
 def _zone_of(cells: Cells) -> str | None:
@@ -280,15 +283,19 @@ def read_local_days(column: Column, cells: Cells) -> Floats:
     days = read_cells(column, cells)
     if not (zoned := have_zones(cells) & ~np.isnan(days)).any():
         return days
-    cells = cells[zoned]
+    cells, season = cells[zoned], np.zeros(1)
     if column.zone is not None and _zone_of(cells) != column.zone:
+        if column.offsets:  # a fixed offset may be one season of a zone, but UTC is no local clock
+            hours = hours_ahead(cells)
+            ahead = np.round(hours - column.offsets[0], 2)
+            season = np.where((np.abs(ahead) == SUMMER_TIME) & (hours != 0), ahead / 24, 0.0)
         cells = moments_of(cells).dt.tz_convert(zone_named(column.zone))
     if cells.dtype.kind == "M":
         cells = cells.dt.tz_localize(None)
     else:
         cells = pd.Series([_without_zone(cell) for cell in cells.tolist()], dtype=object)
     days = days.copy()
-    days[zoned] = _as_floats("date", cells)
+    days[zoned] = _as_floats("date", cells) + season
     return days
 
 

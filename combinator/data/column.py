@@ -24,7 +24,7 @@ class Column:
         free text, its kind is "empty". `Features.text` still has them.
     zoned : whether its dates had a time zone; None if only some did.
     zone : the name of that zone, if the column had one for all of its dates.
-    offsets : if it had none, the least and greatest hours by which its dates were ahead of UTC.
+    offsets : if it had none or a fixed one, the least and most hours that it was ahead of UTC.
     spelling : how text writes its cells: the layout of dates, or the decimal mark of amounts.
     order : the names of periods that have only an order. A cell is read as its place among them.
 

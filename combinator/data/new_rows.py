@@ -3,7 +3,7 @@
 import numpy as np
 
 from combinator.arrays import Array, Floats
-from combinator.data.cells import have_zones, hours_ahead, shown
+from combinator.data.cells import SUMMER_TIME, have_zones, hours_ahead, shown
 from combinator.data.column import Column
 from combinator.data.features import Features
 from combinator.data.ranges import LARGEST
@@ -19,8 +19,6 @@ from combinator.errors import (
 )
 
 MOST_NAMED = 5
-# In hours. A fit on one season has not seen the other's offset.
-SUMMER_TIME = 1
 
 
 class Watch:
@@ -88,7 +86,7 @@ class Watch:
                 f"has {'no' if column.zoned else 'a'} time zone, unlike this column at fit, and a "
                 "time without one counts as UTC. Give both a zone, or neither."
             )
-            if column.offsets and not odd.any():
+            if column.offsets and column.zone is None and not odd.any():
                 (low, high), hours = column.offsets, hours_ahead(cells)
                 odd = (hours < low - SUMMER_TIME) | (hours > high + SUMMER_TIME)
                 seen = f"{low:+g}" + f" to {high:+g}" * (high > low)

@@ -147,6 +147,8 @@ def test_the_last_day_is_a_date(last):
     [
         (dt.timezone(dt.timedelta(hours=-5), "EST"), dt.timezone(dt.timedelta(hours=-4), "EDT")),
         (ZoneInfo("Europe/Berlin"), ZoneInfo("Europe/Berlin")),
+        (dt.timezone(dt.timedelta(hours=1)), dt.timezone(dt.timedelta(hours=2))),
+        (dt.timezone(dt.timedelta(hours=-5)), ZoneInfo("America/New_York")),
     ],
 )
 def test_a_date_keeps_its_own_clock(winter, summer):
@@ -155,3 +157,10 @@ def test_a_date_keeps_its_own_clock(winter, summer):
     noon = dt.datetime(2040, 7, 1, 12, tzinfo=summer)
     for new in {"at": noon}, pd.DataFrame({"at": [noon]}), {"at": noon.isoformat()}:
         assert schema.read(new).local_days(0) % 1 == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize("moment", ["2040-01-03T11:00+00:00", "2040-01-03T20:00+09:00"])
+def test_a_date_from_elsewhere_goes_by_the_fixed_offset_of_the_fit(moment):
+    fit = pd.DataFrame({"at": pd.to_datetime(["2040-01-01T09:00+01:00", "2040-01-02T09:00+01:00"])})
+    schema = read_training(fit, [0, 1], "regression").schema
+    assert schema.read({"at": moment}).local_days(0) % 1 == pytest.approx(0.5)
