@@ -17,7 +17,10 @@ from combinator.registry.plugins import installed
 from tests.samples import Spy, classes, classify, numbered, regress, tree, values
 
 SETTINGS = {
-    **{name: {"learner": "stump"} for name in ("calendar", "digest", "encode", "recall", "scored")},
+    **{
+        name: {"learner": "stump"}
+        for name in ("blank_wild", "calendar", "digest", "encode", "recall", "scored")
+    },
     "bag": {"learner": "stump", "size": 3},
     "boost": {"learner": "stump", "rounds": 3},
     "by_task": {"regression": "stump", "classification": "stump"},
