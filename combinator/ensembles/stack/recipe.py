@@ -17,6 +17,7 @@ from combinator.contracts.context import Context
 from combinator.contracts.fields import Count
 from combinator.contracts.learner import Learner, Model, Traits
 from combinator.contracts.loss import Loss
+from combinator.contracts.recipe import State
 from combinator.data.dataset import Data, Task
 from combinator.data.ranges import LARGEST, natural_range
 from combinator.data.wild_cells import without_wild_rows
@@ -214,6 +215,9 @@ class Stack(Learner, CountsFits, WrapsMembers):
                 if data.n_classes and context.is_outermost:
                     check_classes(model, fitted, record, whole)
                 return model
+
+    def restore(self, state: State) -> StackModel:
+        return StackModel(**state)
 
     def comparable(self) -> "Stack":
         learns = self._combiner.traits.needs_held_out
