@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from combinator.arrays import Floats
+from combinator.arrays import Floats, Ints
 
 LARGEST = float(np.finfo(np.float64).max)
 # A side of the median with this many cells says little about its tail, and its margin doubles.
@@ -36,6 +36,16 @@ def without_wild(cells: Floats) -> Floats:
     if cells[0] in MISSING_CODES and coded <= LARGEST_WILD_SHARE * len(cells) and cells[coded] >= 0:
         first = max(first, coded)
     return cells[first:last]
+
+
+def resumes(cells: Floats, time: Ints, ordinary: Floats) -> bool:
+    """Whether the cells beyond the `ordinary` ones are periods on the far side of a long pause.
+
+    They then run with the time, and have several values at one end, where a missing code has one.
+    """
+    ends = cells[cells < ordinary[0]], cells[cells > ordinary[-1]]
+    falls = np.diff(cells[np.lexsort((cells, time))]) < 0
+    return not falls.any() and any(len(np.unique(end)) > 1 for end in ends)
 
 
 def _count_wild(cells: Floats, trim: int) -> int:

@@ -23,7 +23,7 @@ from combinator.data.features import Features, Table
 from combinator.data.given import Given, holds_more
 from combinator.data.lineage import HAND_MADE, Lineage
 from combinator.data.new_rows import Watch
-from combinator.data.ranges import reach_of, without_wild
+from combinator.data.ranges import reach_of, resumes, without_wild
 from combinator.data.source import Source
 from combinator.data.sparse_cells import Sparse, as_dense, dense_columns, filled
 from combinator.errors import DataError, Place, warn
@@ -134,11 +134,13 @@ def read_training_table(
     kept: Ints | None = None,
     names: list[str] | None = None,
     describers: Mapping[str, Callable[[str, Cells], Column]] | None = None,
+    time: Ints | None = None,
 ) -> tuple[Schema, Features]:
     """Learn the schema from the `kept` rows (None for all), and read them.
 
     names : for columns that were cut from a wider array, what they were called there.
     describers : by name, for columns whose role decides how they are read.
+    time : each kept row's period.
     """
     if source.n_columns == 0:
         raise DataError(
@@ -170,7 +172,7 @@ def read_training_table(
         )
     _refuse_infinity(columns, matrix, kept)
     matrix = _within_range(columns, matrix, kept)
-    columns = tuple(map(_measure, columns, columns_of(matrix)))
+    columns = tuple(_measure(*each, time) for each in zip(columns, columns_of(matrix), strict=True))
     schema = Schema(columns, named=source.names is not None)
     return schema, Features(
         Table(columns, matrix, source.frame, Lineage(schema), schema.given(source), kept)
@@ -209,7 +211,7 @@ def _read_cell_by_cell(columns: tuple[Column, ...], source: Source) -> Floats:
     return matrix
 
 
-def _measure(column: Column, cells: Floats) -> Column:
+def _measure(column: Column, cells: Floats, time: Ints | None = None) -> Column:
     known = cells[~np.isnan(cells)]
     if not len(known):
         return Column(column.name, "empty", has_missing=True, pooled=column.pooled)
@@ -220,6 +222,8 @@ def _measure(column: Column, cells: Floats) -> Column:
     half = len(known) // 2
     median = float(known[half] if len(known) % 2 else (known[half - 1] + known[half]) / 2)
     ordinary = without_wild(known)
+    if time is not None and len(ordinary) < len(known) and resumes(cells, time, ordinary):
+        ordinary = known
     span = float(ordinary[0]), float(ordinary[-1])
     return attrs.evolve(column, fill=median, span=span, reach=reach_of(ordinary))
 

@@ -89,7 +89,8 @@ def _read(
     groups = None if groups is None else read("groups", groups, vectors.read_groups)
     time, periods = (None, None) if time is None else read("time", time, vectors.read_periods)
     describers = {roles.names[role]: _DESCRIBERS[role] for role in roles.features}
-    schema, x = read_training_table(source, kept if len(kept) < n_rows else None, names, describers)
+    some = kept if len(kept) < n_rows else None
+    schema, x = read_training_table(source, some, names, describers, time)
     classes: Array | None = None
     if task == "classification":
         classes, y = read("y", y, vectors.read_labels)

@@ -249,3 +249,12 @@ def test_an_export_blanks_corrects_and_bounds_alike(tmp_path):
         session = runtime.InferenceSession(tmp_path / "model.onnx")
         found = session.run(None, {name: X[[name]].to_numpy() for name in X})[0]
         assert found.ravel() == pytest.approx(model.predict(X))
+
+
+@pytest.mark.filterwarnings("error")
+def test_periods_after_a_long_pause_are_not_wild():
+    day = np.r_[:100, 700:706]
+    y = day / 10 + np.random.default_rng(0).normal(0, 0.1, len(day))
+    stack = cb.Stack(["linear"], wrapper="encode", omit_wild=True)
+    model = cb.Regressor(stack, roles={"time": "day"}).fit(pd.DataFrame({"day": day}), y)
+    assert model.predict({"day": 706}) == pytest.approx(70.6, abs=0.5)
