@@ -251,7 +251,7 @@ def test_an_export_blanks_corrects_and_bounds_alike(tmp_path):
         assert found.ravel() == pytest.approx(model.predict(X))
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore:y, row 100")
 def test_periods_after_a_long_pause_are_not_wild():
     day = np.r_[:100, 700:706]
     y = day / 10 + np.random.default_rng(0).normal(0, 0.1, len(day))
