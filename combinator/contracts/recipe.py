@@ -88,7 +88,13 @@ class Adapted(Protocol):
 
 
 class Stateful:
-    """A fitted object. It never changes. `cb.load` calls its `validate()`, if it has one."""
+    """A fitted object. It never changes. `cb.load` calls its `validate()`, if it has one.
+
+    Files know a class by its top package and its own name, such as "my_plugin.CurveModel". A class
+    that is renamed, or moves to another package, states that former name as its `stored_name`.
+    """
+
+    stored_name: ClassVar[str]
 
     def state(self) -> State:
         """JSON values, arrays, recipes and nested fitted objects; by default its attrs fields."""

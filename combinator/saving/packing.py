@@ -19,6 +19,7 @@ from combinator.estimators.result import Result
 from combinator.members.fitted import Fitted
 from combinator.registry.plugins import HOOKS
 from combinator.saving.arrays import is_plain
+from combinator.saving.class_names import import_path, stored_name
 from combinator.saving.foreign import dump_foreign
 from combinator.saving.records import NAMES, PLACES, SHARED
 from combinator.saving.restorers import restorer
@@ -132,7 +133,7 @@ class Packer:
         fields = {key: self._under(key, item) for key, item in state.items()}
         if self._owner and (recipe := restorer(value, state, self._owner)):
             return {"restored": [self.pack(recipe), fields]}
-        return {"class": [f"{type(value).__module__}.{type(value).__qualname__}", fields]}
+        return {"class": [stored_name(type(value)), fields, import_path(type(value))]}
 
 
 def _as_it_came(value: Any) -> Any:

@@ -39,7 +39,6 @@ from combinator.learners.constant import ConstantModel
 from combinator.learners.forecast_column import ForecastColumnModel
 from combinator.members.fitted import Fitted
 from combinator.wrappers.change import NewColumns
-from combinator.wrappers.recall import Recalled
 from combinator.wrappers.wrapped import Wrapped
 
 RECORDS: dict[str, type] = {
@@ -63,7 +62,6 @@ RECORDS: dict[str, type] = {
     "outside": ForecastColumnModel,
     "path": Path,
     "pooled": Pooled,
-    "recalled": Recalled,
     "rescaled": Rescaled,
     "result": Result,
     "roles": RoleColumns,

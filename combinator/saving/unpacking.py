@@ -1,16 +1,17 @@
 """Fitted objects from their JSON. Nothing is imported or called because a file names it."""
 
 import datetime
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from combinator.arrays import Array
-from combinator.contracts.recipe import Recipe, State, Stateful
+from combinator.contracts.recipe import Recipe, State
 from combinator.errors import located
-from combinator.registry.plugins import HOOKS, installed
+from combinator.registry.plugins import HOOKS
+from combinator.saving.class_names import default_name, fitted_class
 from combinator.saving.records import PLACES, build_record
 from combinator.saving.row_labels import index_from
 from combinator.specs.building import resolve
@@ -74,8 +75,10 @@ class Unpacker:
                 return index_from(self.unpack(content))
             case "restored", [recipe, fields]:
                 return validated(self.unpack(recipe).restore(self._state(fields)))
-            case "class", [name, fields]:
-                return validated(_fitted_class(name)(**self._state(fields)))
+            case "class", [name, fields, path]:
+                return validated(fitted_class(name, path)(**self._state(fields)))
+            case "class", [path, fields]:  # formats 1 and 2 give only the import path
+                return self.unpack({"class": [default_name(path), fields, path]})
             case "skops", int():
                 self.places.add(self._place)
                 return self._foreign(content)
@@ -113,19 +116,3 @@ def _refuse_grids(value: Any) -> None:
     if isinstance(value, dict | list | tuple):
         for item in value.values() if isinstance(value, dict) else value:
             _refuse_grids(item)
-
-
-def _fitted_class(name: str) -> type[Stateful]:
-    """Only among those that the installed plugins have already defined."""
-    installed()
-    for kind in _subclasses(Stateful):
-        if f"{kind.__module__}.{kind.__qualname__}" == name:
-            return kind
-    raise ValueError(f"no installed plugin defines {name[:200]}")
-
-
-def _subclasses(kind: type[Stateful]) -> Iterator[type[Stateful]]:
-    """The latest first, since attrs leaves behind each class that it rebuilds with slots."""
-    for subclass in reversed(kind.__subclasses__()):
-        yield subclass
-        yield from _subclasses(subclass)

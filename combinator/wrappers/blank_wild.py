@@ -30,6 +30,8 @@ class BlankWild(Wrapper):
 class Fences(Change):
     """lowest, highest : (columns,) a cell beyond them counts as missing, in a new row too."""
 
+    stored_name = "combinator.Fences"
+
     lowest: Floats
     highest: Floats
 

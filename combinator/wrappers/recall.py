@@ -41,6 +41,8 @@ class Recalled(Proxy, HasParts, Exports):
     shares : the share of a prediction that each mean makes up.
     """
 
+    stored_name = "combinator.Recalled"
+
     model: Fitted
     lineage: Lineage
     scales: Floats

@@ -5,7 +5,6 @@ They were saved on Python 3.11, each beside what it predicted. `write` makes tod
 
 import datetime
 import json
-import pkgutil
 import subprocess
 import sys
 import zipfile
@@ -20,7 +19,7 @@ from sklearn.svm import SVR
 
 import combinator as cb
 from combinator.registry.plugins import installed
-from combinator.saving import archive, records
+from combinator.saving import archive, class_names, records
 from tests.saving import awkward_models, later_models
 from tests.saving.models import answers, fitted, portable, table, target
 from tests.saving.own_plugin import ODD_VALUES, Medley
@@ -48,6 +47,14 @@ combinator_sklearn.models.EstimatorModel
 combinator_sklearn.models.VotingModel
 combinator_xgboost.learner.XGBoostModel
 tests.saving.own_plugin.Notes
+"""
+LATER_CLASSES = """
+combinator.wrappers.encode.calendar.CalendarParts
+combinator.wrappers.encode.digest.Digested
+combinator.wrappers.encode.scores.Scorer
+combinator.wrappers.encode.scores.Scores
+combinator.wrappers.encode.terms.Vocabulary
+combinator.wrappers.transform.scale.Scale
 """
 LABELS = {
     "date_labels": [datetime.date(2020, 1, 1), datetime.date(2021, 1, 1)],
@@ -188,15 +195,14 @@ def test_the_later_models_hold_every_record_that_came_after_format_1(tmp_path):
     assert set(records.RECORDS) - set(RECORDS.split()) - held == set()
 
 
-def test_a_new_process_has_the_bundled_classes_once_the_plugins_are_loaded():
-    program = "import sys, combinator as cb; cb.learner('linear'); print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    modules = {name.rpartition(".")[0] for name in CLASSES.split()}
-    assert modules - set(loaded) == {"tests.saving.own_plugin"}
-
-
-def test_the_one_class_that_no_file_here_names_stays_too():
-    """It holds a raw scikit-learn tree, which other versions of that library may not open."""
-    name = "combinator_sklearn.models.TreeModel"
-    kind = pkgutil.resolve_name(name)
-    assert f"{kind.__module__}.{kind.__qualname__}" == name
+def test_a_new_process_finds_the_bundled_classes_without_their_libraries():
+    # No file here holds the raw scikit-learn tree, which other versions of it may not open.
+    paths = [*CLASSES.split()[:-1], *LATER_CLASSES.split(), "combinator_sklearn.models.TreeModel"]
+    program = f"""
+import sys
+from {class_names.__name__} import default_name, fitted_class
+for path in {paths}:
+    fitted_class(default_name(path), path)
+assert not sys.modules.keys() & {{"lightgbm", "xgboost"}}
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)

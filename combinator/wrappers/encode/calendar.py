@@ -36,6 +36,8 @@ class Calendar(Wrapper):
 class CalendarParts(Change):
     """parts : each with the position of its column."""
 
+    stored_name = "combinator.CalendarParts"
+
     parts: tuple[tuple[int, str], ...]
 
     def features(self, x: Features) -> Features:

@@ -66,6 +66,8 @@ class Digested(Change):
     cross_fitted : the training rows' scores, which are not saved.
     """
 
+    stored_name = "combinator.Digested"
+
     kept: Ints
     coefficients: Floats
     intercept: Floats

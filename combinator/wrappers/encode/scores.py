@@ -96,6 +96,8 @@ class Scored(CrossFitted):
 class Scorer(Stateful):
     """coefficients : (terms, scores), for the vocabularies side by side."""
 
+    stored_name = "combinator.Scorer"
+
     name: str
     vocabularies: tuple[Vocabulary, ...]
     coefficients: Floats
@@ -120,6 +122,8 @@ class Scores(Change):
     blank : the scored columns with missing cells, which would pass for rare levels.
     cross_fitted : the training rows' scores, which are not saved.
     """
+
+    stored_name = "combinator.Scores"
 
     scorers: tuple[Scorer, ...]
     kept: tuple[tuple[int, tuple[int, ...]], ...]

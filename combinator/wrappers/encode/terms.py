@@ -46,6 +46,8 @@ class Vocabulary(Stateful):
         level has a hash that no exported file can make, so `levels` lists those of a pooled column.
     """
 
+    stored_name = "combinator.Vocabulary"
+
     position: int
     unit: Unit
     hashes: Array

@@ -36,6 +36,8 @@ class Correction(Stateful):
     slopes : (terms,)
     """
 
+    stored_name = "combinator.Correction"
+
     inputs: Ints
     starts: Floats
     widths: Floats

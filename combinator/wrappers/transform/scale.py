@@ -26,6 +26,8 @@ class Scale(Change):
     correction : each row's own factor for its mean above the floor, if rows differ.
     """
 
+    stored_name = "combinator.Scale"
+
     name: Name
     unit: float = 1.0
     floor: float = 0.0
