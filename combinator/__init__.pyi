@@ -86,7 +86,6 @@ from .explaining.dependence import effect as effect
 from .explaining.explanation import Explanation as Explanation
 from .explaining.shapley import explain as explain
 from .explaining.shuffling import importance as importance
-from .exporting.to_onnx import to_onnx as to_onnx
 from .files.spec_file import from_toml as from_toml
 from .files.spec_file import to_toml as to_toml
 from .forests.descent import Descends as Descends
@@ -109,6 +108,7 @@ from .resampling.cv import folds as folds
 from .resampling.splits import average_over_folds as average_over_folds
 from .resampling.splits import hold_out_split as hold_out_split
 from .resampling.splits import inner_splits as inner_splits
+from .saving.export import to_onnx as to_onnx
 from .saving.model_file import load as load
 from .saving.model_file import save as save
 from .specs.building import booster as booster

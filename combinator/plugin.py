@@ -21,6 +21,7 @@ from combinator.contracts.abilities import (
     HasTerms,
     HeldOutFit,
     HoldsOut,
+    HoldsOutOneSet,
     Leaves,
     LimitsClasses,
     Prepares,
@@ -46,18 +47,21 @@ from combinator.contracts.combiner import (
 from combinator.contracts.context import Context
 from combinator.contracts.draws import Draws, DrawsFit, FitsDraws
 from combinator.contracts.explaining import Additive, Explains
-from combinator.contracts.exporting import Exports, Terms, Traced
+from combinator.contracts.exporting import Exportable, Exports, Terms, Traced
 from combinator.contracts.fields import Bounds, Count, NonNegative, Positive, Share
 from combinator.contracts.forwarding import Ability, forwarded
 from combinator.contracts.learner import Learner, Model, Traits
 from combinator.contracts.loss import Loss
 from combinator.contracts.metric import Metric
-from combinator.contracts.recipe import Adapted, Parameter, State
-from combinator.data.column import Column, encoding
+from combinator.contracts.recipe import Adapted, Parameter, State, Stateful
+from combinator.data.column import Column, encoding, text_of
 from combinator.data.dataset import Data, Problem
 from combinator.data.error_covariance import ErrorCovariance
 from combinator.data.features import Features
+from combinator.data.private_text import LevelHash
+from combinator.data.text_columns import has_rich_text, text_columns
 from combinator.ensembles.spread.posterior import error_quantiles
+from combinator.ensembles.stack.haste import WrapsWhole
 from combinator.errors import (
     CombinatorError,
     CombinatorWarning,
@@ -80,6 +84,7 @@ from combinator.members.parts import walk
 from combinator.registry.hooks import hookimpl
 from combinator.resampling.splits import average_over_folds, hold_out_split, inner_splits
 from combinator.wrappers.change import Change
+from combinator.wrappers.cross_fitted import CrossFitted
 from combinator.wrappers.wrapper import Wrapper
 
 __all__ = [
@@ -103,6 +108,7 @@ __all__ = [
     "Context",
     "Count",
     "CountsFits",
+    "CrossFitted",
     "Data",
     "DataError",
     "Decides",
@@ -113,6 +119,7 @@ __all__ = [
     "ErrorCovariance",
     "Evidence",
     "Explains",
+    "Exportable",
     "Exports",
     "Features",
     "FitError",
@@ -133,10 +140,12 @@ __all__ = [
     "HeldOut",
     "HeldOutFit",
     "HoldsOut",
+    "HoldsOutOneSet",
     "Ints",
     "LeakWarning",
     "Learner",
     "Leaves",
+    "LevelHash",
     "LibraryLearner",
     "LimitsClasses",
     "Loss",
@@ -160,6 +169,7 @@ __all__ = [
     "Split",
     "Stage",
     "State",
+    "Stateful",
     "Summable",
     "Terms",
     "Traced",
@@ -169,6 +179,7 @@ __all__ = [
     "Weighted",
     "Wrapper",
     "WrapsMembers",
+    "WrapsWhole",
     "ability",
     "as_members",
     "average_over_folds",
@@ -178,11 +189,14 @@ __all__ = [
     "float32_threshold",
     "forest_from_nodes",
     "forwarded",
+    "has_rich_text",
     "hold_out_split",
     "hookimpl",
     "inner_splits",
     "kernel",
     "suggest",
+    "text_columns",
+    "text_of",
     "walk",
     "warn",
 ]

@@ -1,5 +1,6 @@
 """The ability of a model to be written to a file that predicts without Python."""
 
+import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
@@ -33,6 +34,11 @@ class Terms(NamedTuple):
     hashes: Array
     rarity: Floats
     keeps_marks: bool = False
+
+    @staticmethod
+    def is_mark(character: str) -> bool:
+        """Whether it belongs to the letter before it, as an accent or a joiner does."""
+        return unicodedata.category(character)[0] == "M" or character in "\u200c\u200d"
 
 
 class Traced(ABC):
@@ -136,3 +142,33 @@ class Exports(Ability, is_forwarded=False):
         model: Any = self
         votes: Floats = model.votes(x)
         return votes
+
+
+class Exportable(NamedTuple):
+    """What an exporter is given to write: the inputs of a fitted model, and its way to a result.
+
+    Parameters
+    ----------
+    columns : tuple of Column
+        The columns that the model reads, as they were at fit.
+    inputs : sequence of str
+        The names of those columns and of any exposure, in the order of the user's table.
+    predict : callable
+        From the exporter's own `Traced` rows of `columns` to the predictions.
+    exposure : str, optional
+        The input that multiplies the predictions. Where it is 0, so are they.
+    classes : sequence of str, optional
+        The labels, if the predictions are their probabilities.
+    decide : callable, optional
+        From traced probabilities to each row's position in `classes`, if they alone decide it.
+    """
+
+    columns: tuple[Column, ...]
+    inputs: Sequence[str]
+    predict: Callable[[Traced], Floats]
+    exposure: str | None = None
+    classes: Sequence[str] | None = None
+    decide: Callable[[Floats], Ints] | None = None
+
+
+Exporter = Callable[[Exportable], bytes]

@@ -9,7 +9,6 @@ from contextlib import contextmanager, suppress
 from datetime import date, time, timedelta, timezone
 from decimal import Decimal
 from typing import Any, TypeAlias
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -195,14 +194,6 @@ def _zone_of(cells: Cells) -> str | None:
     return None
 
 
-def zone_named(name: str) -> ZoneInfo | str:
-    """Given only the name, pandas 2 knows no summer time after 2037. An offset stays as it is."""
-    try:
-        return ZoneInfo(name)
-    except (KeyError, ValueError):
-        return name
-
-
 def _spells_dates(name: str, values: list[Level]) -> bool:
     """Whether each of these distinct texts is an ISO date, with or without a time."""
     alike = [text for text in map(str, values) if _ISO_DATE.fullmatch(text)]
@@ -289,7 +280,7 @@ def read_local_days(column: Column, cells: Cells) -> Floats:
             hours = hours_ahead(cells)
             ahead = np.round(hours - column.offsets[0], 2)
             season = np.where((np.abs(ahead) == SUMMER_TIME) & (hours != 0), ahead / 24, 0.0)
-        cells = moments_of(cells).dt.tz_convert(zone_named(column.zone))
+        cells = moments_of(cells).dt.tz_convert(column.time_zone)
     if cells.dtype.kind == "M":
         cells = cells.dt.tz_localize(None)
     else:

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypeAlias
+from zoneinfo import ZoneInfo
 
 import attrs
 import numpy as np
 
 from combinator.arrays import Floats
-from combinator.data.private_text import concealed, hash_of, number_in, written
+from combinator.data.private_text import LevelHash, concealed
 
 Level: TypeAlias = str | int | float | bool
 
@@ -48,7 +49,14 @@ class Column:
     @cached_property
     def codes(self) -> dict[Level, float]:
         codes = {level: float(code) for code, level in enumerate(self.levels)}
-        return codes if all(number_in(level) is None for level in codes) else _HashedCodes(codes)
+        return (
+            codes if all(LevelHash.read(level) is None for level in codes) else _HashedCodes(codes)
+        )
+
+    @property
+    def time_zone(self) -> ZoneInfo | str | None:
+        """`zone` in the form that pandas should be given."""
+        return None if self.zone is None else zone_named(self.zone)
 
     def without_private_text(self, cells: Floats, *, pooled: bool) -> "Column":
         """`cells` are the codes of the training rows. Every level keeps its code."""
@@ -64,7 +72,7 @@ class _HashedCodes(dict[Level, float]):
     def get(self, level: Any, default: Any = None) -> Any:
         code = super().get(level)
         if code is None and isinstance(level, str):
-            code = super().get(written(hash_of(level)))
+            code = super().get(LevelHash.written(LevelHash.of(level)))
         return default if code is None else code
 
     def __contains__(self, level: object) -> bool:
@@ -76,8 +84,16 @@ class _HashedCodes(dict[Level, float]):
         return float(code)
 
 
+def zone_named(name: str) -> ZoneInfo | str:
+    """Given only the name, pandas 2 knows no summer time after 2037. An offset stays as it is."""
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError):
+        return name
+
+
 def text_of(level: Level) -> str:
-    """Equal numbers have one text."""
+    """A level as `Features.text` writes it. Equal numbers, such as 3 and 3.0, have one text."""
     return str(int(level) if isinstance(level, float) and level.is_integer() else level)
 
 

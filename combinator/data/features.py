@@ -15,7 +15,7 @@ from combinator.data.column import Column, Level, encoding, text_of
 from combinator.data.dictionaries import Lists
 from combinator.data.given import Given
 from combinator.data.lineage import HAND_MADE, Encoding, Lineage, Selection
-from combinator.data.private_text import number_in
+from combinator.data.private_text import LevelHash
 from combinator.data.sparse_cells import Sparse
 from combinator.errors import SpecError, suggest
 
@@ -84,10 +84,10 @@ class Features:
         self.rows = rows
 
     @classmethod
-    def of(cls, values: Floats, names: Sequence[str] | None = None) -> "Features":
-        """Features over a plain matrix of numbers."""
+    def of(cls, values: Floats, names: Sequence[str | Column] | None = None) -> "Features":
+        """Features over a plain matrix. A `Column` in place of a name may give it levels."""
         names = names or [f"x{position}" for position in range(values.shape[1])]
-        return cls(Table(tuple(Column(name) for name in names), values))
+        return cls(Table(tuple(n if isinstance(n, Column) else Column(n) for n in names), values))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Features, (self.table, self.rows)
@@ -158,6 +158,10 @@ class Features:
         texts = np.array([*map(text_of, column.levels), None], dtype=object)
         codes = np.nan_to_num(self.values[:, position], nan=-1).astype(np.intp)
         return texts[codes if column.levels else np.full(len(self), -1)]
+
+    def factorized(self, position: int) -> tuple[Ints, Array]:
+        """Of the whole table's `text`: each row's code, −1 if missing, and the distinct texts."""
+        return self.prepared(("factorized", position), lambda x: pd.factorize(x.text(position)))
 
     def local_days(self, position: int) -> Floats:
         """(rows,) a column of dates as days since 1970 by the clock of its time zone at fit.
@@ -242,6 +246,18 @@ class Features:
         )
         return self if table is None else Features(table, self.rows)
 
+    def holding(self, values: Floats, columns: Sequence[Column] | None = None) -> "Features":
+        """The same rows with other cells. A column that keeps its place and name keeps its text.
+
+        Without `columns` they stay as they are, and so does the user's frame.
+        """
+        if columns is None:
+            frame = self.frame() if self.has_frame else None
+            return Features(Table(self.columns, values, frame, given=self.given()))
+        kept = [old.name == new.name for old, new in zip(self.columns, columns, strict=False)]
+        given = {p: cells for p, cells in self.given().items() if p < len(kept) and kept[p]}
+        return Features(Table(tuple(columns), values, given=given))
+
     def beside(self, other: "Features") -> "Features":
         """These columns, then those of `other`."""
         matrix = np.hstack([self.values, other.values])
@@ -264,7 +280,9 @@ class Features:
             if levels is not None:
                 codes = np.nan_to_num(cells[position], nan=-1).astype(int)
                 cells[position] = np.array([*levels, np.nan], dtype=object)[codes]
-                if hashed := [c for c, level in enumerate(levels) if number_in(level) is not None]:
+                if hashed := [
+                    c for c, level in enumerate(levels) if LevelHash.read(level) is not None
+                ]:
                     is_hashed = np.isin(codes, hashed)
                     cells[position][is_hashed] = self.text(position)[is_hashed]
         return pd.DataFrame(cells).set_axis(list(self.names), axis="columns")

@@ -13,8 +13,6 @@ COMMON_ROWS = 10
 # In a column of few levels, fewer rows make a level common: one for every so many levels.
 LEVELS_PER_ROW = 5
 MOST_WORDS = 4
-# An exported file makes the same hash: 31 bits from the first seed, then 32 from the second.
-SEEDS, HIGH, LOW = (1, 2), 2**31, 2**32
 
 _HASH = re.compile(r"#[0-7][0-9a-f]{15}")
 _ADDRESS = re.compile(r"[^\s@]@[^\s@]+\.\w")
@@ -25,20 +23,31 @@ _UNSPACED_WORD = re.compile(
 )
 
 
-def hash_of(text: str) -> int:
-    content = text.encode(errors="surrogatepass")
-    high, low = (int(murmurhash3_32(content, seed, positive=True)) for seed in SEEDS)
-    return high % HIGH * LOW + low
+class LevelHash:
+    """The number that stands among a column's levels for text that may be private.
 
+    It is made of two unsigned MurmurHash3 values of the text's UTF-8 bytes, one for each of
+    `SEEDS`, as `first % HIGH * LOW + second`. An exported file can therefore make it too.
+    """
 
-def written(number: int) -> str:
-    """A hash as it stands among levels."""
-    return f"#{number:016x}"
+    SEEDS, HIGH, LOW = (1, 2), 2**31, 2**32
 
+    @classmethod
+    def of(cls, text: str) -> int:
+        """The hash of this text."""
+        content = text.encode(errors="surrogatepass")
+        high, low = (int(murmurhash3_32(content, seed, positive=True)) for seed in cls.SEEDS)
+        return high % cls.HIGH * cls.LOW + low
 
-def number_in(level: Any) -> int | None:
-    """The hash that a level is, or None for a readable level."""
-    return int(level[1:], 16) if isinstance(level, str) and _HASH.fullmatch(level) else None
+    @staticmethod
+    def written(number: int) -> str:
+        """A hash as it stands among levels."""
+        return f"#{number:016x}"
+
+    @staticmethod
+    def read(level: Any) -> int | None:
+        """The hash that a level is, or None for a readable level."""
+        return int(level[1:], 16) if isinstance(level, str) and _HASH.fullmatch(level) else None
 
 
 def word_count(text: str) -> int:
@@ -56,13 +65,13 @@ def concealed(levels: Sequence[Any], counts: Ints, *, pooled: bool = False) -> t
     is_free_text = pooled or 2 * np.count_nonzero(counts < COMMON_ROWS) > len(levels)
 
     def is_private(level: Any, count: int) -> bool:
-        if not isinstance(level, str) or not level or number_in(level) is not None:
+        if not isinstance(level, str) or not level or LevelHash.read(level) is not None:
             return False
         if count < least or _ADDRESS.search(level):
             return True
         return bool(is_free_text or count < COMMON_ROWS) and word_count(level) > MOST_WORDS
 
     return tuple(
-        written(hash_of(level)) if is_private(level, count) else level
+        LevelHash.written(LevelHash.of(level)) if is_private(level, count) else level
         for level, count in zip(levels, counts.tolist(), strict=True)
     )

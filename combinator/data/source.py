@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from combinator.arrays import Array, Ints
-from combinator.data.cells import zone_named
+from combinator.data.column import zone_named
 from combinator.data.dictionaries import Lists, as_lists, is_dictionaries
 from combinator.data.sparse_cells import as_dense, as_sparse, is_large
 from combinator.errors import DataError

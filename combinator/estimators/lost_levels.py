@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 import attrs
-import pandas as pd
 
 from combinator.contracts.abilities import WrapsMembers, ability
 from combinator.contracts.learner import Learner, Traits
@@ -11,11 +10,11 @@ from combinator.data.column import Column
 from combinator.data.dataset import Data
 from combinator.data.features import Features
 from combinator.data.schema import Schema
+from combinator.data.text_columns import has_rich_text, text_columns
 from combinator.errors import Worded, warn
 from combinator.learners.constant import Constant
 from combinator.members.parts import learners_of
-from combinator.wrappers.encode.recipe import Encode
-from combinator.wrappers.encode.terms import needs_scores, scored_positions
+from combinator.specs.building import kind_of
 from combinator.wrappers.select import Select
 
 MOST_NAMED = 10
@@ -33,8 +32,8 @@ def warn_of_lost_levels(learner: Learner, data: Data) -> None:
 
 def _lost_levels(learner: Learner, data: Data) -> Iterator[tuple[str, str]]:
     x, unread = data.x, _unread(learner, data.x, data)
-    if lost := [p for p in scored_positions(x) if x.columns[p].pooled and x.names[p] in unread]:
-        count = len(pd.factorize(x.text(lost[0]))[1])
+    if lost := [p for p in text_columns(x) if x.columns[p].pooled and x.names[p] in unread]:
+        count = len(x.factorized(lost[0])[1])
         rare = count - len(x.columns[lost[0]].levels)
         which = "All" if rare == count else f"The {rare:,} rarest"
         problem = (
@@ -52,7 +51,7 @@ def _lost_levels(learner: Learner, data: Data) -> Iterator[tuple[str, str]]:
 
 def _unused(learner: Learner, data: Data) -> Iterator[tuple[str, str]]:
     """A column that the user left out by a selection is no surprise, and is not named."""
-    x, scored = data.x, scored_positions(data.x)
+    x, scored = data.x, text_columns(data.x)
     readers = list(_readers(learner, x, data))
     # A forecaster may be absent throughout, and a learner that reads text has its own rules.
     idle = {name for own, names in readers if not own.abstains for name in names}
@@ -93,7 +92,7 @@ def _readers(learner: Learner, x: Features, data: Data) -> Iterator[tuple[Traits
         x = learner.features(x)
     parts = learners_of(learner).values()
     # Text that is read only by `Encode` leaves identifiers out.
-    may_encode = isinstance(learner, Encode) or ability(learner, WrapsMembers) is not None
+    may_encode = kind_of(learner) == "encode" or ability(learner, WrapsMembers) is not None
     adds_text = learner.traits.text and not all(part.traits.text for part in parts)
     if not parts or (adds_text and not may_encode):
         yield learner.traits, x.names
@@ -104,10 +103,10 @@ def _readers(learner: Learner, x: Features, data: Data) -> Iterator[tuple[Traits
 def expecting_new_levels(schema: Schema, learner: Learner, data: Data) -> Schema:
     """The schema, told of the columns whose new levels are read by their text."""
     x = data.x
-    if not any(column.levels for column in x.columns) or not needs_scores(x):
+    if not any(column.levels for column in x.columns) or not has_rich_text(x):
         return schema
     unread = _unread(learner.for_task(data.task), x, data)
-    read = [p for p in scored_positions(x) if not x.columns[p].pooled and x.names[p] not in unread]
+    read = [p for p in text_columns(x) if not x.columns[p].pooled and x.names[p] not in unread]
     return attrs.evolve(schema, read_as_text=tuple(read)) if read else schema
 
 

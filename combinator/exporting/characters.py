@@ -6,7 +6,7 @@ import sys
 import unicodedata
 from collections.abc import Callable
 
-from combinator.data.words import is_mark
+from combinator.plugin import Terms
 
 
 @functools.cache
@@ -24,7 +24,7 @@ def word_pattern(keeps_marks: bool) -> str:
     is_letter = re.compile(r"\w").match
     if not keeps_marks:
         return _pattern(is_letter) + "+"
-    return _pattern(is_letter) + _pattern(lambda c: is_letter(c) or is_mark(c)) + "*"
+    return _pattern(is_letter) + _pattern(lambda c: is_letter(c) or Terms.is_mark(c)) + "*"
 
 
 @functools.cache

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from combinator.arrays import Array
+from combinator.plugin import Array
 
 # ONNX's numbers for the types that are cast to.
 TYPE_CODES = {"float32": 1, "int32": 6, "int64": 7, "bool": 9, "float64": 11}

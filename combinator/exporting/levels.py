@@ -4,10 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from combinator.data.column import Column
-from combinator.data.private_text import HIGH, LOW, SEEDS, number_in
-from combinator.errors import SpecError
 from combinator.exporting.graph import TYPE_CODES, Graph
+from combinator.plugin import Column, LevelHash, SpecError
 
 # The second serves a column in which empty text is a level.
 MISSING = ("", "<missing>")
@@ -19,7 +17,7 @@ def takes_text(column: Column) -> bool:
 
 def hashes_among(texts: Sequence[str]) -> dict[int, int]:
     """The position of each hash."""
-    return {n: place for place, text in enumerate(texts) if (n := number_in(text)) is not None}
+    return {n: place for place, text in enumerate(texts) if (n := LevelHash.read(text)) is not None}
 
 
 def by_hash(
@@ -29,11 +27,12 @@ def by_hash(
     if not (places := hashes_among(texts)):
         return otherwise
     high_size, low_size, unknown = (
-        graph.constant(np.array(n, np.int64)) for n in (HIGH, LOW, len(texts) + 1)
+        graph.constant(np.array(n, np.int64))
+        for n in (LevelHash.HIGH, LevelHash.LOW, len(texts) + 1)
     )
     high, low = (
         node("Cast", node("MurmurHash3", cells, positive=1, seed=seed), to=TYPE_CODES["int64"])
-        for seed in SEEDS
+        for seed in LevelHash.SEEDS
     )
     hashes = node("Add", node("Mul", node("Mod", high, high_size), low_size), low)
     table = {"keys_int64s": [*places], "values_int64s": [*places.values()]}

@@ -5,11 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from combinator.arrays import Floats, Ints, softmax
-from combinator.contracts.abilities import Votes, ability
-from combinator.contracts.exporting import Exports, Terms, Traced
-from combinator.data.column import Column, encoding, text_of
-from combinator.errors import CombinatorError, SpecError
 from combinator.exporting.functions import lookup
 from combinator.exporting.graph import Graph
 from combinator.exporting.levels import by_hash, hashes_among, spellings, takes_text
@@ -17,7 +12,22 @@ from combinator.exporting.tensor import Tensor, Untraceable, empty
 from combinator.exporting.terms import Texts
 from combinator.exporting.trees import scores_of
 from combinator.exporting.zones import clock_changes
-from combinator.forests.forest import Forest, HasForest
+from combinator.plugin import (
+    Column,
+    CombinatorError,
+    Exports,
+    Floats,
+    Forest,
+    HasForest,
+    Ints,
+    SpecError,
+    Terms,
+    Traced,
+    Votes,
+    ability,
+    encoding,
+    text_of,
+)
 
 
 class Rows(Traced):
@@ -110,13 +120,13 @@ class Rows(Traced):
         column, days = self.columns[position], self.values[:, position]
         if column.zoned is False or column.offsets == (0, 0):
             return days
-        if column.zone is None:
+        if (zone := column.time_zone) is None:
             raise SpecError(
                 f'column "{column.name}" cannot be exported, for each of its dates goes by its own '
                 "offset, which a number of days does not hold. Convert it to one named time zone, "
                 "or to none, and fit again."
             )
-        moments, offsets = clock_changes(column.zone)
+        moments, offsets = clock_changes(zone)
         return days + self.lookup(offsets, np.searchsorted(moments, days, "right"))
 
     def repeated(self, value: Any) -> Any:
@@ -163,7 +173,8 @@ class Rows(Traced):
         if forest.link == "logistic":
             return 1 / (1 + np.exp(np.column_stack([scores, -scores])))
         if forest.link == "softmax":
-            return softmax(scores)
+            powers = np.exp(scores - scores.max(axis=-1, keepdims=True))
+            return powers / powers.sum(axis=-1, keepdims=True)
         return np.exp(scores) if forest.link == "exp" else scores
 
     def votes(self, model: Any) -> Any:

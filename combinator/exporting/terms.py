@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from combinator.arrays import Floats
-from combinator.contracts.exporting import Terms
 from combinator.exporting import characters
 from combinator.exporting.graph import TYPE_CODES, Graph
 from combinator.exporting.levels import by_hash
+from combinator.plugin import Floats, Terms
 
 INTEGER, DOUBLE = TYPE_CODES["int64"], TYPE_CODES["float64"]
 END = np.iinfo(np.int64).max

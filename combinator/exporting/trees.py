@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from combinator.arrays import Array, Floats, Ints, Mask
 from combinator.exporting.functions import lookup
-from combinator.forests.forest import Forest
-from combinator.forests.traversal import COLUMN, LEFT, LEVEL_SET, MISSING, RIGHT
+from combinator.plugin import Array, Floats, Forest, Ints
 
+# The columns of `Forest.splits`.
+LEFT, RIGHT, MISSING, COLUMN, LEVEL_SET = range(5)
 LARGEST = np.finfo(np.float64).max
 # A set's first two entries send a cell left and right. Those for the levels follow.
 GOES_LEFT, GOES_RIGHT, FIRST_LEVEL = range(3)
@@ -92,7 +92,7 @@ def _stepper(forest: Forest, layout: _Layout, values: Any) -> Any:
     return step
 
 
-def _sets(forest: Forest, columns: Ints, n_columns: int) -> tuple[Mask, Ints, Floats]:
+def _sets(forest: Forest, columns: Ints, n_columns: int) -> tuple[Array, Ints, Floats]:
     """Whether each code goes right, set after set; each split's start in that; each column's codes.
 
     A split on a number starts at 0, where no code goes right.

@@ -1,22 +1,23 @@
 """A time zone as a table of the moments at which its clocks change."""
 
+from datetime import tzinfo
+
 import numpy as np
 import pandas as pd
 
-from combinator.arrays import Floats, Ints
-from combinator.data.cells import zone_named
+from combinator.plugin import Floats, Ints
 
 DAY = 86_400
 # From 1900 to 2200, in days since 1970. Beyond them the nearest offset holds.
 FIRST_DAY, LAST_DAY = -25_567, 84_006
 
 
-def clock_changes(zone: str) -> tuple[Floats, Floats]:
+def clock_changes(zone: tzinfo | str) -> tuple[Floats, Floats]:
     """The moments, and the offset before the first and after each. Both are in days."""
 
     def offsets(seconds: Ints) -> Ints:
         moments = pd.DatetimeIndex(seconds.astype("datetime64[s]"), tz="UTC")
-        local = moments.tz_convert(zone_named(zone)).tz_localize(None).to_numpy()
+        local = moments.tz_convert(zone).tz_localize(None).to_numpy()
         return local.astype("datetime64[s]").astype(np.int64) - seconds
 
     days = np.arange(FIRST_DAY, LAST_DAY, dtype=np.int64) * DAY

@@ -6,9 +6,9 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 
-from combinator.data.cells import Cells, have_zones, zone_named
-from combinator.data.column import Column
-from combinator.data.private_text import number_in
+from combinator.data.cells import Cells, have_zones
+from combinator.data.column import Column, zone_named
+from combinator.data.private_text import LevelHash
 from combinator.data.time_names import first_day_of, hour_of
 from combinator.errors import DataError, warn
 from combinator.files import spellings
@@ -238,7 +238,7 @@ def _known_levels(table: WrittenTable, name: str, column: Column) -> Cells:
 
 def _hashed_levels(column: Column, written: Cells) -> list[str]:
     """Those levels that are kept as hashes, of which a cell may be a spelling."""
-    if all(number_in(level) is None for level in column.levels):
+    if all(LevelHash.read(level) is None for level in column.levels):
         return []
     texts = set(written.dropna())
     codes = {m[1] for text in texts if (m := re.fullmatch(r"\s*0*([0-9]+)(\.0)?\s*", text))}

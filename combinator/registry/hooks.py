@@ -6,6 +6,7 @@ import pluggy
 
 from combinator.contracts.booster import Booster
 from combinator.contracts.combiner import Combiner
+from combinator.contracts.exporting import Exporter
 from combinator.contracts.learner import Learner
 from combinator.contracts.loss import Loss
 from combinator.contracts.metric import Metric
@@ -39,6 +40,11 @@ def combinator_losses() -> Mapping[str, type[Loss]] | None:
 @hookspec
 def combinator_metrics() -> Mapping[str, type[Metric]] | None:
     """Metric classes by name."""
+
+
+@hookspec
+def combinator_exporters() -> Mapping[str, Exporter] | None:
+    """By the name of a format, a function from an `Exportable` to the bytes of a file."""
 
 
 @hookspec(firstresult=True)

@@ -10,6 +10,7 @@ import pluggy
 
 from combinator.contracts.booster import Booster
 from combinator.contracts.combiner import Combiner
+from combinator.contracts.exporting import Exporter
 from combinator.contracts.fields import conform
 from combinator.contracts.learner import Learner
 from combinator.contracts.loss import Loss
@@ -70,7 +71,9 @@ class Registry:
             return
         for caller in callers:
             if not caller.has_spec() and not caller.get_hookimpls()[0].optionalhook:
-                hint = suggest(caller.name, [*HOOKS.values(), "combinator_adapt"])
+                hint = suggest(
+                    caller.name, [*HOOKS.values(), "combinator_adapt", "combinator_exporters"]
+                )
                 raise ValueError(f'unknown hook "{caller.name}". {hint}')
         recipes = {}
         for role, hook in HOOKS.items():
@@ -102,11 +105,22 @@ class Registry:
             if claims:
                 return _only_claim(name, role, claims)
         known = [known for role in roles for known in self.names(role)]
-        broken = "".join(
-            f" The plugin {p} failed to load: {why}" for p, why in self.failures.items()
-        )
         wanted = " or ".join(role.__name__.lower() for role in roles)
-        raise SpecError(f'unknown {wanted} "{name[:100]}". {suggest(name, known)}{broken}')
+        raise SpecError(f'unknown {wanted} "{name[:100]}". {suggest(name, known)}{self._broken()}')
+
+    def exporter(self, name: str) -> Exporter:
+        """The function that writes the format of this name."""
+        self._catch_up()
+        claims = [own[name] for own in self._manager.hook.combinator_exporters() if name in own]
+        if len(claims) != 1:
+            raise SpecError(
+                f'one plugin must write the format "{name}", but {len(claims)} do.{self._broken()}'
+            )
+        found: Exporter = claims[0]
+        return found
+
+    def _broken(self) -> str:
+        return "".join(f" The plugin {p} failed to load: {why}" for p, why in self.failures.items())
 
     def names(self, role: type[Recipe]) -> list[str]:
         """Plain names first, then families such as `sklearn.*`."""

@@ -8,7 +8,7 @@ import numpy as np
 from combinator.arrays import Ints
 from combinator.contracts.loss import Loss
 from combinator.data.features import Features
-from combinator.data.private_text import number_in
+from combinator.data.private_text import LevelHash
 from combinator.errors import SpecError
 from combinator.estimators.base import Estimator
 from combinator.explaining.dependence import POINTS, averaged, own_values
@@ -66,7 +66,7 @@ def column_section(model: Estimator, X: Any, y: Any) -> ColumnSection:
 
 def _readable(tried: Features, position: int) -> Ints:
     """The rows whose cell the page may show: a number, or a level that the model keeps as text."""
-    hashed = [number_in(level) is not None for level in tried.columns[position].levels]
+    hashed = [LevelHash.read(level) is not None for level in tried.columns[position].levels]
     cells = tried.values[:, position]
     return np.flatnonzero(~np.isnan(cells) & ~np.isin(cells, np.flatnonzero(hashed)))
 

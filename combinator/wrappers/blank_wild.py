@@ -3,13 +3,9 @@
 import attrs
 import numpy as np
 
-from combinator.arrays import Floats
-from combinator.contracts.exporting import Traced
-from combinator.data.features import Features, Table
-from combinator.data.ranges import LARGEST
-from combinator.data.wild_cells import wild_cells
-from combinator.wrappers.change import Change
-from combinator.wrappers.wrapper import Wrapper
+from combinator.plugin import Change, Features, Floats, Traced, Wrapper
+
+LARGEST = np.finfo(np.float64).max
 
 
 @attrs.frozen
@@ -36,8 +32,7 @@ class Fences(Change):
     highest: Floats
 
     def features(self, x: Features) -> Features:
-        frame = x.frame() if x.has_frame else None
-        return Features(Table(x.columns, self._blanked(x.values), frame, given=x.given()))
+        return x.holding(self._blanked(x.values))
 
     def export_features(self, x: Traced) -> Floats:
         return self._blanked(x.values)
@@ -49,10 +44,15 @@ class Fences(Change):
         return np.where((values < self.lowest) | (values > self.highest), np.nan, values)
 
 
+def has_wild_cells(x: Features) -> bool:
+    fences = x.prepared("fences", _fences)
+    return bool(np.any(fences.lowest > -LARGEST) or np.any(fences.highest < LARGEST))
+
+
 def _fences(x: Features) -> Fences:
-    """Each stands halfway from the ordinary cells to the nearest wild one."""
+    """Each stands halfway from the ordinary cells to the nearest that the span leaves out."""
     lowest, highest = np.full(len(x.columns), -LARGEST), np.full(len(x.columns), LARGEST)
-    for position, _, cells in wild_cells(x):
+    for position, cells in enumerate(x.values.T):
         low, high = x.columns[position].span or (-LARGEST, LARGEST)
         if (cells < low).any():
             lowest[position] = (low + cells[cells < low].max()) / 2

@@ -18,11 +18,11 @@ from combinator.data.dataset import Data
 from combinator.data.features import Features
 from combinator.data.lineage import Lineage
 from combinator.data.schema import lineage_of
+from combinator.data.text_columns import text_columns
 from combinator.ensembles.record import Record
 from combinator.members.fitted import Fitted
 from combinator.members.guards import check
 from combinator.members.proxy import Proxy
-from combinator.wrappers.encode.terms import scored_positions
 from combinator.wrappers.wrapper import Wrapper
 
 STRENGTHS = 2.0 ** np.arange(-5, 8)
@@ -109,6 +109,10 @@ class Recall(Wrapper):
         An ensemble that keeps held-out predictions, such as a stack or a bag.
     """
 
+    @property
+    def keeps_columns(self) -> bool:
+        return True
+
     def check(self, data: Data) -> None:
         check(self.learner, data)
 
@@ -122,7 +126,7 @@ class Recall(Wrapper):
         if record is None or not recurs or looks_multiplied(data):
             return model
         # Rare levels and free text have no codes, so rows that differ in them would pass for one.
-        if any(data.x.columns[position].pooled for position in scored_positions(data.x)):
+        if any(data.x.columns[position].pooled for position in text_columns(data.x)):
             return model
         return _recalled(model, record, data) or model
 

@@ -99,6 +99,12 @@ class Wrapper(Changing, Delegate):
             probabilities=own.probabilities or self._learns or overrides(self, "output"),
         )
 
+    @property
+    def keeps_columns(self) -> bool:
+        """Whether it is known to show its learner the columns as they are."""
+        changing = ("features", "survey", "learn", "for_data")
+        return all(getattr(type(self), name) is getattr(Wrapper, name) for name in changing)
+
     def for_task(self, task: Task) -> Learner:
         learner = self.learner.for_task(task)
         return self if learner is self.learner else self.replace(learner=learner)

@@ -14,11 +14,11 @@ from combinator.members.proxy import Proxy
 HELD_OUT_IN_HASTE = 0.2
 
 
-class Hurries(Ability, is_forwarded=False):
-    """It stands around a stack whose members it would otherwise wrap one by one."""
+class WrapsWhole(Ability, is_forwarded=False):
+    """A stack's `wrapper` that can stand around the whole stack instead, when time is short."""
 
-    def fit_in_haste(self, data: Data, context: Context, fits: int) -> Model | None:
-        """None if the time allows its work so many times. The stack's `cv` gives one split."""
+    def fit_whole(self, data: Data, context: Context, fits: int) -> Model | None:
+        """None if there is time for its work in so many `fits`. The stack's `cv` is one share."""
         raise NotImplementedError
 
 

@@ -22,7 +22,7 @@ from combinator.data.dataset import Data, Task
 from combinator.data.ranges import LARGEST, natural_range
 from combinator.data.wild_cells import without_wild_rows
 from combinator.ensembles.class_checks import check_classes
-from combinator.ensembles.stack.haste import HELD_OUT_IN_HASTE, Hurries
+from combinator.ensembles.stack.haste import HELD_OUT_IN_HASTE, WrapsWhole
 from combinator.ensembles.stack.leak_guards import (
     check_fold_sizes,
     refuse_leave_one_out,
@@ -233,11 +233,11 @@ class Stack(Learner, CountsFits, WrapsMembers):
         if self.wrapper is None or self.cv not in ("auto", "time"):
             return None
         bare = self.replace(wrapper=None, cv=HELD_OUT_IN_HASTE)
-        outer = ability(resolve({"kind": self.wrapper, "learner": bare}, Learner), Hurries)
+        outer = ability(resolve({"kind": self.wrapper, "learner": bare}, Learner), WrapsWhole)
         fits = 1 + most_splits(self.cv, len(data))
         if self.most_held_out:
             fits = min(fits, 1 + math.ceil(fits * self.most_held_out / len(data)))
-        return outer.fit_in_haste(data, context, fits) if outer else None
+        return outer.fit_whole(data, context, fits) if outer else None
 
     def _wrapped(self) -> Mapping[str, Learner]:
         if self.wrapper is None:

@@ -3,12 +3,7 @@
 import attrs
 import numpy as np
 
-from combinator.arrays import Floats
-from combinator.contracts.exporting import Traced
-from combinator.data.column import Column
-from combinator.data.features import Features, Table
-from combinator.wrappers.change import Change
-from combinator.wrappers.wrapper import Wrapper
+from combinator.plugin import Change, Column, Features, Floats, Traced, Wrapper
 
 WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 # The days that dates must span before a part says more than their trend does.
@@ -44,7 +39,7 @@ class CalendarParts(Change):
         if not self.parts:
             return x
         added = x.prepared(("calendar", self.parts), self._added)
-        return x.beside(Features(added, x.rows))
+        return x.beside(added if x.rows is None else added.take(x.rows))
 
     def export_features(self, x: Traced) -> Floats:
         return np.column_stack([x.values, *self._made(x).values()])
@@ -53,9 +48,9 @@ class CalendarParts(Change):
         added = ([p] * (1 + 2 * len(HARMONICS) * (part in WAVES)) for p, part in self.parts)
         return [*range(len(x.columns)), *(position for own in added for position in own)]
 
-    def _added(self, x: Features) -> Table:
+    def _added(self, x: Features) -> Features:
         made = self._made(x)
-        return Table(tuple(made), np.column_stack(list(made.values())))
+        return Features.of(np.column_stack(list(made.values())), list(made))
 
     def _made(self, x: Features | Traced) -> dict[Column, Floats]:
         dates = {position: _parts(_days(x, position)) for position in dict(self.parts)}

@@ -9,11 +9,8 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import sparse
-from sklearn.feature_extraction.text import HashingVectorizer
 
-from combinator.arrays import Array
-from combinator.data.private_text import hash_of
-from combinator.data.words import word_pattern
+from combinator.plugin import Array, LevelHash, Terms
 
 Unit: TypeAlias = Literal["level", "words", "single words", "letters"]
 
@@ -24,6 +21,8 @@ MOST_CHARACTERS = {"words": 10_000, "single words": 10_000, "letters": 2_000}
 N_HASHES = 2**30
 # With fewer texts, too few pieces recur to repay finding them.
 WORTH_SPLITTING = 20
+# Unicode's other planes hold no marks.
+PLANES = range(0x20000), range(0xE0000, 0xE1000)
 
 
 class Counts(NamedTuple):
@@ -35,7 +34,7 @@ class Counts(NamedTuple):
 
 def counts_of(texts: Array, unit: Unit, format: int) -> Counts:
     if unit == "level" or not len(texts):
-        numbers = np.fromiter(map(hash_of if format == FORMAT else _blake, texts), np.int64)
+        numbers = np.fromiter(map(LevelHash.of if format == FORMAT else _blake, texts), np.int64)
         return _compact(np.ones(len(texts)), numbers, np.arange(len(texts) + 1))
     # A lone surrogate is text to Python, but has no bytes to hash.
     cut = [
@@ -68,13 +67,25 @@ def _compact(counts: Array, hashes: Array, starts: Array) -> Counts:
 
 @functools.cache
 def _vectoriser(unit: Unit, format: int) -> Any:
+    from sklearn.feature_extraction.text import HashingVectorizer  # slow to import
+
     shared = {"n_features": N_HASHES, "alternate_sign": False, "norm": None, "lowercase": False}
     if unit == "letters":
         return HashingVectorizer(analyzer="char_wb", ngram_range=(2, 4), **shared)
-    pattern = word_pattern() if format == FORMAT else r"\w+"
+    pattern = _word_pattern() if format == FORMAT else r"\w+"
     return HashingVectorizer(
         token_pattern=pattern, ngram_range=(1, 1 + (unit == "words")), **shared
     )
+
+
+@functools.cache
+def _word_pattern() -> str:
+    """For Python's `re`, whose own class of letters leaves the marks out."""
+    codes = {code for plane in PLANES for code in plane if Terms.is_mark(chr(code))}
+    firsts, lasts = (sorted(c for c in codes if c + step not in codes) for step in (-1, 1))
+    marks = "".join(f"{chr(a)}-{chr(b)}" for a, b in zip(firsts, lasts, strict=True))
+    # Looking ahead spares the long class its test at each plain space or stop.
+    return rf"\w+(?:(?![ -~])[{marks}]\w*)*"
 
 
 def _blake(text: str) -> int:

@@ -6,19 +6,22 @@ from typing import Any
 import attrs
 import numpy as np
 
-from combinator.arrays import Floats, Ints
-from combinator.contracts.abilities import Split
-from combinator.contracts.context import Context
-from combinator.contracts.exporting import Traced
-from combinator.contracts.learner import Traits
-from combinator.data.column import Column
-from combinator.data.dataset import Data
-from combinator.data.features import Features, Table
-from combinator.data.sparse_cells import Sparse, as_dense, filled
-from combinator.wrappers.change import Change
-from combinator.wrappers.encode.cross_fitted import Cost, CrossFitted
+from combinator.plugin import (
+    Change,
+    Column,
+    Context,
+    CrossFitted,
+    Data,
+    Features,
+    Floats,
+    Ints,
+    Split,
+    Traced,
+    Traits,
+)
 from combinator.wrappers.encode.scores import FIRST_PENALTY, score_splits, score_targets
 from combinator.wrappers.encode.sparse_ridge import cross_fit
+from combinator.wrappers.encode.terms import Sparse
 
 WIDE = 256  # a table with no more columns is simply made dense
 KEPT_EACH_WAY = 32
@@ -43,15 +46,17 @@ class Digest(CrossFitted):
     def traits(self) -> Traits:
         return attrs.evolve(super().traits, sparse=True)
 
-    def costs(self, data: Data) -> list[Cost]:
-        table, n_scores = data.x.table, len(score_targets(data)[1])
-        cells = table.cells.size * len(data) / table.n_rows
-        return [Cost(0.0, SECONDS_A_CELL * cells * (1 + n_scores))]
+    def costs(self, data: Data) -> list[tuple[float, float]]:
+        stored = data.x.prepared("stored", lambda x: (x.sparse if x.is_sparse else x.values).size)
+        cells, n_scores = stored * len(data) / len(data.x.whole()), len(score_targets(data)[1])
+        return [(0.0, SECONDS_A_CELL * cells * (1 + n_scores))]
 
-    def _learnt(self, data: Data, way: int, may_search: Callable[[], bool], own: Context) -> Change:
+    def learn_by(
+        self, data: Data, way: int, may_search: Callable[[], bool], context: Context
+    ) -> Change:
         return _digest_of(data, may_search)
 
-    def _for_all_rows(self, learnt: Any, x: Features, split: Split) -> Change:
+    def for_all_rows(self, learnt: Any, x: Features, split: Split) -> Change:
         scores = learnt.scores(x)
         scores[split.train] = learnt.cross_fitted
         change: Change = attrs.evolve(learnt, cross_fitted=scores)
@@ -96,8 +101,8 @@ class Digested(Change):
     def _beside(self, x: Features, scores: Floats) -> Features:
         columns = [x.columns[position] for position in self.kept]
         columns += [Column(f"sparse score{label}") for label in self.labels]
-        cells = as_dense(x.sparse[:, self.kept]) if x.is_sparse else x.values[:, self.kept]
-        return Features(Table(tuple(columns), np.hstack([cells, scores])))
+        cells = x.sparse[:, self.kept].toarray() if x.is_sparse else x.values[:, self.kept]
+        return Features.of(np.hstack([cells, scores]), columns)
 
 
 def needs_digest(x: Features) -> bool:
@@ -122,7 +127,7 @@ def _scaled(cells: Sparse) -> tuple[Sparse, Floats, Floats]:
 
     Unit variance would instead favour the rarest columns, of which least is known.
     """
-    column, counts = cells.indices, np.maximum(filled(cells), 1)
+    column, counts = cells.indices, np.maximum(_filled(cells), 1)
     means = np.bincount(column, cells.data, len(counts)) / counts
     centre = np.where(counts == cells.shape[0], means, 0.0)
     cells.data -= centre[column]
@@ -132,10 +137,14 @@ def _scaled(cells: Sparse) -> tuple[Sparse, Floats, Floats]:
     return cells, centre, unit
 
 
+def _filled(cells: Sparse) -> Ints:
+    return np.bincount(cells.indices, minlength=cells.shape[1])
+
+
 def _kept(x: Features, targets: Floats, weight: Floats) -> Ints:
     cells = x.sparse
     cells.data[np.isnan(cells.data)] = 0.0
-    counts, cells = filled(cells), _scaled(cells)[0]
+    counts, cells = _filled(cells), _scaled(cells)[0]
     residuals = targets - np.average(targets, axis=0, weights=weight)
     squares = cells.T.power(2) @ weight - (cells.T @ weight) ** 2 / weight.sum()
     strength = np.square(cells.T @ (weight[:, None] * residuals)).sum(axis=1)

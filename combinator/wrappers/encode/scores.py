@@ -7,34 +7,35 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-from combinator.arrays import Floats
-from combinator.contracts.abilities import (
+from combinator.plugin import (
+    Change,
+    Column,
+    Context,
+    CrossFitted,
+    Data,
+    Features,
+    Floats,
     HeldOutFit,
     HoldsOut,
     HoldsOutOneSet,
     Request,
+    SpecError,
     Split,
+    Stateful,
+    Traced,
+    Traits,
     ability,
+    inner_splits,
+    text_columns,
+    text_of,
 )
-from combinator.contracts.context import Context
-from combinator.contracts.exporting import Traced
-from combinator.contracts.learner import Traits
-from combinator.contracts.recipe import Stateful
-from combinator.data.column import Column, text_of
-from combinator.data.dataset import Data
-from combinator.data.features import Features, Table
-from combinator.errors import SpecError
-from combinator.resampling.splits import inner_splits
-from combinator.wrappers.change import Change
 from combinator.wrappers.encode.counting import Unit
-from combinator.wrappers.encode.cross_fitted import Cost, CrossFitted
 from combinator.wrappers.encode.sparse_ridge import cross_fit
 from combinator.wrappers.encode.terms import (
     READINGS,
     Sparse,
     Vocabulary,
     is_blank,
-    scored_positions,
     seconds_for,
     vocabularies,
 )
@@ -72,19 +73,21 @@ class Scored(CrossFitted):
             return None
         return self.apart(request.splits[0]).hold_out(data, request, context)
 
-    def costs(self, data: Data) -> list[Cost]:
+    def costs(self, data: Data) -> list[tuple[float, float]]:
         # Each column is fitted alone, and then once more beside the others.
         fits = len(score_targets(data)[1]) * (1 + (len(data.x.columns) > 1))
         seconds = (seconds_for(data.x, units) for units in READINGS)
-        return [Cost(reading, fits * fitting) for reading, fitting in seconds]
+        return [(reading, fits * fitting) for reading, fitting in seconds]
 
-    def _learnt(self, data: Data, way: int, may_search: Callable[[], bool], own: Context) -> Change:
-        learnt = _scores_of(data, READINGS[way], may_search, own)
+    def learn_by(
+        self, data: Data, way: int, may_search: Callable[[], bool], context: Context
+    ) -> Change:
+        learnt = _scores_of(data, READINGS[way], may_search, context)
         if way:
-            own.cut_short(f"read only the {READINGS[way][0]} of text")
+            context.cut_short(f"read only the {READINGS[way][0]} of text")
         return learnt
 
-    def _for_all_rows(self, learnt: Any, x: Features, split: Split) -> Change:
+    def for_all_rows(self, learnt: Any, x: Features, split: Split) -> Change:
         every_row = [scorer.scores(x) for scorer in learnt.scorers]
         for scores, cross_fitted in zip(every_row, learnt.cross_fitted, strict=True):
             scores[split.train] = cross_fitted
@@ -170,7 +173,7 @@ class Scores(Change):
         names = [scorer.name + label for scorer in self.scorers for label in self.labels]
         names += [f"{x.names[position]}: blank" for position in self.blank]
         names = [name + " (added)" * (name in x.names) for name in names]
-        return Features(Table((*columns, *map(Column, names)), matrix, given=x.given()))
+        return x.holding(matrix, [*columns, *map(Column, names)])
 
 
 def _recoded(column: Column, kept: tuple[int, ...]) -> Floats:
@@ -195,7 +198,7 @@ def _scores_of(
     data: Data, units: tuple[Unit, ...], may_search: Callable[[], bool], context: Context
 ) -> Scores:
     x, weight, (targets, labels) = data.x, data.unit_weight, score_targets(data)
-    splits, controls, cut = score_splits(data), _controls(x), list(scored_positions(x))
+    splits, controls, cut = score_splits(data), _controls(x), list(text_columns(x))
     sources, designs = [], []
     for own in vocabularies(x, units) if splits else ():
         design = sparse.hstack([vocabulary.terms(x) for vocabulary in own], format="csr")
@@ -229,7 +232,7 @@ def _scores_of(
         scorers.append(Scorer("joint score", sum(sources, ()), fit.coefficients))
         scores.append(fit.scores)
     kept = tuple((position, _commonest(x, position)) for position in cut)
-    blank = tuple(position for position in scored_positions(x) if is_blank(x, position).any())
+    blank = tuple(position for position in text_columns(x) if is_blank(x, position).any())
     return Scores(tuple(scorers), kept, labels, blank, scores)
 
 
@@ -254,7 +257,7 @@ def _controls(x: Features) -> Sparse:
     """The other columns, so that a level is not credited with their effects."""
 
     def of(x: Features) -> Sparse:
-        others = [p for p in range(len(x.columns)) if p not in scored_positions(x)]
+        others = [p for p in range(len(x.columns)) if p not in text_columns(x)]
         widths = np.cumsum([len(x.columns[position].levels) or 1 for position in others])
         others = others[: np.searchsorted(widths, MOST_CONTROLS, "right")]
         if not others:

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from combinator.arrays import Floats
-from combinator.contracts.abilities import Split
+from combinator.plugin import Floats, Split
 from combinator.wrappers.encode.terms import Sparse
 
 STEP = 3.0

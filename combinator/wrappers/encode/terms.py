@@ -1,21 +1,24 @@
 """A column of text or many levels as sparse terms. Nothing here reads the target."""
 
 import itertools
-from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import attrs
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
-from combinator.arrays import Array, Floats
-from combinator.contracts.exporting import Terms, Traced
-from combinator.contracts.recipe import Stateful
-from combinator.data.column import Column, text_of
-from combinator.data.features import Features, Table
-from combinator.data.identifiers import are_identifiers
-from combinator.data.private_text import MOST_WORDS, hash_of, word_count, written
+from combinator.plugin import (
+    Array,
+    Column,
+    Features,
+    Floats,
+    LevelHash,
+    Stateful,
+    Terms,
+    Traced,
+    text_columns,
+    text_of,
+)
 from combinator.wrappers.encode.counting import (
     FORMAT,
     MOST_CHARACTERS,
@@ -27,8 +30,7 @@ from combinator.wrappers.encode.counting import (
 
 Sparse: TypeAlias = Any
 
-MANY_LEVELS = 100
-SOME_LEVELS = 40  # worth a score once another column has made scores needed
+PROSE_WORDS = 4  # in the average cell
 MOST_TERMS = 100_000
 # What is read of a text, from all of it to the least that a time limit leaves.
 READINGS: tuple[tuple[Unit, ...], ...] = (("words", "letters"), ("words",), ("single words",))
@@ -65,8 +67,8 @@ class Vocabulary(Stateful):
             kept = np.argsort(-counts, kind="stable")[:MOST_TERMS]
             kept = np.sort(kept[counts[kept] > 1])
             hashes, counts = hashes[kept], counts[kept]
-        distinct = _cells(x, position)[1]
-        is_free = x.columns[position].pooled and _is_prose(distinct, lambda c: len(c.split()))
+        distinct = x.factorized(position)[1]
+        is_free = x.columns[position].pooled and _is_prose(distinct)
         rarity = 1 + np.log((1 + len(distinct)) / counts)
         return cls(position, unit, hashes, rarity, is_free=is_free, format=FORMAT)
 
@@ -75,8 +77,8 @@ class Vocabulary(Stateful):
         texts = [text_of(level) for level in column.levels]
         if self.unit != "level" or self.format < FORMAT:
             return list(self.levels) or texts
-        readable = {hash_of(text): text for text in ["", *texts]}
-        return [readable.get(number, written(number)) for number in self.hashes.tolist()]
+        readable = {LevelHash.of(text): text for text in ["", *texts]}
+        return [readable.get(number, LevelHash.written(number)) for number in self.hashes.tolist()]
 
     def export(self, x: Traced, levels: list[str], table: Floats) -> Floats:
         """`terms(x) @ table`, given the column's `listed` levels."""
@@ -88,7 +90,7 @@ class Vocabulary(Stateful):
         if self.format == FORMAT:
             return x.by_level(self.position, levels, np.pad(table, [(0, 2), (0, 0)]))
         listed = Column("", "category", tuple(levels))
-        rows = Features(Table((listed,), np.c_[np.r_[: len(levels), np.nan, np.nan]]))
+        rows = Features.of(np.c_[np.r_[: len(levels), np.nan, np.nan]], [listed])
         return x.by_level(self.position, levels, attrs.evolve(self, position=0).terms(rows) @ table)
 
     def terms(self, x: Features) -> Sparse:
@@ -97,7 +99,7 @@ class Vocabulary(Stateful):
         return whole if x.rows is None else whole[x.rows]
 
     def _terms(self, x: Features) -> Sparse:
-        codes, distinct = _cells(x, self.position)
+        codes, distinct = x.factorized(self.position)
         cells, hashes = _counted(x, self.position, self.unit, self.format)
         places = np.searchsorted(self.hashes, hashes).clip(max=len(self.hashes) - 1)
         known = (self.hashes[places] == hashes)[cells.indices]
@@ -110,34 +112,14 @@ class Vocabulary(Stateful):
         return sparse.csr_array((values, columns, starts), shape)[codes]
 
 
-def needs_scores(x: Features) -> bool:
-    """Whether some column is free text or has many levels. An identifier is neither."""
-
-    def needs(x: Features, position: int) -> bool:
-        distinct = _cells(x, position)[1]
-        return x.columns[position].pooled or len(distinct) > MANY_LEVELS or _is_prose(distinct)
-
-    return x.prepared("needs scores", lambda x: any(needs(x, p) for p in scored_positions(x)))
-
-
-def scored_positions(x: Features) -> list[int]:
-    def is_scored(x: Features, position: int) -> bool:
-        column = x.columns[position]
-        if not column.pooled and len(column.levels) <= SOME_LEVELS:
-            return False
-        return not are_identifiers(*_cells(x, position))
-
-    return x.prepared("scored", lambda x: [p for p in range(len(x.columns)) if is_scored(x, p)])
-
-
 def seconds_for(x: Features, units: tuple[Unit, ...]) -> tuple[float, float]:
     """To count the table's terms, unless that is done, and to fit one score to these rows."""
     reading = fitting = 0.0
-    for position, unit in itertools.product(scored_positions(x), units):
-        distinct = _cells(x, position)[1]
+    for position, unit in itertools.product(text_columns(x), units):
+        distinct = x.factorized(position)[1]
         some = distinct[:: 1 + len(distinct) // 1000]
         length = sum(min(len(cell), MOST_CHARACTERS[unit]) for cell in some) / max(len(some), 1)
-        is_counted = ("counted", position, unit, FORMAT) in x.table.prepared
+        is_counted = (position, unit, FORMAT) in _already_counted(x)
         reading += COSTS[unit][0] * length * len(distinct) * (not is_counted)
         fitting += COSTS[unit][1] * length * len(x)
     return reading / 1e6, fitting / 1e6
@@ -147,7 +129,7 @@ def vocabularies(x: Features, of_text: tuple[Unit, ...]) -> list[list[Vocabulary
     """One list for a column's levels, if any repeats, and one for its words and letters."""
 
     def of(x: Features, position: int) -> list[list[Vocabulary]]:
-        codes, distinct = _cells(x, position)
+        codes, distinct = x.factorized(position)
         units: list[list[Unit]] = []
         if len(distinct) < np.count_nonzero(codes >= 0):
             units.append(["level"])
@@ -157,28 +139,31 @@ def vocabularies(x: Features, of_text: tuple[Unit, ...]) -> list[list[Vocabulary
         return [kept for each in found if (kept := [own for own in each if len(own.hashes)])]
 
     return x.prepared(
-        ("vocabularies", of_text), lambda x: [v for p in scored_positions(x) for v in of(x, p)]
+        ("vocabularies", of_text), lambda x: [v for p in text_columns(x) for v in of(x, p)]
     )
 
 
 def is_blank(x: Features, position: int) -> Array:
     """(rows,) where the user gave no cell. In `values`, a pooled level looks the same."""
-    codes = _cells(x, position)[0]
+    codes = x.factorized(position)[0]
     return (codes if x.rows is None else codes[x.rows]) < 0
 
 
-def _is_prose(distinct: Array, words_in: Callable[[str], int] = word_count) -> bool:
-    return sum(map(words_in, distinct[:1000])) > MOST_WORDS * len(distinct[:1000])
-
-
-def _cells(x: Features, position: int) -> tuple[Array, Array]:
-    """Each row's code, −1 if it is missing, and the distinct cells."""
-    return x.prepared(("cells", position), lambda x: pd.factorize(x.text(position)))
+def _is_prose(distinct: Array) -> bool:
+    return sum(len(cell.split()) for cell in distinct[:1000]) > PROSE_WORDS * len(distinct[:1000])
 
 
 def _counted(x: Features, position: int, unit: Unit, format: int) -> Counts:
     """The terms of each distinct cell."""
-    return x.prepared(
-        ("counted", position, unit, format),
-        lambda x: counts_of(_cells(x, position)[1], unit, format),
-    )
+    known, key = _already_counted(x), (position, unit, format)
+
+    def count(x: Features) -> Counts:
+        counts = counts_of(x.factorized(position)[1], unit, format)
+        known.add(key)
+        return counts
+
+    return x.prepared(("counted", *key), count)
+
+
+def _already_counted(x: Features) -> set[tuple[int, Unit, int]]:
+    return x.prepared("counted", lambda _: set())

@@ -78,6 +78,10 @@ class Transform(Wrapper, CountsFits):
     def most_fits(self, task: Task, rows: int) -> dict[str, tuple[int, Task]]:
         return {"learner": ((3 if self.target == "auto" else 1) * (1 + FOLDS), task)}
 
+    @property
+    def keeps_columns(self) -> bool:
+        return True
+
     def check(self, data: Data) -> None:
         check(self.learner, data.replace(y=self._scales(data)[0].target(data.y)))
 

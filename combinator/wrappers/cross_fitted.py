@@ -5,7 +5,7 @@ import math
 import threading
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import attrs
 import numpy as np
@@ -18,10 +18,11 @@ from combinator.data.dataset import Data
 from combinator.data.features import Features
 from combinator.ensembles.record import Record
 from combinator.ensembles.rejudging import Judge, Rejudged
+from combinator.ensembles.stack.haste import with_cut
 from combinator.ensembles.stack.sampling import Sampler
 from combinator.members.proxy import Proxy
-from combinator.resampling.cv import ordered_by
-from combinator.resampling.splits import inner_splits
+from combinator.resampling.cv import folds_of, ordered_by
+from combinator.resampling.splits import hold_out_split, inner_splits
 from combinator.wrappers.change import Change
 from combinator.wrappers.wrapped import Wrapped
 from combinator.wrappers.wrapper import Wrapper
@@ -33,33 +34,42 @@ OWN_SHARE, MEMBERS_SHARE = 0.5, 2.0
 # Work that takes less is never cut.
 LEAST_SECONDS = 0.2
 FEWEST_ROWS = 500
-
-
-class Cost(NamedTuple):
-    """Seconds on an ordinary core: to read the cells once, and to fit scores with one penalty."""
-
-    reading: float
-    fitting: float
+# A stack scores once for all folds, if scores in each would take more than this share of its time.
+IN_FOLDS_SHARE, LEAST_FOR_HASTE = 0.2, 0.3
+PENALTIES_TRIED = 3
 
 
 @attrs.frozen
 class CrossFitted(Wrapper):
-    """A training row's columns come from the other rows' targets.
+    """The base of a wrapper whose columns are learnt from the other rows' targets.
 
-    So a row that an ensemble inside holds out has already shaped the rows that it is fitted on.
+    A row that an ensemble inside holds out has then shaped the rows that it is fitted on. This
+    base makes that ensemble's held-out figures again, honestly. It also learns once for all the
+    members of a stack, and keeps to a time limit. A subclass defines `costs`, `learn_by` and
+    `for_all_rows`, and has no settings that change what it learns.
+
+    Parameters
+    ----------
+    learner : Learner, str or a foreign estimator
+        What is fitted on the changed rows.
     """
 
     @abstractmethod
-    def costs(self, data: Data) -> list[Cost]:
-        """Of each way to learn the change, from the most thorough to the cheapest."""
+    def costs(self, data: Data) -> list[tuple[float, float]]:
+        """For each way to learn the change, from the most thorough to the cheapest, two times.
+
+        They are the seconds on an ordinary core to read the cells once, and to fit one penalty.
+        """
 
     @abstractmethod
-    def _learnt(self, data: Data, way: int, may_search: Callable[[], bool], own: Context) -> Change:
-        """`may_search` says whether there is time to try another penalty."""
+    def learn_by(
+        self, data: Data, way: int, may_search: Callable[[], bool], context: Context
+    ) -> Change:
+        """Learn in this way of `costs`. `may_search` says if there is time for another penalty."""
 
     @abstractmethod
-    def _for_all_rows(self, learnt: Any, x: Features, split: Split) -> Change:
-        """What the split's training rows taught, with all other rows scored as new ones."""
+    def for_all_rows(self, learnt: Any, x: Features, split: Split) -> Change:
+        """What the split's training rows taught, with all other rows of `x` taken as new ones."""
 
     def learn(self, data: Data, context: Context) -> Change:
         # The members of a stack ask for the same rows one after another.
@@ -79,19 +89,47 @@ class CrossFitted(Wrapper):
                 context.cut_short(cut)
         return change
 
-    def apart(self, split: Split) -> "Apart":
-        return Apart(self.learner, self, split)
+    def apart(self, split: Split) -> Wrapper:
+        """This wrapper, but learning only from the training rows of one split."""
+        return _Apart(self.learner, self, split)
 
     def fit(self, data: Data, context: Context) -> Model:
         if not context.is_outermost:
             return self._judged(data, context)
-        return self.on_affordable_rows(lambda rows: self._judged(rows, context), data, context)
+        return self._on_affordable_rows(lambda rows: self._judged(rows, context), data, context)
 
-    def on_affordable_rows(self, fit: Callable[[Data], Any], data: Data, context: Context) -> Model:
+    def fit_once(self, data: Data, context: Context, fits: int, cv: float) -> Model | None:
+        """Its stack, which holds out the share `cv`, on columns learnt once from the other rows.
+
+        None if there is time to learn them in each of so many `fits`.
+        """
+        reading, fitting = self.costs(data)[0]
+        allowed = max(_seconds_of(context, IN_FOLDS_SHARE), LEAST_FOR_HASTE)
+        if reading + fits * PENALTIES_TRIED * fitting <= allowed:
+            return None
+
+        def fit(rows: Data) -> Any:
+            [split] = folds_of(cv).splits(rows, context.child("folds"))
+            apart, own = self.apart(split), context.within(context.seconds_left)
+            apart.learn(rows, own.child("change"))  # first, to tell its cuts from the members'
+            cut = "; ".join(
+                [f"scored once, on {len(split.train):,} of {len(data):,} rows", *own.cuts[-1:]]
+            )
+            model = with_cut(apart.fit(rows, context), cut)
+            context.cut_short(cut)
+            return model
+
+        if hold_out_split(data, cv, context) is None:  # the stack itself will tell of that
+            return None
+        return self._on_affordable_rows(fit, data, context)
+
+    def _on_affordable_rows(
+        self, fit: Callable[[Data], Any], data: Data, context: Context
+    ) -> Model:
         """Fitted on as many rows as the cheapest way can learn from in its share of the time."""
         count = len(data)
         if context.deadline:
-            seconds = seconds_of(context, OWN_SHARE)
+            seconds = _seconds_of(context, OWN_SHARE)
             count = max(FEWEST_ROWS, int(count * seconds / max(sum(self.costs(data)[-1]), seconds)))
         if count >= len(data):
             return cast(Model, fit(data))
@@ -125,26 +163,26 @@ class CrossFitted(Wrapper):
 
     def _in_time(self, data: Data, context: Context) -> Change:
         if context.deadline is None:
-            return self._learnt(data, 0, lambda: True, context)
+            return self.learn_by(data, 0, lambda: True, context)
         # A wrapper learns under the name "change", which is all the path of the outermost one.
         is_member = len(context.path) > 1 and context.path[0] != JUDGING
         share = MEMBERS_SHARE if is_member else OWN_SHARE
-        seconds, clock = seconds_of(context, share), context.deadline.clock
+        seconds, clock = _seconds_of(context, share), context.deadline.clock
         end, costs = clock() + seconds, self.costs(data)
         way = next((n for n, cost in enumerate(costs) if sum(cost) <= seconds), len(costs) - 1)
 
         def may_search() -> bool:
-            if is_late := clock() + costs[way].fitting > end:
+            if is_late := clock() + costs[way][1] > end:
                 context.cut_short("scored with the best penalty that there was time to try")
             return not is_late
 
-        return self._learnt(data, way, may_search, context)
+        return self.learn_by(data, way, may_search, context)
 
     def _held_out(self, data: Data, context: Context) -> Floats | None:
         own, data = context.child(JUDGING), ordered_by(self.learner, data)
         if not (splits := inner_splits(data, JUDGING_FOLDS, own)):
             return None
-        cost = self.costs(data)[-1].fitting
+        _, cost = self.costs(data)[-1]
         count = math.floor(min(len(splits), own.seconds_left / max(2 * cost, 1e-9)))
         if count < len(splits):
             context.cut_short(f"held out {count} of {len(splits)} folds")
@@ -156,7 +194,7 @@ class CrossFitted(Wrapper):
 
 
 @attrs.frozen(eq=False)
-class Apart(Wrapper):
+class _Apart(Wrapper):
     """Learns from the training rows of one split, so its other rows are honestly held out."""
 
     wrapper: CrossFitted
@@ -164,10 +202,10 @@ class Apart(Wrapper):
 
     def learn(self, data: Data, context: Context) -> Change:
         learnt = self.wrapper.learn(data.take(self.split.train), context)
-        return self.wrapper._for_all_rows(learnt, data.x, self.split)
+        return self.wrapper.for_all_rows(learnt, data.x, self.split)
 
 
-def seconds_of(context: Context, share: float) -> float:
+def _seconds_of(context: Context, share: float) -> float:
     """This share of the time that is left, or all of it in a fit that deals out no shares."""
     if context.deadline and not context.deadline.is_shared:
         share = max(share, 1.0)
