@@ -1,3 +1,5 @@
+import combinator_encode
+
 from . import plugin as plugin
 from . import testing as testing
 from .arrays import Array as Array
@@ -118,8 +120,10 @@ from .specs.building import learner as learner
 from .specs.building import loss as loss
 from .specs.building import metric as metric
 from .wrappers.by_task import ByTask as ByTask
-from .wrappers.encode.recipe import Encode as Encode
 from .wrappers.select import Select as Select
 from .wrappers.transform.recipe import Transform as Transform
+
+Encode = combinator_encode.Encode
+"""The learner "encode" of the bundled plugin of that name."""
 
 __version__: str

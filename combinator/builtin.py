@@ -27,12 +27,7 @@ from combinator.metrics.labels import F1, Accuracy, BalancedAccuracy
 from combinator.metrics.probabilities import Auc, AveragePrecision, Brier
 from combinator.metrics.values import R2, Mae
 from combinator.registry.hooks import hookimpl
-from combinator.wrappers.blank_wild import BlankWild
 from combinator.wrappers.by_task import ByTask
-from combinator.wrappers.encode.calendar import Calendar
-from combinator.wrappers.encode.digest import Digest
-from combinator.wrappers.encode.recipe import Encode
-from combinator.wrappers.encode.scores import Scored
 from combinator.wrappers.recall import Recall
 from combinator.wrappers.select import Select
 from combinator.wrappers.transform.recipe import Transform
@@ -42,16 +37,11 @@ from combinator.wrappers.transform.recipe import Transform
 def combinator_learners() -> dict[str, type[Learner]]:
     return {
         "bag": Bag,
-        "blank_wild": BlankWild,
         "boost": Boost,
         "by_task": ByTask,
-        "calendar": Calendar,
         "column": ForecastColumn,
         "constant": Constant,
-        "digest": Digest,
-        "encode": Encode,
         "recall": Recall,
-        "scored": Scored,
         "select": Select,
         "stack": Stack,
         "transform": Transform,

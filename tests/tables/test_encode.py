@@ -7,7 +7,7 @@ from sklearn.linear_model import Ridge
 
 import combinator as cb
 from combinator.contracts.abilities import Split
-from combinator.wrappers.encode import counting, sparse_ridge
+from combinator_encode import counting, sparse_ridge
 
 MEMBERS = {
     "linear": "linear",

@@ -9,7 +9,7 @@ from scipy import sparse
 
 import combinator as cb
 from combinator.execution import clock
-from combinator.wrappers.encode import digest, terms
+from combinator_encode import digest, terms
 from tests.exporting.running import assert_same
 
 BAG = cb.Bag(cb.learner("tree", min_leaf=3), size=8)

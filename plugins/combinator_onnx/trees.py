@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from combinator.exporting.functions import lookup
 from combinator.plugin import Array, Floats, Forest, Ints
+from combinator_onnx.functions import lookup
 
 # The columns of `Forest.splits`.
 LEFT, RIGHT, MISSING, COLUMN, LEVEL_SET = range(5)

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from combinator.exporting.graph import Graph
-from combinator.exporting.levels import takes_text
-from combinator.exporting.rows import Rows, in_block
 from combinator.plugin import Exportable, LevelHash, SpecError, text_of
+from combinator_onnx.graph import Graph
+from combinator_onnx.levels import takes_text
+from combinator_onnx.rows import Rows, in_block
 
 
 def export(model: Exportable) -> bytes:
     if importlib.util.find_spec("onnx") is None:
         raise SpecError('exporting needs the onnx package. Run pip install "combinator-ml[onnx]".')
-    from combinator.exporting.writing import file_of
+    from combinator_onnx.writing import file_of
 
     is_text = {column.name: takes_text(column) for column in model.columns}
     inputs = {name: is_text.get(name, False) for name in model.inputs}

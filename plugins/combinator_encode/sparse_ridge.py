@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from combinator.plugin import Floats, Split
-from combinator.wrappers.encode.terms import Sparse
+from combinator_encode.terms import Sparse
 
 STEP = 3.0
 MOST_STEPS = {STEP: 6, 1 / STEP: 3}  # up and down from the first penalty

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from combinator.exporting.tensor import FUNCTIONS, Tensor, check_aligned, empty
+from combinator_onnx.tensor import FUNCTIONS, Tensor, check_aligned, empty
 
 Function = Callable[..., Any]
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-from combinator.exporting.graph import Graph, Node
-from combinator.exporting.tensor import Tensor
 from combinator.plugin import SpecError
+from combinator_onnx.graph import Graph, Node
+from combinator_onnx.tensor import Tensor
 
 OPSETS, IR_VERSION = {"": 18, "ai.onnx.ml": 3}, 8
 # Only a file that reads spelling or hashes asks for these, the last of which is ONNX Runtime's own.

@@ -21,10 +21,10 @@ from combinator.plugin import (
     has_rich_text,
     walk,
 )
-from combinator.wrappers.blank_wild import BlankWild, has_wild_cells
-from combinator.wrappers.encode.calendar import Calendar
-from combinator.wrappers.encode.digest import Digest, needs_digest
-from combinator.wrappers.encode.scores import Scored
+from combinator_encode.blank_wild import BlankWild, has_wild_cells
+from combinator_encode.calendar import Calendar
+from combinator_encode.digest import Digest, needs_digest
+from combinator_encode.scores import Scored
 
 
 @attrs.frozen

@@ -5,13 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from combinator.exporting.functions import lookup
-from combinator.exporting.graph import Graph
-from combinator.exporting.levels import by_hash, hashes_among, spellings, takes_text
-from combinator.exporting.tensor import Tensor, Untraceable, empty
-from combinator.exporting.terms import Texts
-from combinator.exporting.trees import scores_of
-from combinator.exporting.zones import clock_changes
 from combinator.plugin import (
     Column,
     CombinatorError,
@@ -28,6 +21,13 @@ from combinator.plugin import (
     encoding,
     text_of,
 )
+from combinator_onnx.functions import lookup
+from combinator_onnx.graph import Graph
+from combinator_onnx.levels import by_hash, hashes_among, spellings, takes_text
+from combinator_onnx.tensor import Tensor, Untraceable, empty
+from combinator_onnx.terms import Texts
+from combinator_onnx.trees import scores_of
+from combinator_onnx.zones import clock_changes
 
 
 class Rows(Traced):

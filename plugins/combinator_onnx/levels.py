@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from combinator.exporting.graph import TYPE_CODES, Graph
 from combinator.plugin import Column, LevelHash, SpecError
+from combinator_onnx.graph import TYPE_CODES, Graph
 
 # The second serves a column in which empty text is a level.
 MISSING = ("", "<missing>")

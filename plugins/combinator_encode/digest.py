@@ -19,9 +19,9 @@ from combinator.plugin import (
     Traced,
     Traits,
 )
-from combinator.wrappers.encode.scores import FIRST_PENALTY, score_splits, score_targets
-from combinator.wrappers.encode.sparse_ridge import cross_fit
-from combinator.wrappers.encode.terms import Sparse
+from combinator_encode.scores import FIRST_PENALTY, score_splits, score_targets
+from combinator_encode.sparse_ridge import cross_fit
+from combinator_encode.terms import Sparse
 
 WIDE = 256  # a table with no more columns is simply made dense
 KEPT_EACH_WAY = 32

@@ -29,9 +29,9 @@ from combinator.plugin import (
     text_columns,
     text_of,
 )
-from combinator.wrappers.encode.counting import Unit
-from combinator.wrappers.encode.sparse_ridge import cross_fit
-from combinator.wrappers.encode.terms import (
+from combinator_encode.counting import Unit
+from combinator_encode.sparse_ridge import cross_fit
+from combinator_encode.terms import (
     READINGS,
     Sparse,
     Vocabulary,

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from combinator.exporting import characters
-from combinator.exporting.graph import TYPE_CODES, Graph
-from combinator.exporting.levels import by_hash
 from combinator.plugin import Floats, Terms
+from combinator_onnx import characters
+from combinator_onnx.graph import TYPE_CODES, Graph
+from combinator_onnx.levels import by_hash
 
 INTEGER, DOUBLE = TYPE_CODES["int64"], TYPE_CODES["float64"]
 END = np.iinfo(np.int64).max

@@ -19,7 +19,7 @@ from combinator.plugin import (
     text_columns,
     text_of,
 )
-from combinator.wrappers.encode.counting import (
+from combinator_encode.counting import (
     FORMAT,
     MOST_CHARACTERS,
     N_HASHES,

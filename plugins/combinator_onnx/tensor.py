@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from combinator.exporting.graph import TYPE_CODES, Graph
+from combinator_onnx.graph import TYPE_CODES, Graph
 
 # NumPy's elementwise functions by name, with the operator that is each.
 OPERATORS = {

@@ -7,6 +7,6 @@ from combinator.plugin import Exportable, hookimpl
 
 @hookimpl
 def combinator_exporters() -> dict[str, Callable[[Exportable], bytes]]:
-    from combinator.exporting.exporter import export
+    from combinator_onnx.exporter import export
 
     return {"onnx": export}
