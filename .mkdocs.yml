@@ -11,50 +11,37 @@ nav:
   - Home: README.md
   - Start:
       - docs/tutorial.md
-      - docs/choosing.md
-      - docs/coming-from.md
+      - docs/choose-an-ensemble.md
       - examples/README.md
-  - Without Python:
+  - Fit:
+      - docs/prepare-a-table.md
+      - docs/hold-rows-out.md
+      - docs/run-long-fits.md
+  - Predict:
+      - docs/predict-intervals.md
+      - docs/decide-among-classes.md
+      - docs/predict-amounts.md
+      - docs/combine-forecasts.md
+      - docs/estimate-an-effect.md
+  - After the fit:
+      - docs/judge-a-model.md
+      - docs/explain-a-model.md
+      - docs/save-and-ship.md
+  - Reference:
+      - docs/reference.md
+      - docs/ensembles.md
+      - docs/learners.md
+      - docs/metrics.md
       - docs/command-line.md
       - docs/specs.md
-      - docs/report.md
-  - What is computed:
-      - docs/methods.md
-      - docs/holding-out.md
-      - docs/combining.md
-      - docs/real-time.md
-      - docs/metrics.md
-      - docs/boosting.md
-      - docs/uncertainty.md
-      - docs/decisions.md
-      - docs/explaining.md
-      - docs/importance.md
-  - Learners:
-      - docs/presets.md
-      - docs/trees.md
-      - docs/linear.md
-      - docs/linear-bma.md
-      - docs/net.md
-      - docs/kernels.md
-      - docs/libraries.md
-  - Real work:
-      - docs/tables.md
-      - docs/encoding.md
-      - docs/transform.md
-      - docs/counts.md
-      - docs/causal.md
-      - docs/saving.md
-      - docs/shipping.md
-      - docs/long-fits.md
+      - docs/file-format.md
       - docs/limits.md
       - docs/benchmarks.md
       - docs/changelog.md
-  - Extending:
+  - Extend:
       - docs/plugins.md
       - docs/composing.md
       - docs/architecture.md
-  - Reference:
-      - docs/reference.md
       - docs/plugin-reference.md
 
 not_in_nav: |

@@ -1,1 +1,1 @@
-"""Fitted models as files: a zip of JSON and arrays, described in docs/saving.md."""
+"""Fitted models as files: a zip of JSON and arrays, described in docs/file-format.md."""

@@ -1,6 +1,6 @@
 """Runs of unsigned words in fewer bytes, with every bit kept. `decoding` is the inverse.
 
-A coding is a list: a name, and then counts and the codings of parts. docs/saving.md describes them.
+A coding is a list: a name, and then counts and the codings of parts. See docs/file-format.md.
 """
 
 import zlib

@@ -1,7 +1,7 @@
 """How often the 95% interval of double machine learning covers a known effect. Target: about 95%.
 
-The methods are those of docs/causal.md. Controls, treatment and outcome each have a part that is
-shared within a unit, and the controls drive both treatment and outcome along curves.
+The methods are those of docs/estimate-an-effect.md. Controls, treatment and outcome each have a
+part that is shared within a unit, and the controls drive both treatment and outcome along curves.
 """
 
 import time
