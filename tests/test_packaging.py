@@ -87,7 +87,7 @@ def test_the_wheel_runs_the_main_job_and_needs_the_extras_only_for_their_learner
     assert float(ensemble[1]) < sum(float(weight) * float(loss) for _, weight, loss in members)
 
     imported = python("-c", FIT_WITHOUT_EXTRAS + "import sys; print(*sys.modules)").split()
-    assert not {"xgboost", "lightgbm"} & set(imported)
+    assert not {"xgboost", "lightgbm", "onnx", "combinator_onnx.rows"} & set(imported)
 
     hide = "import sys; sys.modules.update(xgboost=None, lightgbm=None)"
     errors = python("-c", hide + FIT_WITHOUT_EXTRAS + ASK_FOR_EXTRAS)

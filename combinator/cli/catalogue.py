@@ -51,6 +51,8 @@ def _overview(plugin: Plugin, in_full: bool) -> Iterable[str]:
         yield textwrap.fill(
             ", ".join(names), WIDTH, initial_indent=heading, subsequent_indent="    "
         )
+    if plugin.exporters:
+        yield f"  exporters: {', '.join(sorted(plugin.exporters))}"
 
 
 def _details(name: str, role: type[Recipe], plugin: Plugin, registry: Registry) -> Iterator[str]:

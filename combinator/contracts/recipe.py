@@ -33,6 +33,8 @@ class Recipe:
 
     # The registry name. Only a class that a plugin makes on demand needs to state it.
     kind: ClassVar[str | None] = None
+    # Whether a wrapper goes by the name of its `learner`, in messages and among members.
+    takes_inner_name: ClassVar[bool] = False
 
     @classmethod
     def signature(cls) -> Mapping[str, Parameter]:

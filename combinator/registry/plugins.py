@@ -33,6 +33,7 @@ class Plugin(NamedTuple):
     package: str
     version: str
     recipes: Mapping[type[Recipe], Mapping[str, type[Recipe]]]
+    exporters: Mapping[str, Exporter] = {}
 
     def __str__(self) -> str:
         return f'"{self.name}" (from {self.package})'
@@ -81,8 +82,9 @@ class Registry:
                 if not isinstance(offered, Mapping):
                     raise TypeError(f"{hook} must return a mapping of names to classes")
                 recipes[role] = offered
+        exporters = dict(*alone.hook.combinator_exporters())
         self._manager.register(module, name=str(plugin))
-        self.plugins.append(plugin._replace(recipes=recipes))
+        self.plugins.append(plugin._replace(recipes=recipes, exporters=exporters))
         self.failures.pop(str(plugin), None)
 
     def _catch_up(self) -> None:
@@ -111,13 +113,15 @@ class Registry:
     def exporter(self, name: str) -> Exporter:
         """The function that writes the format of this name."""
         self._catch_up()
-        claims = [own[name] for own in self._manager.hook.combinator_exporters() if name in own]
-        if len(claims) != 1:
+        owners = [plugin for plugin in self.plugins if name in plugin.exporters]
+        if not owners:
+            raise SpecError(f'no plugin writes the format "{name}".{self._broken()}')
+        if len(owners) > 1:
             raise SpecError(
-                f'one plugin must write the format "{name}", but {len(claims)} do.{self._broken()}'
+                f'the format "{name}" is claimed by the plugins {" and ".join(map(str, owners))}. '
+                "Keep only one."
             )
-        found: Exporter = claims[0]
-        return found
+        return owners[0].exporters[name]
 
     def _broken(self) -> str:
         return "".join(f" The plugin {p} failed to load: {why}" for p, why in self.failures.items())

@@ -285,9 +285,9 @@ def resolve_learners(value: Any) -> Learner | FrozenMap[Learner]:
 
 def kind_of(recipe: Recipe) -> str:
     """A short name: the registry's if it has one, and the inner learner's for a mere view."""
-    name = installed().name_of(recipe) or type(recipe).__name__.lower().strip("_")
-    is_view = name in ("select", "calendar", "scored", "digest")
-    return kind_of(recipe.parameters()["learner"]) if is_view else name
+    if recipe.takes_inner_name:
+        return kind_of(recipe.parameters()["learner"])
+    return installed().name_of(recipe) or type(recipe).__name__.lower().strip("_")
 
 
 def _check_reserved(keys: Iterable[str], reserved: list[str], known: Collection[str]) -> None:

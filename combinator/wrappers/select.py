@@ -35,6 +35,8 @@ class Select(Wrapper):
     array([2., 4., 6.])
     """
 
+    takes_inner_name = True
+
     columns: tuple[str | int, ...] = attrs.field(converter=_as_columns)
 
     def __attrs_post_init__(self) -> None:

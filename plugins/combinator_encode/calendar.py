@@ -23,6 +23,8 @@ class Calendar(Wrapper):
         What is fitted on the wider table.
     """
 
+    takes_inner_name = True
+
     def survey(self, x: Features) -> Change:
         return x.prepared("calendar", _varying_parts)
 

@@ -42,6 +42,8 @@ class Digest(CrossFitted):
         What is fitted on the digest.
     """
 
+    takes_inner_name = True
+
     @property
     def traits(self) -> Traits:
         return attrs.evolve(super().traits, sparse=True)

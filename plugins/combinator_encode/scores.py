@@ -58,6 +58,8 @@ class Scored(CrossFitted):
         What is fitted on the wider table.
     """
 
+    takes_inner_name = True
+
     @property
     def traits(self) -> Traits:
         return attrs.evolve(super().traits, text=True)

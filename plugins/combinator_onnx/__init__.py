@@ -5,8 +5,12 @@ from collections.abc import Callable
 from combinator.plugin import Exportable, hookimpl
 
 
+def _export(model: Exportable) -> bytes:
+    from combinator_onnx.exporter import export  # few programs export, so none waits for it
+
+    return export(model)
+
+
 @hookimpl
 def combinator_exporters() -> dict[str, Callable[[Exportable], bytes]]:
-    from combinator_onnx.exporter import export
-
-    return {"onnx": export}
+    return {"onnx": _export}

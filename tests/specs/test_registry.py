@@ -188,3 +188,25 @@ def test_values_that_resemble_the_special_spellings_come_back(install, read, ext
     install("stranger", NESTING, OFFER)
     recipe = cb.Select(cb.learner("mine", first="stump", extra=extra), ["a"])
     assert read(cb.to_toml(cb.Regressor(recipe))).learner == recipe
+
+
+EXPORTER = """
+@cb.hookimpl
+def combinator_exporters():
+    return {"FORMAT": lambda model: ",".join(model.inputs).encode()}
+"""
+
+
+def test_a_plugin_may_offer_only_a_format(install):
+    install("writer", EXPORTER.replace("FORMAT", "names"))
+    model = cb.plugin.Exportable((), ["a", "b"], lambda x: x.values)
+    assert installed().exporter("names")(model) == b"a,b"
+    with pytest.raises(cb.SpecError, match='no plugin writes the format "absent"'):
+        installed().exporter("absent")
+
+
+def test_a_format_claimed_twice_names_both_plugins(install, tmp_path):
+    install("rival", EXPORTER.replace("FORMAT", "onnx"))
+    model = cb.Regressor("constant").fit([[1], [2]], [1, 2])
+    with pytest.raises(cb.SpecError, match=r'plugins "onnx".*"rival"'):
+        cb.to_onnx(model, tmp_path / "model.onnx")
