@@ -79,16 +79,16 @@ class Forest(Stateful):
         if is_many and sweep.is_quicker(*size):
             self._add_in_runs(x, walk, scores)
         else:
-            walk(*self._walk(x), self.values, self.outputs, scores)
+            walk(*self._kernel_arguments(x), self.values, self.outputs, scores)
         return scores[:, 0] if len(self.bias) == 1 else scores
 
     def leaves(self, x: Features) -> Ints:
         """(rows, trees) positions in `values`."""
-        return traversal.find_leaves(*self._walk(x))
+        return traversal.find_leaves(*self._kernel_arguments(x))
 
     def _add_in_runs(self, x: Features, walk: Callable[..., None], scores: Floats) -> None:
         """Sweep long runs of small trees and walk the rest, in order, which fixes a sum's bits."""
-        splits, thresholds, level_sets, roots, matrix, rows = self._walk(x)
+        splits, thresholds, level_sets, roots, matrix, rows = self._kernel_arguments(x)
         is_small = sweep.are_small(splits, level_sets, roots)
         runs = np.flatnonzero(np.diff(is_small, prepend=False, append=False)).reshape(-1, 2)
         swept = [
@@ -100,7 +100,7 @@ class Forest(Stateful):
                 trees = splits, thresholds, level_sets, roots[first:stop]
                 add_leaves(*trees, matrix, rows, self.values, self.outputs[first:stop], scores)
 
-    def _walk(self, x: Features) -> tuple[Ints, Floats, Ints, Ints, Floats, Ints]:
+    def _kernel_arguments(self, x: Features) -> tuple[Ints, Floats, Ints, Ints, Floats, Ints]:
         matrix = x.table.cells
         if matrix.shape[1] < self.n_columns:
             raise DataError(

@@ -25,8 +25,11 @@ CELLS_A_TURN = 160_000
 
 
 def is_quicker(n_rows: int, n_columns: int, n_trees: int, n_splits: int) -> bool:
-    """Whether the quicker steps make up for laying out the trees and the rows."""
-    return n_rows >= 4 * LANES and n_rows * n_trees >= n_splits and 4 * n_trees >= n_columns
+    """Whether the quicker steps make up for laying out the trees and the rows.
+
+    Laying out one split costs as much as is saved on two or three walks down a tree.
+    """
+    return n_rows >= 8 * LANES and n_rows * n_trees >= 3 * n_splits and 4 * n_trees >= n_columns
 
 
 def add_leaves(

@@ -60,7 +60,7 @@ def test_all_kernels_give_the_same_bits(seed):
     x = random_rows(rng, 300).take(rng.integers(300, size=rng.choice([1, 8, 45, 20_003])))
     scores = np.zeros((3, len(x), len(forest.bias)))
     for kernels, own in zip((traversal, lockstep, sweep), scores, strict=True):
-        kernels.add_leaves(*forest._walk(x), forest.values, forest.outputs, own)
+        kernels.add_leaves(*forest._kernel_arguments(x), forest.values, forest.outputs, own)
     assert scores.any()
     assert_array_equal(scores[1], scores[0])
     assert_array_equal(scores[2], scores[0])
