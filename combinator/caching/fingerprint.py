@@ -1,6 +1,8 @@
 """A digest of any value that is the same in every process, and changes with the user's code.
 
-The user's own code counts with the value of every global that it names, read or written.
+Released code counts by its name and version. The user's own counts as it runs: by its compiled
+code, and the value of every global that it names. Its source would not do, since a file may have
+been edited after its import. Nor would cloudpickle's bytes, which differ in every process.
 """
 
 import copyreg
@@ -18,8 +20,8 @@ import numpy as np
 from combinator.caching.releases import release_of
 
 _ATOMS = (type(None), bool, int, float, complex, str, bytes, type(...))
-# No part of a fit, and unsteady as attrs makes them: they hold hashes of text, or are renamed.
-_IDLE_METHODS = ("__eq__", "__hash__", "__replace__", "__repr__")
+# These play no part in a fit, and attrs writes them differently in each process.
+_IGNORED_METHODS = ("__eq__", "__hash__", "__replace__", "__repr__")
 # Compiled or memoised functions, whose own state changes as they run.
 _WRAPPERS = ("CPUDispatcher", "_lru_cache_wrapper")
 
@@ -44,23 +46,23 @@ class _Walk:
     def __init__(self) -> None:
         self.hash = hashlib.sha256()
         self.code: list[Any] = []
-        self._open: list[int] = []
+        self._ancestors: list[int] = []
         self._taken_apart: set[int] = set()
 
     def add(self, value: Any) -> None:
         if type(value) in _ATOMS:
             self.hash.update(f"{value!a},".encode())
-        elif id(value) in self._open:
-            self.add(f"cycle to {self._open.index(id(value))}")
+        elif id(value) in self._ancestors:
+            self.add(f"cycle to {self._ancestors.index(id(value))}")
         else:
-            self._open.append(id(value))
+            self._ancestors.append(id(value))
             try:
                 self.hash.update(f"{type(value).__name__}(".encode())
                 for part in self._parts(value):
                     self.add(part)
                 self.hash.update(b")")
             finally:
-                self._open.pop()
+                self._ancestors.pop()
 
     def _parts(self, value: Any) -> Iterable[Any]:
         kind = type(value)
@@ -83,7 +85,7 @@ class _Walk:
             words = value.co_names, value.co_varnames
             return value.co_code, value.co_consts, value.co_exceptiontable, words
         if isinstance(value, property):
-            return (value.fget,)
+            return value.fget, value.fset, value.fdel
         if isinstance(value, cached_property):
             return (value.func,)
         if isinstance(value, classmethod | staticmethod) or kind.__name__ in _WRAPPERS:
@@ -98,7 +100,7 @@ class _Walk:
         yield value.__qualname__
         release = not _is_own_function(value) and release_of(value.__module__ or "")
         if release and "<" not in value.__qualname__:
-            # A learner that wraps a library names it, and is as old as that library.
+            # A learner that wraps a library names it, so that its version counts too.
             library = getattr(value, "library", None)
             yield value.__module__, release, isinstance(library, str) and release_of(library)
         elif (place := next((n for n, c in enumerate(self.code) if c is value), None)) is not None:
@@ -108,11 +110,11 @@ class _Walk:
             yield from self._class(value) if isinstance(value, type) else self._function(value)
 
     def _class(self, kind: type) -> Iterator[Any]:
-        yield kind.__bases__
+        yield type(kind), kind.__bases__
         members = {
             name: member
             for name, member in vars(kind).items()
-            if name not in _IDLE_METHODS and (_is_code(member) or not name.startswith("__"))
+            if name not in _IGNORED_METHODS and (_is_code(member) or not name.startswith("__"))
         }
         self._add_named(members)
 
@@ -132,7 +134,7 @@ class _Walk:
             self.add(name)
             try:
                 self.add(value)
-            except Exception:  # a lock or a connection is no setting, but may be among some
+            except Exception:  # a lock cannot be pickled, but the settings beside it count
                 self.add(type(value).__name__)
                 if id(value) not in self._taken_apart:
                     self._taken_apart.add(id(value))

@@ -8,6 +8,15 @@ import pytest
 from combinator.caching.fingerprint import fingerprint
 
 SCRIPTS = {
+    "a property's setter": """
+class own:
+    power = property(lambda self: self.kept, lambda self, new: setattr(self, "kept", new * {}))
+""",
+    "a metaclass": """
+class Meta(type):
+    power = {}
+class own(metaclass=Meta): ...
+""",
     "a class attribute that an instance may shadow": """
 class own:
     power = {}
@@ -59,3 +68,12 @@ def test_an_edit_behind_a_dotted_import_is_seen(tmp_path, monkeypatch):
     module.write_text("def grow(x): return x ** 3")
     importlib.reload(sys.modules["my_features.powers"])
     assert digest(script) != before
+
+
+def test_a_module_counts_as_it_was_imported_and_not_as_its_file_now_stands(tmp_path, monkeypatch):
+    (file := tmp_path / "my_powers.py").write_text("def grow(x): return x")
+    monkeypatch.syspath_prepend(tmp_path)
+    module = importlib.import_module("my_powers")
+    file.write_text("def grow(x): return x ** 3")
+    before = fingerprint(module.grow).digest
+    assert fingerprint(importlib.reload(module).grow).digest != before
