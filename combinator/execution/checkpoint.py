@@ -9,9 +9,9 @@ from typing import Any
 from combinator.execution.pickling import Unpicklable, pack, unpack
 from combinator.execution.warning_log import LoggedWarning, logged_warnings, repeat
 
-# The work between two writes is this share of all so far, within these bounds in seconds.
+# A write is due after this share of the time worked so far, within these bounds in seconds.
 SHARE_AT_RISK, SOONEST, LATEST = 0.05, 0.1, 60.0
-# And it is at least this many times as long as a write.
+# The wait is also at least this many times as long as the last write took.
 WORK_PER_WRITE = 20
 
 
@@ -22,16 +22,16 @@ class Checkpoint:
         self, stored: bytes | None, write: Callable[[bytes], None], shared: Sequence[Any]
     ) -> None:
         self._write, self._shared = write, shared
-        self._heard: list[LoggedWarning] = []
-        self._worked, self._due = 0.0, SOONEST
+        self._logged: list[LoggedWarning] = []
+        self._seconds_worked, self._due = 0.0, SOONEST
         self._state: Any = None
         if stored:
             with suppress(Exception):  # it names a class that is gone, so the work starts anew
-                self._state, self._heard = unpack(stored, shared)
+                self._state, self._logged = unpack(stored, shared)
 
     def resumed(self) -> Any:
         """The state that an earlier fit left, or None. Its warnings are given again."""
-        repeat(self._heard)
+        repeat(self._logged)
         state, self._state = self._state, None
         return state
 
@@ -39,17 +39,17 @@ class Checkpoint:
     def step(self, state: Callable[[], Any]) -> Iterator[None]:
         """Around each step of the work. After it, `state()` is written if that is due."""
         began = time.monotonic()
-        with logged_warnings() as heard:
+        with logged_warnings() as logged:
             yield
-        self._heard = list(dict.fromkeys([*self._heard, *heard]))
+        self._logged = list(dict.fromkeys([*self._logged, *logged]))
         ended = time.monotonic()
-        self._worked += ended - began
-        if self._worked < self._due:
+        self._seconds_worked += ended - began
+        if self._seconds_worked < self._due:
             return
         try:
-            self._write(pack((state(), self._heard), self._shared))
+            self._write(pack((state(), self._logged), self._shared))
         except Unpicklable:  # the finished work cannot be stored either, and will say so
             self._due = math.inf
             return
-        at_risk = min(max(SOONEST, SHARE_AT_RISK * self._worked), LATEST)
-        self._due = self._worked + max(at_risk, WORK_PER_WRITE * (time.monotonic() - ended))
+        at_risk = min(max(SOONEST, SHARE_AT_RISK * self._seconds_worked), LATEST)
+        self._due = self._seconds_worked + max(at_risk, WORK_PER_WRITE * (time.monotonic() - ended))

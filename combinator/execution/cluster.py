@@ -25,11 +25,11 @@ POLL_SECONDS = 0.2
 # A larger task would burden the scheduler, which keeps it, so it goes straight to a worker.
 LARGEST_TASK_BYTES = 1_000_000
 SENDING_SECONDS = 5
-MOST_SETBACKS = 10
+MOST_FAILURES = 10
 MOST_THREADS = 512
 
 
-class _Lacking(NamedTuple):
+class _TableMissing(NamedTuple):
     """A worker's answer when it has not got the table, which it will look for under `key`."""
 
     address: str
@@ -64,11 +64,11 @@ class Cluster:
         is_shared = context.deadline is None or context.deadline.is_shared
         place = context.seed, context.path, context.is_kept, context.seconds_left, is_shared
         task = pack((unit, shared, place, sklearn.get_config()), _held_by_worker(table))
-        setbacks: list[Exception] = []
-        while len(setbacks) < MOST_SETBACKS:
+        failures: list[Exception] = []
+        while len(failures) < MOST_FAILURES:
             try:
                 answer = self._answer(name, task, context)
-                if not isinstance(answer, _Lacking):
+                if not isinstance(answer, _TableMissing):
                     break
                 self._send(table, answer)
             except distributed.KilledWorker as error:
@@ -77,9 +77,9 @@ class Cluster:
                     "have: see their logs."
                 ) from error
             except Exception as error:  # mostly a worker lost with data on their way to it
-                setbacks.append(error)
+                failures.append(error)
         else:
-            last = setbacks[-1]
+            last = failures[-1]
             raise FitError(
                 f"the cluster could not fit it ({type(last).__name__}: {last}). Check that it is "
                 "up, and that every worker has the same packages and modules as this process."
@@ -88,7 +88,9 @@ class Cluster:
             raise answer
         return answer
 
-    def _answer(self, name: str, task: bytes, context: Context) -> bytes | _Lacking | Unpicklable:
+    def _answer(
+        self, name: str, task: bytes, context: Context
+    ) -> bytes | _TableMissing | Unpicklable:
         context.report()
         is_large = len(task) > LARGEST_TASK_BYTES
         sent = self._client.scatter(task, hash=False) if is_large else task
@@ -98,12 +100,12 @@ class Cluster:
                 context.report()
                 with suppress(TimeoutError):
                     distributed.wait(future, timeout=POLL_SECONDS)
-            answer: bytes | _Lacking | Unpicklable = future.result()
+            answer: bytes | _TableMissing | Unpicklable = future.result()
             return answer
         finally:
             future.release()
 
-    def _send(self, table: Table, worker: _Lacking) -> None:
+    def _send(self, table: Table, worker: _TableMissing) -> None:
         with self._sending.setdefault(worker.key, threading.Lock()):
             sent = self._sent.get(worker.key)
             if sent is None or sent.status != "finished":
@@ -124,7 +126,7 @@ def is_on_worker() -> bool:
     return True
 
 
-class _Released(threading.Event):
+class _TaskCancelled(threading.Event):
     """Set once nobody waits for the task that this thread is running."""
 
     def __init__(self, worker: Any) -> None:
@@ -135,30 +137,30 @@ class _Released(threading.Event):
         return bool(self._task.state == "cancelled")
 
 
-def _work(name: str, task: bytes) -> bytes | _Lacking | Unpicklable | None:
+def _work(name: str, task: bytes) -> bytes | _TableMissing | Unpicklable | None:
     worker = distributed.get_worker()
     key = f"{name}-{worker.id}"
     if (table := worker.data.get(key)) is None:
-        return _Lacking(worker.address, key)
+        return _TableMissing(worker.address, key)
     unit, shared, place, settings = unpack(task, _held_by_worker(table))
     seed, path, is_kept, seconds, is_shared = place
     progress = Progress()
-    progress.cancelled = _Released(worker)
+    progress.cancelled = _TaskCancelled(worker)
     end = clock.now() + seconds
     deadline = None if end == math.inf else Deadline(end, clock.now, is_shared=is_shared)
     context = Context(seed, 1, path, progress, is_kept=is_kept, deadline=deadline)
     with (
         native_limits(1),
         sklearn.config_context(**settings),
-        logged_warnings(relayed=True) as heard,
+        logged_warnings(relayed=True) as logged,
     ):
         try:
-            outcome = Outcome(unit.call(context), heard, None, tuple(context.cuts))
+            outcome = Outcome(unit.call(context), logged, None, tuple(context.cuts))
         except CombinatorError as error:
             error.add_note(f"On the worker {worker.address}:\n{traceback.format_exc()}")
-            outcome = Outcome(None, heard, error)
+            outcome = Outcome(None, logged, error)
         except OutOfTime as error:
-            outcome = Outcome(None, heard, error)
+            outcome = Outcome(None, logged, error)
         except Cancelled:
             return None
     try:

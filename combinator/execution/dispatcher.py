@@ -27,10 +27,10 @@ class Dispatcher:
 
     def __init__(self, cache: Cache | Memory | None, cluster: "Cluster | None") -> None:
         self._cache, self._cluster = cache, cluster
-        # The learner is held so that no other takes its id.
+        # Each learner is kept alive here, so that Python cannot give its id to another.
         self._recipes: dict[int, tuple[Learner, Fingerprint]] = {}
         self._checkpoints: dict[str, tuple[str, ...]] = {}
-        self._said: set[str] = set()
+        self._warned: set[str] = set()
 
     @property
     def has_cluster(self) -> bool:
@@ -48,21 +48,21 @@ class Dispatcher:
                 self._warn_of(unit, error)
             return unit.call(context)
         if stored := self._stored(key, shared):
-            return stored.relive(context)
+            return stored.replay(context)
         if self._cluster and not spreads:
             if (answer := self._from_cluster(unit, context)) is None:
                 return unit.call(context)
             packed, outcome = answer
             if not (outcome.error or outcome.cuts):
                 self._store(key, packed)
-            return outcome.relive(context)
+            return outcome.replay(context)
         watched = context.within(math.inf)
-        with logged_warnings() as heard:
+        with logged_warnings() as logged:
             result = unit.call(watched)
         if watched.cuts:
             return result
         try:
-            self._store(key, pack(Outcome(result, heard), shared))
+            self._store(key, pack(Outcome(result, logged), shared))
         except Unpicklable as error:
             self._warn_of(unit, error)
         self._drop_checkpoints(context.path)
@@ -71,7 +71,7 @@ class Dispatcher:
     def send(self, unit: Unit, context: Context) -> Any:
         """The result from the cluster, which is not cached. None if the unit cannot travel."""
         answer = self._from_cluster(unit, context)
-        return answer and answer[1].relive(context)
+        return answer and answer[1].replay(context)
 
     def checkpoint(self, unit: Unit, context: Context) -> Checkpoint | None:
         """For work within a unit that is kept whole, which removes it when it ends.
@@ -144,6 +144,6 @@ class Dispatcher:
         )
 
     def _warn(self, message: str) -> None:
-        if message not in self._said:
-            self._said.add(message)
+        if message not in self._warned:
+            self._warned.add(message)
             warn(message)

@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# On Windows, Ctrl-C does not end a wait for a lock, so the main thread waits in short spells.
-SPELL_SECONDS = 0.1
+# On Windows, Ctrl-C does not end a wait for a lock, so the main thread wakes this often.
+POLL_SECONDS = 0.1
 
 
 class _Batch:
@@ -55,15 +55,15 @@ class Pool:
             raise batch.errors[min(batch.errors)]
         return batch.results
 
-    def close(self, patience: float | None = None) -> None:
-        """A thread that is still busy after `patience` seconds is left to end by itself."""
+    def close(self, timeout: float | None = None) -> None:
+        """A thread that is still busy after `timeout` seconds is left to end by itself."""
         with self._changed:
             self._closed = True
             self._changed.notify_all()
-        end = time.monotonic() + (math.inf if patience is None else patience)
+        end = time.monotonic() + (math.inf if timeout is None else timeout)
         for thread in self._threads:
             while thread.is_alive() and (left := end - time.monotonic()) > 0:
-                thread.join(min(left, SPELL_SECONDS))
+                thread.join(min(left, POLL_SECONDS))
 
     def _start_thread(self) -> None:
         def serve() -> None:
@@ -74,14 +74,14 @@ class Pool:
         self._threads[-1].start()
 
     def _work(self, finished: Callable[[], bool], own: _Batch | None) -> None:
-        spell = SPELL_SECONDS if threading.current_thread() is threading.main_thread() else None
+        timeout = POLL_SECONDS if threading.current_thread() is threading.main_thread() else None
         while True:
             with self._changed:
                 while not finished():
                     batch = next((b for b in (own, *self._batches) if b and b.has_work), None)
                     if batch:
                         break
-                    self._changed.wait(spell)
+                    self._changed.wait(timeout)
                 else:
                     return
                 index = batch.started

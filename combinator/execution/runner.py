@@ -35,7 +35,7 @@ class Runner:
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """Side by side, on one thread each."""
-        variables = copy_context()  # they also say who is listening for warnings
+        variables = copy_context()  # this carries the logs of warnings to the threads
         variables.run(side_by_side.set, True)
         with openmp_limit(1):
             return self.pool.map(lambda item: variables.copy().run(function, item), items)
@@ -60,18 +60,18 @@ def running(
         pool_size = cluster.threads() if cluster else threads
         pool = Pool(pool_size, enter) if pool_size > 1 else None
         dispatcher = Dispatcher(cache, cluster) if cache or cluster else None
-        patience, before = None, within_fit.set(True)
+        timeout, before = None, within_fit.set(True)
         try:
             yield Context(seed, threads, (), progress, pool and Runner(pool), dispatcher=dispatcher)
         except KeyboardInterrupt:
-            patience = SECONDS_TO_STOP
+            timeout = SECONDS_TO_STOP
             raise
         finally:
             within_fit.reset(before)
             progress.cancelled.set()
             if pool:
-                pool.close(patience)
-            if isinstance(cache, Cache) and patience is None:
+                pool.close(timeout)
+            if isinstance(cache, Cache) and timeout is None:
                 cache.trim()
 
 

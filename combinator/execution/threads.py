@@ -22,7 +22,7 @@ def openmp_limit(threads: int) -> Any:
     return _controller(len(sys.modules)).select(user_api="openmp").limit(limits=threads)
 
 
-# BLAS rounds differently on more threads.
+# BLAS keeps to one thread, since its rounding would otherwise depend on `n_jobs`.
 _serial_blas = ProcessWide(
     lambda: _controller(len(sys.modules)).select(user_api="blas").limit(limits=1)
 )

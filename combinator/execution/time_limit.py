@@ -21,17 +21,17 @@ def in_time(work: Callable[[Context], Result], context: Context) -> Result:
     if (deadline := context.deadline) is None:
         return work(context)
     allowed = deadline.seconds_left
-    heard: list[LoggedWarning] = []
+    logged: list[LoggedWarning] = []
     try:
-        with logged_warnings(relayed=True) as heard:
+        with logged_warnings(relayed=True) as logged:
             result = work(context)
         if deadline.cuts and deadline.seconds_left > allowed / 2:
             whole = Deadline(deadline.end, deadline.clock, stop=deadline.end, is_shared=False)
-            with suppress(OutOfTime), logged_warnings(relayed=True) as heard_again:
+            with suppress(OutOfTime), logged_warnings(relayed=True) as logged_again:
                 again = work(context.replace(deadline=whole))
                 if not whole.cuts:
-                    result, heard = again, heard_again
+                    result, logged = again, logged_again
                     deadline.cuts.clear()
         return result
     finally:
-        repeat(heard)
+        repeat(logged)

@@ -55,7 +55,7 @@ class Outcome(NamedTuple):
     error: CombinatorError | OutOfTime | None = None
     cuts: tuple[str, ...] = ()
 
-    def relive(self, context: Context) -> Any:
+    def replay(self, context: Context) -> Any:
         repeat(self.warnings)
         for cut in self.cuts:
             context.cut_short(cut)

@@ -16,12 +16,12 @@ class LoggedWarning(NamedTuple):
     line: int
 
 
-_listeners: ContextVar[tuple[list[LoggedWarning], ...]] = ContextVar("listeners", default=())
+_logs: ContextVar[tuple[list[LoggedWarning], ...]] = ContextVar("logs", default=())
 _is_relayed: ContextVar[bool] = ContextVar("is_relayed", default=False)
 _already_shown: dict[Any, Any] = {}
 
 
-class _Tap:
+class _Hook:
     """Stands in for Python's one hook for the warnings of all threads."""
 
     def __init__(self) -> None:
@@ -37,27 +37,27 @@ class _Tap:
     def __call__(
         self, message: Any, category: Any, filename: str, lineno: int, *rest: Any, **named: Any
     ) -> None:
-        for heard in _listeners.get():
-            heard.append(LoggedWarning(str(message), category, filename, lineno))
+        for logged in _logs.get():
+            logged.append(LoggedWarning(str(message), category, filename, lineno))
         if not _is_relayed.get():
             self._show(message, category, filename, lineno, *rest, **named)
 
 
-_tap = ProcessWide(_Tap().installed)
+_hook = ProcessWide(_Hook().installed)
 
 
 @contextmanager
 def logged_warnings(*, relayed: bool = False) -> Iterator[list[LoggedWarning]]:
     """The warnings shown in the block. If `relayed`, all are kept and none is shown here."""
-    heard: list[LoggedWarning] = []
-    with _tap, ExitStack() as undo:
-        undo.callback(_listeners.reset, _listeners.set((*_listeners.get(), heard)))
+    logged: list[LoggedWarning] = []
+    with _hook, ExitStack() as undo:
+        undo.callback(_logs.reset, _logs.set((*_logs.get(), logged)))
         undo.callback(_is_relayed.reset, _is_relayed.set(relayed))
         if relayed:
             warnings.simplefilter("always")
-        yield heard
+        yield logged
 
 
-def repeat(heard: Sequence[LoggedWarning]) -> None:
-    for warning in dict.fromkeys(heard):
+def repeat(logged: Sequence[LoggedWarning]) -> None:
+    for warning in dict.fromkeys(logged):
         warnings.warn_explicit(*warning, registry=_already_shown)
