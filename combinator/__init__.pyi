@@ -56,7 +56,6 @@ from .contracts.loss import Loss as Loss
 from .contracts.metric import Metric as Metric
 from .contracts.recipe import Adapted as Adapted
 from .contracts.recipe import Parameter as Parameter
-from .contracts.recipe import State as State
 from .data.column import Column as Column
 from .data.column import encoding as encoding
 from .data.dataset import Data as Data
@@ -79,6 +78,7 @@ from .errors import RangeWarning as RangeWarning
 from .errors import SpecError as SpecError
 from .errors import suggest as suggest
 from .errors import warn as warn
+from .estimators.base import Estimator as Estimator
 from .estimators.classifier import Classifier as Classifier
 from .estimators.regressor import Regressor as Regressor
 from .evaluation.combine import combine as combine
@@ -119,6 +119,7 @@ from .specs.building import grid as grid
 from .specs.building import learner as learner
 from .specs.building import loss as loss
 from .specs.building import metric as metric
+from .stateful import State as State
 from .wrappers.by_task import ByTask as ByTask
 from .wrappers.select import Select as Select
 from .wrappers.transform.recipe import Transform as Transform

@@ -15,6 +15,7 @@ from combinator.contracts.combiner import Combiner
 from combinator.contracts.learner import Learner
 from combinator.contracts.loss import Loss
 from combinator.contracts.metric import Metric
+from combinator.data.targets import Classes, Target, Values
 from combinator.ensembles.bag.recipe import Bag
 from combinator.ensembles.boost.recipe import Boost
 from combinator.ensembles.stack.recipe import Stack
@@ -31,6 +32,11 @@ from combinator.wrappers.by_task import ByTask
 from combinator.wrappers.recall import Recall
 from combinator.wrappers.select import Select
 from combinator.wrappers.transform.recipe import Transform
+
+
+@hookimpl
+def combinator_targets() -> dict[str, type[Target]]:
+    return {"classification": Classes, "regression": Values}
 
 
 @hookimpl

@@ -53,12 +53,14 @@ from combinator.contracts.forwarding import Ability, forwarded
 from combinator.contracts.learner import Learner, Model, Traits
 from combinator.contracts.loss import Loss
 from combinator.contracts.metric import Metric
-from combinator.contracts.recipe import Adapted, Parameter, State, Stateful
+from combinator.contracts.recipe import Adapted, Parameter
 from combinator.data.column import Column, encoding, text_of
 from combinator.data.dataset import Data, Problem
 from combinator.data.error_covariance import ErrorCovariance
 from combinator.data.features import Features
+from combinator.data.predictions import Prediction, Probabilities
 from combinator.data.private_text import LevelHash
+from combinator.data.targets import EVERY_TASK, Classes, Target, Values
 from combinator.data.text_columns import has_rich_text, text_columns
 from combinator.ensembles.spread.posterior import error_quantiles
 from combinator.ensembles.stack.haste import WrapsWhole
@@ -83,11 +85,13 @@ from combinator.members.guards import as_members, check
 from combinator.members.parts import walk
 from combinator.registry.hooks import hookimpl
 from combinator.resampling.splits import average_over_folds, hold_out_split, inner_splits
+from combinator.stateful import State, Stateful
 from combinator.wrappers.change import Change
 from combinator.wrappers.cross_fitted import CrossFitted
 from combinator.wrappers.wrapper import Wrapper
 
 __all__ = [
+    "EVERY_TASK",
     "Ability",
     "Adapted",
     "Additive",
@@ -98,6 +102,7 @@ __all__ = [
     "BoostingModel",
     "Bounds",
     "Change",
+    "Classes",
     "Column",
     "Combination",
     "CombinatorError",
@@ -157,7 +162,9 @@ __all__ = [
     "Outputs",
     "Parameter",
     "Positive",
+    "Prediction",
     "Prepares",
+    "Probabilities",
     "Problem",
     "Refitter",
     "Repeats",
@@ -171,10 +178,12 @@ __all__ = [
     "State",
     "Stateful",
     "Summable",
+    "Target",
     "Terms",
     "Traced",
     "Traits",
     "TreeModel",
+    "Values",
     "Votes",
     "Weighted",
     "Wrapper",

@@ -24,7 +24,8 @@ class AdaBoost(Booster):
     )
 
     def pose(self, round: Round) -> Sequence[Problem]:
-        return [Problem(round.data.y, _weights(round), n_classes=round.data.n_classes)]
+        data = round.data
+        return [Problem(data.y, _weights(round), n_classes=data.n_classes, target=data.target)]
 
     def step(self, round: Round, models: Sequence[Model]) -> Stage | None:
         data = round.data

@@ -12,6 +12,7 @@ from combinator.contracts.abilities import Leaves, ability
 from combinator.contracts.booster import Booster, BoosterTraits, Round, Stage
 from combinator.contracts.learner import Model
 from combinator.data.dataset import Problem
+from combinator.data.targets import EVERY_TASK
 
 
 class _ByColumn(Booster):
@@ -29,7 +30,7 @@ class _ByColumn(Booster):
 class Gradient(_ByColumn):
     """Fits the negative gradient, then sizes the step along it; per leaf for trees."""
 
-    traits = BoosterTraits(descent="gradient")
+    traits = BoosterTraits(tasks=EVERY_TASK, descent="gradient")
 
     def pose(self, round: Round) -> Sequence[Problem]:
         return [Problem(-gradient, round.weight) for gradient in round.gradients]
@@ -52,7 +53,7 @@ class Gradient(_ByColumn):
 class Newton(_ByColumn):
     """Fits −gradient / curvature, with the curvatures as weights."""
 
-    traits = BoosterTraits(needs_curvature=True, descent="newton")
+    traits = BoosterTraits(tasks=EVERY_TASK, needs_curvature=True, descent="newton")
 
     def pose(self, round: Round) -> Sequence[Problem]:
         if round.loss.form == "squared":

@@ -10,7 +10,7 @@ from combinator.cli import inputs, output
 from combinator.cli.forecasts import read_forecasts
 from combinator.cli.messages import say
 from combinator.cli.options import Roles
-from combinator.data.dataset import Task
+from combinator.data.targets import Task
 from combinator.errors import DataError, warn
 from combinator.files.csv_text import to_csv
 from combinator.files.dialect import Dialect

@@ -24,11 +24,11 @@ from combinator.estimators.costs import cost_matrix
 from combinator.evaluation.metric_table import SUFFIXES
 from combinator.files.dialect import Dialect
 from combinator.files.remembered import reading_of
-from combinator.files.spec_file import ESTIMATORS
 from combinator.files.table_file import read_table
 from combinator.files.written_table import WrittenTable
 from combinator.losses.choosing import loss_from_label
 from combinator.members.fitted import Fitted
+from combinator.registry.plugins import estimator_of
 from combinator.wrappers.transform.scale import Scale
 from combinator.wrappers.wrapped import Wrapped
 
@@ -138,7 +138,7 @@ def _estimator(setup: Setup) -> Estimator:
             raise click.UsageError(f"--task is {setup.task}, but the spec's is {estimator.task}.")
     elif setup.task:
         stack = cb.preset(setup.preset or "default", setup.task, _loss(setup))
-        estimator = ESTIMATORS[setup.task](stack)
+        estimator = estimator_of(setup.task)(stack)
     else:
         raise click.UsageError(
             "Without --spec, --task is required: --task regression for a number, or "

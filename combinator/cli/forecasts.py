@@ -6,7 +6,7 @@ import pandas as pd
 from combinator.cli import inputs
 from combinator.cli.options import Roles
 from combinator.data.cells import Cells
-from combinator.data.dataset import Task
+from combinator.data.targets import Task
 from combinator.errors import DataError, suggest, warn
 from combinator.files.columns import read_levels
 from combinator.files.written_table import WrittenTable

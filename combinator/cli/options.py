@@ -12,7 +12,7 @@ import click
 from combinator.files.dialect import Dialect
 
 if TYPE_CHECKING:  # it would bring NumPy into --help
-    from combinator.data.dataset import Task
+    from combinator.data.targets import Task
 
 Command: TypeAlias = Callable[..., None]
 Decorator: TypeAlias = Callable[[Command], Command]

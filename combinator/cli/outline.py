@@ -7,7 +7,7 @@ from typing import Any
 import combinator as cb
 from combinator.cli import output
 from combinator.contracts.abilities import CountsFits, ability
-from combinator.data.dataset import Task
+from combinator.data.targets import Task
 from combinator.errors import located
 from combinator.members.guards import check_task, guarded
 from combinator.members.one_fit import CALIBRATION_FOLDS

@@ -7,13 +7,14 @@ import attrs
 import numpy as np
 
 from combinator.arrays import Floats
-from combinator.contracts.combiner import Combination, Combiner, HeldOut, Outputs
+from combinator.contracts.combiner import Combination, Combiner, CombinerTraits, HeldOut, Outputs
 from combinator.contracts.context import Context
 from combinator.contracts.exporting import Traced
 from combinator.contracts.learner import Learner
 from combinator.data.column import Column
 from combinator.data.dataset import Data
 from combinator.data.features import Features
+from combinator.data.targets import EVERY_TASK
 from combinator.errors import SpecError, located
 from combinator.members.fitted import Fitted
 from combinator.members.guards import check
@@ -33,10 +34,7 @@ class LearntCombination(Combination):
         return self.fitted.predict(_inputs(outputs, self.passthrough))
 
     def export(self, outputs: Outputs) -> Floats:
-        x, values = cast(Traced, outputs.x), outputs.predictions
-        if values.ndim == 3:
-            _, members, classes = values.shape
-            values = values[:, :, 1] if classes == 2 else values.reshape(-1, members * classes)
+        x, values = cast(Traced, outputs.x), _side_by_side(outputs)[0]
         columns = [Column(f"member {place}") for place in range(values.shape[1])]
         if self.passthrough:
             values, columns = np.hstack([values, x.values]), [*columns, *x.columns]
@@ -50,10 +48,13 @@ class ByLearner(Combiner):
     learner: Learner
     passthrough: bool = False
 
+    traits = CombinerTraits(tasks=EVERY_TASK)
+
     def check(self, names: Sequence[str], data: Data) -> None:
         # No member is fitted yet, so equal predictions stand in, one for each of the target's rows.
         shape = len(data), len(names), *data.prediction_shape
-        outputs = Outputs(tuple(names), np.full(shape, 1 / max(data.n_classes, 1)), data.x)
+        kind = data.target.prediction
+        outputs = Outputs(tuple(names), kind.repair(np.ones(shape)), data.x, kind=kind)
         check(self.learner, data.replace(x=_inputs(outputs, self.passthrough)))
 
     def fit(self, held_out: HeldOut, context: Context) -> LearntCombination:
@@ -79,14 +80,17 @@ def combiner_for(recipe: Combiner | Learner, passthrough: bool = False) -> Combi
     return recipe
 
 
+def _side_by_side(outputs: Outputs) -> tuple[Floats, list[str]]:
+    """A column, and its name, for each member and each entry of its prediction."""
+    values = outputs.kind.informative(outputs.predictions)
+    if not (entries := values.shape[2:]):
+        return values, list(outputs.names)
+    names = [f"{name}:{code}" for name in outputs.names for code in range(entries[0])]
+    return values.reshape(-1, len(names)), names
+
+
 def _inputs(outputs: Outputs, passthrough: bool) -> Features:
-    """A column for each member; with more than two classes, for each member and class."""
-    values, names = outputs.predictions, list(outputs.names)
-    if values.ndim == 3 and values.shape[2] == 2:
-        values = values[:, :, 1]
-    elif values.ndim == 3:
-        names = [f"{name}:{code}" for name in names for code in range(values.shape[2])]
-        values = values.reshape(len(values), len(names))
+    values, names = _side_by_side(outputs)
     if not passthrough:
         return Features.of(values, names)
     taken = set(outputs.x.names)

@@ -5,7 +5,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from combinator.arrays import Floats, Mask, floored, known_rows
+from combinator.arrays import Floats, Mask, known_rows
 from combinator.contracts.abilities import ability
 from combinator.contracts.combiner import Combination, Combiner, HeldOut, Outputs, Replays
 from combinator.contracts.context import Context
@@ -28,7 +28,7 @@ def check_combiner(combiner: Combiner, names: Sequence[str], data: Data) -> None
         if data.task not in combiner.traits.tasks:
             raise SpecError(
                 f'"{kind_of(combiner)}" serves {" and ".join(combiner.traits.tasks)}, not '
-                f'{data.task}. "simplex" serves both.'
+                f'{data.task}. "simplex" serves all.'
             )
         with guarded("checking"):
             combiner.check(names, data)
@@ -78,7 +78,7 @@ def combined(combination: Combination, outputs: Outputs) -> Floats:
             raise FitError(f"its predictions have shape {result.shape}, but must have {shape}.")
         if np.isinf(result).any() or np.isnan(result[known_rows(outputs.predictions)]).any():
             raise FitError("it predicted NaN or infinity.")
-    return floored(result) if result.ndim == 2 else result
+    return outputs.kind.repair(result)
 
 
 def who_spoke(predictions: Floats) -> Mask:
@@ -96,8 +96,8 @@ def fill_gaps(predictions: Floats) -> Floats:
 
 def _filled(predictions: Floats) -> Floats:
     gaps: Any = np.isnan(predictions)
-    if gaps.ndim == 3:
-        gaps = gaps.any(axis=2, keepdims=True)
+    for axis in range(2, predictions.ndim):
+        gaps = gaps.any(axis=axis, keepdims=True)
     total = np.where(gaps, 0, predictions).sum(axis=1, keepdims=True)
     with np.errstate(invalid="ignore"):
         return np.where(gaps, total / (~gaps).sum(axis=1, keepdims=True), predictions)
@@ -126,11 +126,10 @@ def outputs_of(
     members: Mapping[str, Fitted], names: tuple[str, ...], asked: Collection[str], x: Features
 ) -> Outputs:
     """What the `asked` members say about new rows. The others' entries are 0."""
+    kind = next(iter(members.values())).prediction
 
     def gather(ask: Callable[[Fitted], Floats], among: Collection[str]) -> Floats:
-        first = next(iter(members.values()))
-        shape = (first.n_classes,) if first.n_classes else ()
-        gathered = np.zeros((len(x), len(names), *shape))
+        gathered = np.zeros((len(x), len(names), *kind.shape))
         for position, name in enumerate(names):
             if name in among:
                 with located("members", name):
@@ -142,11 +141,11 @@ def outputs_of(
         predictions = fill_gaps(gather(lambda member: member.predict(x), members))
 
     def votes() -> Floats:
-        if predictions.ndim == 2:
+        if not kind.has_votes:
             return predictions
         return fill_gaps(gather(lambda member: member.votes(x), asked))
 
-    return Outputs(names, predictions, x, get_votes=votes)
+    return Outputs(names, predictions, x, kind=kind, get_votes=votes)
 
 
 def traced_outputs(
@@ -154,8 +153,8 @@ def traced_outputs(
 ) -> Outputs:
     """`outputs_of` for an export."""
     has_gaps = any(members[name].abstains for name in asked)
-    n_classes = next(iter(members.values())).n_classes
-    nothing = x.repeated(np.zeros(n_classes or ()))
+    kind = next(iter(members.values())).prediction
+    nothing = x.repeated(np.zeros(kind.shape))
 
     def gather(ask: Callable[[Fitted], Floats], among: Collection[str]) -> Floats:
         gathered = []
@@ -165,7 +164,9 @@ def traced_outputs(
         return _filled(np.stack(gathered, axis=1)) if has_gaps else np.stack(gathered, axis=1)
 
     def votes() -> Floats:
-        return gather(lambda member: member.export_votes(x), asked) if n_classes else predictions
+        return (
+            gather(lambda member: member.export_votes(x), asked) if kind.has_votes else predictions
+        )
 
     predictions = gather(x.predict, members if has_gaps else asked)
-    return Outputs(names, predictions, cast(Features, x), get_votes=votes)
+    return Outputs(names, predictions, cast(Features, x), kind=kind, get_votes=votes)

@@ -19,9 +19,10 @@ from combinator.contracts.combiner import (
 from combinator.contracts.context import Context
 from combinator.contracts.fields import Bounds
 from combinator.data.dataset import Data
+from combinator.data.targets import EVERY_TASK
 from combinator.errors import FitError, SpecError
 
-LEARNS_NOTHING = CombinerTraits(needs_held_out=False, non_negative=True)
+LEARNS_NOTHING = CombinerTraits(tasks=EVERY_TASK, needs_held_out=False, non_negative=True)
 Weight = Annotated[float, Bounds()]
 
 

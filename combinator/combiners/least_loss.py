@@ -3,18 +3,19 @@
 import attrs
 import numpy as np
 
-from combinator.arrays import Floats, one_hot
+from combinator.arrays import Floats
 from combinator.combiners import solvers
 from combinator.combiners.base_rate import at_base_rate
 from combinator.contracts.combiner import Combination, Combiner, CombinerTraits, HeldOut, Weighted
 from combinator.contracts.context import Context
+from combinator.data.targets import EVERY_TASK
 
 
 @attrs.frozen
 class Simplex(Combiner):
     """The least loss with weights that are non-negative and sum to 1."""
 
-    traits = CombinerTraits(non_negative=True)
+    traits = CombinerTraits(tasks=EVERY_TASK, non_negative=True)
 
     def fit(self, held_out: HeldOut, context: Context) -> Combination:
         loss, predictions, y = held_out.loss, held_out.predictions, held_out.data.y
@@ -31,7 +32,7 @@ class Simplex(Combiner):
             return Weighted(solvers.pinball_on_simplex(residuals, weight, loss.pinball_level))
 
         def mean_error(mix: Floats) -> float:
-            return float(weight @ loss.errors(y, Weighted(mix).predict(held_out)))
+            return float(weight @ loss.errors(y, held_out.mean_by(mix)))
 
         return Weighted(solvers.smooth_on_simplex(mean_error, len(held_out.names)))
 
@@ -48,7 +49,7 @@ class Nnls(Combiner):
 
     normalize: bool = False
 
-    traits = CombinerTraits(non_negative=True)
+    traits = CombinerTraits(tasks=EVERY_TASK, non_negative=True)
 
     def fit(self, held_out: HeldOut, context: Context) -> Weighted:
         system, target = regression_system(held_out)
@@ -74,11 +75,13 @@ class Ols(Combiner):
 
     intercept: bool = False
 
+    traits = CombinerTraits(tasks=EVERY_TASK)
+
     def fit(self, held_out: HeldOut, context: Context) -> Weighted:
         system, target = regression_system(held_out)
         if not self.intercept:
             return Weighted(_least_squares(system, target))
-        ones = np.repeat(np.sqrt(held_out.data.unit_weight), held_out.data.n_classes or 1)
+        ones = np.repeat(np.sqrt(held_out.data.unit_weight), len(held_out.kind.names) or 1)
         means, target_mean = ones @ system / (ones @ ones), ones @ target / (ones @ ones)
         centred = system - np.outer(ones, means)
         centred[:, np.abs(centred).max(axis=0) <= 1e-12 * np.abs(system).max(axis=0)] = 0
@@ -97,7 +100,6 @@ def regression_system(held_out: HeldOut) -> tuple[Floats, Floats]:
     """The weighted least-squares problem of predicting the target from the members."""
     data, predictions = held_out.data, held_out.predictions
     root = np.sqrt(data.unit_weight)
-    if not data.n_classes:
-        return root[:, None] * predictions, root * data.y
-    system = (root[:, None, None] * predictions).swapaxes(1, 2).reshape(-1, len(held_out.names))
-    return system, (root[:, None] * one_hot(data.y, data.n_classes)).ravel()
+    weighted = np.moveaxis((root * predictions.T).T, 1, -1)
+    system = np.ascontiguousarray(weighted).reshape(-1, len(held_out.names))
+    return system, (root * data.target.ideal(data.y).T).T.ravel()

@@ -7,6 +7,7 @@ from combinator.arrays import Floats, softmax
 from combinator.contracts.combiner import Combiner, CombinerTraits, HeldOut, Weighted
 from combinator.contracts.context import Context
 from combinator.contracts.fields import NonNegative
+from combinator.data.targets import EVERY_TASK
 
 # Rates to try, in units of 1 / (the members' mean spread in one period's loss so far).
 RATES = 2.0 ** np.arange(-12, 7)
@@ -41,7 +42,7 @@ class Online(Combiner):
     eta: NonNegative | None = None
     linearised: bool = False
 
-    traits = CombinerTraits(non_negative=True)
+    traits = CombinerTraits(tasks=EVERY_TASK, non_negative=True)
 
     def fit(self, held_out: HeldOut, context: Context) -> OnlineWeights:
         path, eta = self._follow(_History(held_out, self.linearised))

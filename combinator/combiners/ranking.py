@@ -12,6 +12,7 @@ from combinator.contracts.context import Context
 from combinator.contracts.fields import Bounds
 from combinator.contracts.metric import Metric
 from combinator.data.dataset import Data
+from combinator.data.targets import EVERY_TASK
 from combinator.errors import located
 from combinator.metrics.choosing import for_data
 from combinator.metrics.same_fit import compares_rows, telling_fits, within_fits, without_lean
@@ -29,7 +30,7 @@ class Best(Combiner):
 
     metric: Metric | None = None
 
-    traits = CombinerTraits(non_negative=True)
+    traits = CombinerTraits(tasks=EVERY_TASK, non_negative=True)
 
     def check(self, names: Sequence[str], data: Data) -> None:
         _check(self.metric, data)
@@ -56,7 +57,7 @@ class Greedy(Combiner):
     rounds: Annotated[int, Bounds(1, 10_000)] = 50
     metric: Metric | None = None
 
-    traits = CombinerTraits(non_negative=True)
+    traits = CombinerTraits(tasks=EVERY_TASK, non_negative=True)
 
     def check(self, names: Sequence[str], data: Data) -> None:
         _check(self.metric, data)
@@ -138,11 +139,11 @@ class InverseMse(Combiner):
 
     correlation: bool = False
 
-    traits = CombinerTraits(non_negative=True)
+    traits = CombinerTraits(tasks=EVERY_TASK, non_negative=True)
 
     def fit(self, held_out: HeldOut, context: Context) -> Weighted:
         data, spoke = held_out.data, held_out.spoke
-        truth = one_hot(data.y, data.n_classes) if data.n_classes else data.y
+        truth = data.target.ideal(data.y)
         errors = np.atleast_3d(held_out.predictions - truth[:, None]) * spoke[:, :, None]
         squares = np.square(errors).sum(axis=2)
         sizes = np.sqrt(held_out.fair_means(squares))

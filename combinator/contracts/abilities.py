@@ -13,8 +13,9 @@ from combinator.contracts.context import Context
 from combinator.contracts.forwarding import Ability, Forwarding, declares, forwarded
 from combinator.contracts.learner import Learner, Model
 from combinator.contracts.loss import Loss
-from combinator.data.dataset import Data, Problem, Task
+from combinator.data.dataset import Data, Problem
 from combinator.data.features import Features
+from combinator.data.targets import Task
 
 Offer = TypeVar("Offer")
 # The names that lead to a member.
@@ -309,5 +310,9 @@ def ends_of(interval: Callable[[float], Floats], levels: Floats) -> Floats:
 def votes_of(model: Model, x: Features) -> Floats:
     """(rows, classes): a classifier's votes, or its probabilities if it has none."""
     voter = ability(model, Votes)
-    votes = voter.votes(x) if voter else model.predict(x)
+    return for_each_class(voter.votes(x) if voter else model.predict(x))
+
+
+def for_each_class(votes: Floats) -> Floats:
+    """(rows, classes), also from the (rows,) votes for the second of two."""
     return np.column_stack([-votes, votes]) if votes.ndim == 1 else votes

@@ -13,9 +13,11 @@ from combinator.contracts.abilities import votes_of
 from combinator.contracts.exporting import Traced
 from combinator.contracts.learner import Model
 from combinator.contracts.loss import Loss
-from combinator.contracts.recipe import Recipe, Stateful
-from combinator.data.dataset import TASKS, Data, Problem, Task
+from combinator.contracts.recipe import Recipe
+from combinator.data.dataset import Data, Problem
 from combinator.data.features import Features
+from combinator.data.targets import TASKS, Task
+from combinator.stateful import Stateful
 
 
 @attrs.frozen(eq=False)

@@ -13,22 +13,27 @@ from combinator.contracts.abilities import Evidence
 from combinator.contracts.absences import fair_means
 from combinator.contracts.context import Context
 from combinator.contracts.loss import Loss
-from combinator.contracts.recipe import Recipe, Stateful
-from combinator.data.dataset import TASKS, Data, Task
+from combinator.contracts.recipe import Recipe
+from combinator.data.dataset import Data
 from combinator.data.features import Features
+from combinator.data.predictions import Prediction
+from combinator.data.targets import TASKS, Task
+from combinator.stateful import Stateful
 
 
 @attrs.frozen(eq=False, slots=False)
 class Outputs:
     """What the members say about some rows.
 
-    predictions : (rows, members) or (rows, members, classes). At predict, a member of weight 0 is
-        not asked, and its entries are 0.
+    predictions : (rows, members), and then the shape of one prediction, such as (classes,). At
+        predict, a member of weight 0 is not asked, and its entries are 0.
+    kind : the kind of those predictions.
     """
 
     names: tuple[str, ...]
     predictions: Floats
     x: Features
+    kind: Prediction = attrs.field(default=Prediction(), kw_only=True)
     _get_votes: Callable[[], Floats] | None = attrs.field(default=None, kw_only=True)
 
     @cached_property
@@ -48,6 +53,9 @@ class HeldOut(Outputs):
 
     data: Data
     loss: Loss
+    kind: Prediction = attrs.field(
+        default=attrs.Factory(lambda own: own.data.target.prediction, True), kw_only=True
+    )
     _get_evidence: Callable[[], Sequence[Evidence]] | None = attrs.field(default=None, kw_only=True)
     _spoke: Mask | None = attrs.field(default=None, kw_only=True)
     fits: Ints | None = attrs.field(default=None, kw_only=True)
@@ -74,6 +82,11 @@ class HeldOut(Outputs):
             fits=None if self.fits is None else self.fits[rows],
         )
 
+    def mean_by(self, weights: Floats) -> Floats:
+        """The members' mean under weights that sum to 1, repaired if its kind needs that."""
+        mean = Weighted(weights).predict(self)
+        return mean if self.kind.survives([0.5, 0.5]) else self.kind.repair(mean)
+
     def errors(self) -> Floats:
         """(rows, members): each member's loss on each row."""
         by_member = self.predictions.swapaxes(0, 1)
@@ -93,7 +106,7 @@ class Combination(Stateful, ABC):
 
     @abstractmethod
     def predict(self, outputs: Outputs) -> Floats:
-        """(rows,) values, or (rows, classes) probabilities, which are then renormalised."""
+        """One prediction for each row. Its kind then repairs it, as by renormalising."""
 
     def export(self, outputs: Outputs) -> Floats:
         """`predict` for `to_onnx`. Define it if that does more than apply NumPy to the outputs."""
@@ -124,6 +137,7 @@ def weights_of(combination: Combination, names: Sequence[str]) -> Mapping[str, f
 @attrs.frozen(kw_only=True)
 class CombinerTraits:
     """
+    tasks : the kinds of target that it serves; `EVERY_TASK` if it asks nothing of them.
     needs_held_out : False if it learns nothing from predictions; it may then get no rows.
     non_negative : its result never falls when a member's prediction rises. Only such a combiner
         is shown leave-one-out or out-of-bag predictions, which lean away from their own target.

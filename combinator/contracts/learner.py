@@ -6,15 +6,18 @@ import attrs
 
 from combinator.arrays import Floats
 from combinator.contracts.context import Context
-from combinator.contracts.recipe import Recipe, Stateful
-from combinator.data.dataset import TASKS, Data, Task
+from combinator.contracts.recipe import Recipe
+from combinator.data.dataset import Data
 from combinator.data.features import Features
+from combinator.data.targets import TASKS, Task
+from combinator.stateful import Stateful
 
 
 @attrs.frozen(kw_only=True)
 class Traits:
     """What a learner takes. The defaults are the safe case.
 
+    tasks : the kinds of target that it serves; `EVERY_TASK` if it asks nothing of them.
     weights : it uses `data.weight`. Otherwise it is refused weights, or gets a weighted resample.
     counts : it uses `data.counts`. Otherwise a draw's copies are written out.
     missing : it takes NaN. Otherwise cells are filled, with an indicator column.
@@ -54,7 +57,7 @@ class Model(Stateful, ABC):
 
     @abstractmethod
     def predict(self, x: Features) -> Floats:
-        """(rows,) values, or (rows, classes) probabilities."""
+        """(rows,) values, (rows, classes) probabilities, or as `data.target.prediction` says."""
 
 
 class Learner(Recipe, ABC):

@@ -7,7 +7,8 @@ import numpy as np
 
 from combinator.arrays import Array, Floats
 from combinator.contracts.recipe import Recipe
-from combinator.data.dataset import Data, Task
+from combinator.data.dataset import Data
+from combinator.data.targets import Task
 
 
 class Loss(Recipe, ABC):

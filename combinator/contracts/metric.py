@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from combinator.arrays import Array, Floats
 from combinator.contracts.recipe import Recipe
-from combinator.data.dataset import Task
+from combinator.data.targets import Task
 
 
 class Metric(Recipe, ABC):

@@ -43,7 +43,7 @@ def looks_multiplied(data: Data) -> bool:
     oversampled, the class with the most distinct rows has far less than its share of the copies.
     """
     _, first, counts = np.unique(data.units, return_index=True, return_counts=True)
-    strata = data.y[first] if data.n_classes else np.zeros(len(first), np.intp)
+    strata = np.zeros(len(first), np.intp) if data.strata is None else data.strata[first]
     in_largest = counts[strata == np.bincount(strata).argmax()]
     is_uneven = TIMES_CHANCE * (in_largest.mean() - 1) < counts.mean() - 1
     return bool(np.mean(counts == 1) < FEWEST_SINGLE or is_uneven)
@@ -51,7 +51,8 @@ def looks_multiplied(data: Data) -> bool:
 
 def _first_copies(data: Data) -> Ints | None:
     """For each row, the position of the first of its copies; None if no row has one."""
-    columns = [data.y, *([] if data.time is None else [data.time])]
+    y = _one_column(data.y)
+    columns = [y, *([] if data.time is None else [data.time])]
     columns += _columns(data.x)
     keys = np.zeros(len(data), np.uint64)
     for position, cells in enumerate(columns):
@@ -65,11 +66,18 @@ def _first_copies(data: Data) -> Ints | None:
     if not repeated.any() or _are_by_chance(int(repeated.sum()), columns, keys, first):
         return None
     _, first_alike, alike, n_alike = np.unique(
-        keys - _hashed(data.y, 0), return_index=True, return_inverse=True, return_counts=True
+        keys - _hashed(y, 0), return_index=True, return_inverse=True, return_counts=True
     )
     joins = (np.bincount(alike[first]) <= FEW_TARGETS) & (n_alike <= COMMON_CASE * len(data))
     copies = np.where(repeated[kind], first[kind], np.arange(len(data)))
     return np.where(joins[alike], first_alike[alike], copies)
+
+
+def _one_column(y: Array) -> Array:
+    """Equal where the rows' targets are equal in all of their columns."""
+    if y.shape[1:]:
+        return pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(y), index=False))[0]
+    return y
 
 
 def _columns(x: Features) -> list[Floats]:

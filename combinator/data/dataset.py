@@ -1,15 +1,13 @@
 """`data`: the rows that a learner is fitted on."""
 
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
 import attrs
 import numpy as np
 
 from combinator.arrays import Array, Floats, Ints
 from combinator.data.features import Features
-
-Task: TypeAlias = Literal["regression", "classification"]
-TASKS: tuple[Task, ...] = ("regression", "classification")
+from combinator.data.targets import Target, Task, values_or_classes
 
 
 @attrs.frozen(eq=False)
@@ -19,19 +17,26 @@ class Problem:
     y : (rows,) floats, or class codes when `n_classes` is not 0.
     weight : (rows,) with a mean near 1, or None.
     counts : (rows,) how often each row was drawn, 0 to leave it out; None means once each.
+    target : the kind of `y`. By default it follows from `n_classes`.
     """
 
     y: Array
     weight: Floats | None = None
     counts: Ints | None = None
     n_classes: int = 0
+    target: Target = attrs.field(
+        default=attrs.Factory(lambda own: values_or_classes(own.n_classes), True), kw_only=True
+    )
 
 
 @attrs.frozen(eq=False)
 class Data:
     """Training rows. Every array has one entry a row.
 
-    y : floats, or class codes from 0. A fold may lack some of the `n_classes` (0 for regression).
+    y : as `target` read it: floats, class codes from 0, or a plugin's own array. A fold may lack
+        some of the `n_classes`, which is 0 unless there are classes.
+    target : the kind of `y`, which answers whatever depends on it. By default it follows from
+        `n_classes` and `labels`.
     weight : the user's weights as given, all above zero. Most learners want `unit_weight`.
     groups : codes from 0.
     time : periods, numbered in order from 0.
@@ -62,18 +67,27 @@ class Data:
     copies: Ints | None = None
     periods: Any = attrs.field(default=None, kw_only=True)
     positive: int | None = attrs.field(default=None, kw_only=True)
+    target: Target = attrs.field(
+        default=attrs.Factory(lambda d: values_or_classes(d.n_classes, d.labels), True),
+        kw_only=True,
+    )
 
     def __len__(self) -> int:
         return len(self.y)
 
     @property
     def task(self) -> Task:
-        return "classification" if self.n_classes else "regression"
+        return self.target.task
 
     @property
     def prediction_shape(self) -> tuple[int, ...]:
         """The shape of one row's prediction."""
-        return (self.n_classes,) if self.n_classes else ()
+        return self.target.prediction.shape
+
+    @property
+    def strata(self) -> Ints | None:
+        """Codes from 0, such as the classes, of which every fold should get its share; or None."""
+        return self.target.strata(self.y)
 
     @property
     def unit_weight(self) -> Floats:
@@ -102,7 +116,16 @@ class Data:
         return self.time is None and self.clusters is None
 
     def replace(self, **changes: Any) -> "Data":
+        """A changed copy. Another number of classes makes another kind of target."""
+        n_classes = changes.get("n_classes", self.n_classes)
+        if n_classes != self.n_classes and "target" not in changes:
+            changes["target"] = values_or_classes(n_classes, changes.get("labels", ()))
         return attrs.evolve(self, **changes)
+
+    def posed(self, y: Array, target: Target) -> "Data":
+        """The same rows with another target, of any kind."""
+        labels = tuple(np.asarray(target.names).tolist()) if target.n_classes else ()
+        return self.replace(y=y, target=target, n_classes=target.n_classes, labels=labels)
 
     def take(self, rows: Ints) -> "Data":
         """These rows, given as positions."""

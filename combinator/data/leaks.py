@@ -22,6 +22,14 @@ SMALL_NUMBERS = 120  # a table may well have one row for each age, dose or tempe
 
 
 def warn_of_leaks(data: Data) -> None:
+    """Each column of the target is looked at by itself."""
+    for y in data.y.reshape(len(data), -1).T:
+        known = np.flatnonzero(~np.isnan(y))
+        own = data.replace(y=y)
+        _warn_of_leaks(own if len(known) == len(data) else own.take(known))
+
+
+def _warn_of_leaks(data: Data) -> None:
     if not _is_varied(data.y):
         return
     # Rows from all over the target's range clear nearly every column.

@@ -15,6 +15,7 @@ from combinator.data import vectors
 from combinator.data.cells import Cells, readable, with_text_as_numbers
 from combinator.data.schema import Schema
 from combinator.data.source import Source
+from combinator.data.targets import Target
 from combinator.errors import DataError, Place, SpecError, brief, suggest
 
 # By each role, the argument that it stands in for.
@@ -26,7 +27,7 @@ WHY_NEEDED = {
 }
 
 
-def read_roles(roles: Any, task: str) -> dict[str, str | int]:
+def read_roles(roles: Any, kind: Target) -> dict[str, str | int]:
     """The `roles` setting, as plain names and positions."""
     if roles is None:
         return {}
@@ -44,8 +45,9 @@ def read_roles(roles: Any, task: str) -> dict[str, str | int]:
         elif column is not None:
             problem = f"must be the name or the position of one column, not {brief(column)}."
             raise SpecError(problem, "roles", role)
-    if "exposure" in read and task != "regression":
-        raise SpecError("an exposure is for counts and amounts, not classes.", "roles", "exposure")
+    if "exposure" in read and not kind.is_number:
+        problem = f"an exposure is for counts and amounts, not for {kind.task}."
+        raise SpecError(problem, "roles", "exposure")
     return read
 
 

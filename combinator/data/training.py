@@ -5,15 +5,15 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from combinator.arrays import Array
 from combinator.data import vectors
-from combinator.data.cells import Cells, describe_groups, describe_time, readable
+from combinator.data.cells import describe_groups, describe_time, readable
 from combinator.data.copies import with_copies
-from combinator.data.dataset import Data, Task
+from combinator.data.dataset import Data
 from combinator.data.exposure import Exposed
 from combinator.data.roles import RoleColumns, read_roles
 from combinator.data.schema import Schema, read_training_table
 from combinator.data.source import Source
+from combinator.data.targets import Target
 from combinator.errors import DataError, Place
 
 Read = TypeVar("Read")
@@ -25,17 +25,16 @@ class Training(NamedTuple):
 
     data: Data
     schema: Schema
-    classes: Array | None
 
 
 def read_training(
-    table: Any, y: Any, task: Task, weight: Any = None, groups: Any = None, time: Any = None
+    table: Any, y: Any, kind: Target, weight: Any = None, groups: Any = None, time: Any = None
 ) -> Training:
-    return read_with_roles(table, y, task, weight, groups, time, None)[0]
+    return read_with_roles(table, y, kind, weight, groups, time, None)[0]
 
 
 def read_with_roles(
-    table: Any, y: Any, task: Task, weight: Any, groups: Any, time: Any, roles: Any
+    table: Any, y: Any, kind: Target, weight: Any, groups: Any, time: Any, roles: Any
 ) -> tuple[Training, RoleColumns, Exposed | None]:
     """With an exposure, the target of `data` is a rate, and its weights include the exposure."""
     if y is None:
@@ -45,14 +44,14 @@ def read_with_roles(
         raise DataError("X has zero rows, so there is nothing to fit.")
     for name, values in {"y": y, "sample_weight": weight, "groups": groups, "time": time}.items():
         vectors.warn_if_reordered(name, values, table)
-    found = RoleColumns.find(read_roles(roles, task), source, is_timed=time is not None)
+    found = RoleColumns.find(read_roles(roles, kind), source, is_timed=time is not None)
     columns = found.columns(source)
     passed = {"weight": weight, "groups": groups, "time": time, "exposure": None}
     parts = {role: found.argument(role, columns.get(role), own) for role, own in passed.items()}
     taken = found.taken
     names = [name for at, name in enumerate(source.names_or_numbered()) if at not in taken]
     with found.naming_columns():
-        training, exposed = _read(found.learnt(source), names, found, y, task, **parts)
+        training, exposed = _read(found.learnt(source), names, found, y, kind, **parts)
     return training, found, exposed
 
 
@@ -61,7 +60,7 @@ def _read(
     names: list[str],
     roles: RoleColumns,
     y: Any,
-    task: Task,
+    kind: Target,
     *,
     weight: Any,
     groups: Any,
@@ -76,9 +75,13 @@ def _read(
         kept = np.flatnonzero(weight)
         weight = weight[kept]
 
-    def read(name: str, values: Any, reader: Callable[[Cells], Read]) -> Read:
+    def read(name: str, values: Any, reader: Callable[[Any], Read], width: int | None = 1) -> Read:
         with readable(Place(name)):
-            every = vectors.read_vector(name, values, n_rows)
+            every: Any = (
+                vectors.read_vector(name, values, n_rows)
+                if width == 1
+                else vectors.read_columns(name, values, n_rows, width)
+            )
             return reader(every.iloc[kept] if len(kept) < n_rows else every)
 
     exposed = None
@@ -91,24 +94,10 @@ def _read(
     describers = {roles.names[role]: _DESCRIBERS[role] for role in roles.features}
     some = kept if len(kept) < n_rows else None
     schema, x = read_training_table(source, some, names, describers, time)
-    classes: Array | None = None
-    if task == "classification":
-        classes, y = read("y", y, vectors.read_labels)
-    elif exposed is None:
-        y = read("y", y, vectors.read_target)
-    labels = () if classes is None else tuple(classes.tolist())
-    data = Data(
-        x,
-        y,
-        n_classes=len(labels),
-        weight=weight,
-        groups=groups,
-        time=time,
-        origin=kept,
-        labels=labels,
-        n_given=n_rows,
-        periods=periods,
-    )
-    if classes is not None and data.groups is not None and data.time is None:
-        vectors.warn_of_classes_in_one_group(classes, y, data.groups)
-    return Training(with_copies(data), schema, classes), exposed
+    if exposed is None:
+        kind, y = read("y", y, kind.read, kind.n_columns)
+    structure = {"weight": weight, "groups": groups, "time": time, "periods": periods}
+    data = Data(x, y, origin=kept, n_given=n_rows, **structure).posed(y, kind)
+    if data.labels and groups is not None and time is None:
+        vectors.warn_of_classes_in_one_group(kind.names, y, groups)
+    return Training(with_copies(data), schema), exposed

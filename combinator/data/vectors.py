@@ -11,7 +11,7 @@ from sklearn.exceptions import DataConversionWarning
 
 from combinator.arrays import Array, Floats, Ints, Mask
 from combinator.data.cells import Cells, as_numbers, cell_kinds, have_zones, moments_of, shown
-from combinator.data.source import as_series, is_series, unmasked
+from combinator.data.source import Source, as_series, is_series, unmasked
 from combinator.errors import DataError, Piece, Place, Worded, warn
 
 # Between these, squared errors neither overflow nor vanish.
@@ -35,6 +35,20 @@ def read_vector(name: str, values: Any, n_rows: int) -> Cells:
     if len(cells) != n_rows:
         raise DataError(f"{name} has {len(cells)} values, but X has {n_rows} rows.")
     return cells
+
+
+def read_columns(name: str, values: Any, n_rows: int, count: int | None) -> pd.DataFrame:
+    """`count` values for each row, or any number for None, indexed by position."""
+    if getattr(getattr(values, "dtype", None), "names", None):  # a structured array
+        values = pd.DataFrame(values)
+    wanted = f"{name} must have {count or 'several'} columns"
+    if is_series(values) or (not hasattr(values, "columns") and np.ndim(values) == 1):
+        raise DataError(f"{wanted}, but has one.")
+    source = Source(values)
+    if count not in (None, source.n_columns):
+        raise DataError(f"{wanted}, but has {source.n_columns}.")
+    columns = [read_vector(name, source.column(at), n_rows) for at in range(source.n_columns)]
+    return pd.concat(columns, axis=1, keys=source.names or range(len(columns)))
 
 
 def warn_if_reordered(name: str, values: Any, table: Any) -> None:

@@ -49,7 +49,8 @@ def without_wild_rows(data: Data) -> tuple[Data, Ints]:
     x, rows = data.x, np.arange(len(data))
     rare = [wild.rows for wild in wild_cells(x) if len(wild.rows) <= MOST_WILD]
     is_wild = np.isin(rows if x.rows is None else x.rows, np.concatenate([rows[:0], *rare]))
-    strata = data.y if data.n_classes else np.zeros(len(data), np.intp)  # no class may lose much
+    # No class may lose many of its rows.
+    strata = np.zeros(len(data), np.intp) if data.strata is None else data.strata
     if not is_wild.any() or any(
         np.bincount(strata, is_wild) > LARGEST_OMITTED_SHARE * np.bincount(strata)
     ):
@@ -63,7 +64,7 @@ def warn_of_wild_values(data: Data, exposed: Exposed | None) -> None:
     """At most one warning for the table, and one for the target. `data` holds all of its rows."""
     if found := wild_cells(data.x):
         _warn_of_cells(found, data)
-    if not data.n_classes:
+    if data.target.is_number:
         _warn_of_targets(data, exposed)
 
 

@@ -23,6 +23,8 @@ MOST_MOVED_BY_CALIBRATION = 0.15  # our own calibration of its scores parts some
 def check_classes(
     model: Merged, members: Mapping[str, Fitted], record: Record | None, data: Data
 ) -> None:
+    if not data.target.prediction.has_votes:
+        return
     some = data.take(np.linspace(0, len(data) - 1, min(len(data), ROWS_TRIED)).astype(np.intp))
     if record:
         _check_base_rate(record.ensemble, data)

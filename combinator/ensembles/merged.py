@@ -7,7 +7,7 @@ from typing import Any, NoReturn, cast
 
 import attrs
 
-from combinator.arrays import Floats, floored
+from combinator.arrays import Floats
 from combinator.combiners.combining import combined, outputs_of, traced_outputs
 from combinator.contracts.abilities import HasParts, HasQuantiles, HasTerms, Names, Term, ends_of
 from combinator.contracts.combiner import Combination, Weighted, weights_of
@@ -15,6 +15,7 @@ from combinator.contracts.exporting import Exports, Traced
 from combinator.contracts.learner import Model
 from combinator.data.dataset import Data
 from combinator.data.features import Features
+from combinator.data.predictions import Prediction
 from combinator.ensembles.record import Record
 from combinator.ensembles.rejudging import Judge, Rejudged
 from combinator.ensembles.spread.model import disagreement_of, says_of
@@ -71,11 +72,12 @@ class Merged(Model, HasParts, HasQuantiles, HasTerms, Exports, Rejudged):
 
     def terms(self) -> tuple[list[Term], float] | None:
         own = self._own_terms()
-        if own is None or not next(iter(self._named()[1].values())).n_classes:
-            return own
-        weights = [weight for _, _, weight in own[0]]
-        # Probabilities are renormalised, which only a mean of them can do without.
-        return own if min(weights) >= 0 and abs(sum(weights) - 1) < 1e-12 and not own[1] else None
+        is_sum = own and self.prediction.survives([weight for _, _, weight in own[0]], own[1])
+        return own if is_sum else None
+
+    @cached_property
+    def prediction(self) -> Prediction:
+        return next(iter(self._named()[1].values())).prediction
 
     @cached_property
     def _sum(self) -> Sum | None:
@@ -87,8 +89,7 @@ class Merged(Model, HasParts, HasQuantiles, HasTerms, Exports, Rejudged):
 
     def predict(self, x: Features) -> Floats:
         if self._sum:
-            total = self._sum.predict(x)
-            return floored(total) if total.ndim == 2 else total
+            return self.prediction.repair(self._sum.predict(x))
         names, members = self._named()
         asked = [name for name in members if self.weights is None or self.weights[name]]
         return combined(self.combination, outputs_of(members, names, set(asked), x))
@@ -103,7 +104,7 @@ class Merged(Model, HasParts, HasQuantiles, HasTerms, Exports, Rejudged):
             export = getattr(self.combination, "export", self.combination.predict)
             with located("combiner"):
                 total = x.run(lambda: export(outputs))
-        return floored(total) if total.ndim == 2 else total
+        return x.run(lambda: self.prediction.repair(total))
 
     def forest(self) -> Forest | None:
         return self._sum.forest() if self._sum and self.terms() else None
@@ -123,8 +124,8 @@ class Merged(Model, HasParts, HasQuantiles, HasTerms, Exports, Rejudged):
 
     def _bounds(self, x: Features) -> Callable[[float], Floats]:
         predictions, (names, members) = self.predict(x), self._named()
-        if predictions.ndim > 1:
-            raise SpecError("intervals are for values, and this model predicts classes.")
+        if self.prediction.shape:
+            raise SpecError("intervals are for a model that predicts one number for each row.")
         if self.held_out is None:
             raise SpecError(
                 "intervals come from held-out predictions, and this fit kept none. If its "

@@ -8,7 +8,6 @@ import numpy as np
 
 from combinator.arrays import Floats, Ints, Mask, known_rows
 from combinator.contracts.loss import Loss
-from combinator.contracts.recipe import Stateful
 from combinator.data.dataset import Data
 from combinator.data.features import Features
 from combinator.ensembles.spread import older
@@ -21,6 +20,7 @@ from combinator.ensembles.spread.conformal import (
 from combinator.ensembles.spread.model import Spread, scaled
 from combinator.ensembles.spread.pending import Pending, settled
 from combinator.errors import DataError, warn
+from combinator.stateful import Stateful
 
 LOOKS_AHEAD = (
     "Out-of-bag predictions use later periods too, so they flatter a forecast. For figures that go "

@@ -22,7 +22,8 @@ class Refits:
         """The data's own target, on a bootstrap draw."""
         if self.prepared is None:
             return self._fit_plainly(self.data, counts, context, calibrated=True)
-        problem = Problem(self.data.y, self.unit_weight, counts, self.data.n_classes)
+        data = self.data
+        problem = Problem(data.y, self.unit_weight, counts, data.n_classes, target=data.target)
         fitted = self.prepared.fit(problem, context.seed)
         context.report(1.0)
         return fitted
@@ -36,10 +37,7 @@ class Refits:
         if weight is not None:
             counts = counts * (weight > 0)
             mean = float(np.average(weight, weights=counts))
-        posed = self.data.replace(
-            y=problem.y,
-            n_classes=problem.n_classes,
-            labels=self.data.labels if problem.n_classes else (),
+        posed = self.data.posed(problem.y, problem.target).replace(
             weight=None if weight is None else weight / mean,
             weight_unit=1 / mean,
         )

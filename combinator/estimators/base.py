@@ -1,4 +1,4 @@
-"""What `Regressor` and `Classifier` share."""
+"""The estimator of any kind of target."""
 
 import copyreg
 import numbers
@@ -12,7 +12,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from combinator.arrays import Floats, known_rows
+from combinator.arrays import Array, Floats, known_rows
 from combinator.caching.memory import Memory
 from combinator.caching.store import DEFAULT_GIGABYTES, Cache, Gigabytes
 from combinator.contracts.abilities import HasMembers, HasStages, HasSummary, ability
@@ -21,11 +21,12 @@ from combinator.contracts.deadline import Deadline
 from combinator.contracts.fields import Bounds, conform
 from combinator.contracts.learner import Learner
 from combinator.data.class_codes import positive_code, with_positive
-from combinator.data.dataset import Data, Task
+from combinator.data.dataset import Data
 from combinator.data.exposure import amounts_of
 from combinator.data.features import Features
 from combinator.data.leaks import warn_of_leaks
 from combinator.data.source import Source
+from combinator.data.targets import TASKS, Target, Task
 from combinator.data.training import read_with_roles
 from combinator.data.wild_cells import warn_of_wild_values
 from combinator.ensembles.record import Record
@@ -42,6 +43,7 @@ from combinator.execution.time_limit import in_time
 from combinator.execution.unit import within_fit
 from combinator.members.guards import check
 from combinator.presets import preset
+from combinator.registry.plugins import target_of
 from combinator.resampling.cv import ordered_by
 from combinator.specs.building import kind_of, resolve
 from combinator.specs.paths import nested_parameters, with_parameters
@@ -52,19 +54,16 @@ Seconds = Annotated[float, Bounds(0, 1e9, "low")]
 ROWS_WORTH_LIMITING = 100
 
 
-def _recipe_of(learner: Any) -> Learner:
-    return preset("default") if learner is None else resolve(learner, Learner)
-
-
 class Estimator(BaseEstimator):  # type: ignore[misc]
-    """The base of `Regressor` and `Classifier`, whose docstrings describe its parameters."""
+    """The base of the estimator of any kind of target. A subclass states its `task`.
+
+    Parameters
+    ----------
+    learner, random_state, n_jobs, cache, verbose, time_limit, warm_start, roles, cache_limit
+        As for `Regressor`.
+    """
 
     task: ClassVar[Task]
-    # For estimators that were pickled before they had these settings.
-    time_limit: float | None = None
-    warm_start: bool = False
-    roles: Any = None
-    cache_limit: float | None = DEFAULT_GIGABYTES
 
     def __init__(
         self,
@@ -123,8 +122,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             If a learner fails.
         """
         deadline, learner = self.deadline(), self.recipe()
-        (data, schema, classes), roles, exposed = read_with_roles(
-            X, y, self.task, sample_weight, groups, time, self.roles
+        (data, schema), roles, exposed = read_with_roles(
+            X, y, self.target_kind(), sample_weight, groups, time, self.roles
         )
         data = self.with_positive(data)
         check(learner, data)
@@ -145,7 +144,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         result = Result(
             fitted,
             schema,
-            classes,
+            data.target,
             data.n_given,
             index_of(X),
             name_of(y),
@@ -159,7 +158,17 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def recipe(self) -> Learner:
         """What `learner` stands for."""
-        return _recipe_of(self.learner)
+        return self._recipe_of(self.learner)
+
+    def target_kind(self) -> Target:
+        """What reads `y`. An estimator with settings of its own for that passes them here."""
+        return target_of(self.task)
+
+    def _recipe_of(self, learner: Any) -> Learner:
+        if learner is None:
+            return preset("default", None if self.task in TASKS else self.task)
+        recipe: Learner = resolve(learner, Learner)
+        return recipe
 
     def with_positive(self, data: Data) -> Data:
         """The rows, knowing which of two classes their metrics are about."""
@@ -189,6 +198,40 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             memory.seed = self._seed()
         return running(memory.seed, threads, cache or memory, verbose)
 
+    def predict(self, X: Any) -> Array:
+        """Predict the target.
+
+        Parameters
+        ----------
+        X : table of shape (rows, columns)
+            New rows. A frame or dicts are matched by column name, and an array by position.
+
+        Returns
+        -------
+        ndarray
+            The decision for each row, as the kind of target makes it from `predict_raw`.
+        """
+        return self._result.kind.decide(self.predict_raw(X))
+
+    def predict_raw(self, X: Any) -> Floats:
+        """Predict in the form in which members are combined and losses are measured.
+
+        Parameters
+        ----------
+        X : table of shape (rows, columns)
+            New rows. A frame or dicts are matched by column name, and an array by position.
+
+        Returns
+        -------
+        ndarray
+            Values, probabilities, or whatever else this kind of target is predicted as.
+        """
+        (x, exposure), fitted = self.read_rows(X), self._result.fitted
+        if not len(x):
+            return np.empty((0, *fitted.prediction.shape))
+        with self._limits(x):
+            return amounts_of(self._complete(fitted.predict(x)), exposure)
+
     def predict_members(self, X: Any) -> pd.DataFrame:
         """Predict with each fitted member of a stack or a bag.
 
@@ -206,7 +249,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         x, exposure = self.read_rows(X)
         with self._limits(x):
             members = {n: amounts_of(p, exposure) for n, p in ensemble.predict_members(x).items()}
-        return members_frame(members, self._result.classes, index_of(X))
+        return members_frame(members, self._result.kind, index_of(X))
 
     def summary(self) -> pd.DataFrame:
         """Describe the fitted model in a table.
@@ -312,7 +355,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
                 raise SpecError(f'unknown parameter "{path}". {suggest(path, own)}')
         if nested:
             with located("learner"):
-                own["learner"] = with_parameters(_recipe_of(own["learner"]), nested, self.task)
+                own["learner"] = with_parameters(self._recipe_of(own["learner"]), nested, self.task)
         self.__dict__.update(own)  # last, so that a refused call changes nothing
         return self
 
@@ -399,13 +442,6 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if (cells := roles.split(Source(X), self._result.schema)[1].get("weight")) is None:
             return sample_weight
         return roles.read("weight", roles.argument("weight", cells, sample_weight))
-
-    def _predict(self, X: Any) -> Floats:
-        (x, exposure), fitted = self.read_rows(X), self._result.fitted
-        if not len(x):
-            return np.empty((0, fitted.n_classes) if fitted.n_classes else 0)
-        with self._limits(x):
-            return amounts_of(self._complete(fitted.predict(x)), exposure)
 
     def _staged(self, X: Any) -> Iterator[Floats]:
         boost = self._need(HasStages, "has no stages. Use a Boost.")

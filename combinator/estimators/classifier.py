@@ -12,7 +12,7 @@ from combinator.arrays import Array, Floats, Ints
 from combinator.caching.store import DEFAULT_GIGABYTES
 from combinator.contracts.abilities import Decides, ability
 from combinator.contracts.fields import Bounds, conform
-from combinator.data.dataset import Task
+from combinator.data.targets import Task
 from combinator.errors import SpecError, located
 from combinator.estimators.base import Estimator
 from combinator.estimators.class_sets import class_sets, least_probabilities
@@ -95,9 +95,6 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     """
 
     task: ClassVar[Task] = "classification"
-    # For estimators that were pickled before they had these settings.
-    costs: Any = None
-    positive: Any = None
 
     def __init__(
         self,
@@ -185,7 +182,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         ndarray of shape (rows, classes)
             Probabilities, in the order of `classes_`. Each row sums to 1.
         """
-        return self._predict(X)
+        return self.predict_raw(X)
 
     def predict_set(self, X: Any, level: float = 0.9, by_class: bool | None = None) -> pd.DataFrame:
         """Predict sets of classes that hold a new row's true class with probability `level`.
@@ -237,7 +234,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             )
         is_as_saved = by_class is None and record.keeps_older_rules
         least = least_probabilities(record, level, by_class is not False and not is_as_saved)
-        probabilities = self._predict(X)
+        probabilities = self.predict_raw(X)
         predicted = None if is_as_saved else self._decisions(X, probabilities)
         return pd.DataFrame(class_sets(probabilities, least, predicted), index_of(X), self.classes_)
 
@@ -301,7 +298,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             with self._limits(x), guarded("predicting"):
                 codes: Ints | None = rule.decide(x)
                 return self._result.fitted.predict(x).argmax(axis=1) if codes is None else codes
-        probabilities = self._predict(X) if probabilities is None else probabilities
+        probabilities = self.predict_raw(X) if probabilities is None else probabilities
         return decisions(probabilities, cost_matrix(self.costs, self.classes_))
 
     def _labels(self, probabilities: Floats) -> Array:

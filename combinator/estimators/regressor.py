@@ -9,10 +9,10 @@ from sklearn.base import RegressorMixin
 from combinator.arrays import Floats
 from combinator.contracts.abilities import HasIntervals, ends_of, quantiles_of
 from combinator.contracts.fields import Bounds, conform
-from combinator.data.dataset import Task
 from combinator.data.exposure import amounts_of
 from combinator.data.features import Features
 from combinator.data.ranges import within
+from combinator.data.targets import Task
 from combinator.errors import SpecError, located
 from combinator.estimators.base import Estimator
 from combinator.estimators.bounds import holding
@@ -98,7 +98,7 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
         ndarray of shape (rows,)
             The predictions.
         """
-        predictions = self._predict(X)
+        predictions = self.predict_raw(X)
         return predictions if predictions.flags.writeable else predictions.copy()
 
     def predict_interval(self, X: Any, level: float = 0.9) -> Floats:

@@ -7,6 +7,7 @@ import attrs
 from combinator.arrays import Array, Floats
 from combinator.data.roles import RoleColumns
 from combinator.data.schema import Schema
+from combinator.data.targets import Target
 from combinator.ensembles.spread.amounts import AmountSpread
 from combinator.members.fitted import Fitted
 
@@ -14,6 +15,7 @@ from combinator.members.fitted import Fitted
 @attrs.frozen(eq=False)
 class Result:
     """
+    kind : the kind of target, as it was read.
     n_rows : how many rows were given, those of weight zero included.
     index : their labels, if they came in a pandas frame.
     target : the name of `y`, if it had one.
@@ -29,7 +31,7 @@ class Result:
 
     fitted: Fitted
     schema: Schema
-    classes: Array | None
+    kind: Target
     n_rows: int
     index: Any = None
     target: str | None = None
@@ -41,3 +43,8 @@ class Result:
     target_range: tuple[float, float] | None = attrs.field(default=None, kw_only=True)
     is_piled: bool = attrs.field(default=False, kw_only=True)
     amount_spread: AmountSpread | None = attrs.field(default=None, kw_only=True)
+
+    @property
+    def classes(self) -> Array | None:
+        """The user's labels, if the target has classes."""
+        return self.kind.names if self.kind.n_classes else None

@@ -15,8 +15,9 @@ from combinator.contracts.combiner import Combination, Combiner
 from combinator.contracts.context import Context
 from combinator.contracts.fields import Bounds, Count, conform
 from combinator.contracts.loss import Loss
-from combinator.data.dataset import Data, Task
+from combinator.data.dataset import Data
 from combinator.data.leaks import warn_of_leaks
+from combinator.data.targets import Task
 from combinator.data.training import read_training
 from combinator.ensembles.record import Record
 from combinator.ensembles.stack import steps
@@ -33,6 +34,7 @@ from combinator.learners.forecast_column import ForecastColumn
 from combinator.losses.choosing import as_loss, loss_for
 from combinator.members.fitted import Fitted
 from combinator.members.guards import check
+from combinator.registry.plugins import target_of
 from combinator.resampling.cv import folds
 from combinator.resampling.periods import as_period, check_past, first_from
 from combinator.resampling.splits import inner_splits
@@ -278,7 +280,7 @@ def combine(
     with located("task"):
         task = conform(task, Task)
     table = _as_table(predictions)
-    data, schema, classes = read_training(table, y, task, sample_weight, groups, time)
+    data, schema = read_training(table, y, target_of(task), sample_weight, groups, time)
     if gap:
         data = folds("time", gap=gap).ordered(data)
     stack = Stack(_members(table, data), as_combiner(combiner), loss=as_loss(loss))
@@ -290,8 +292,8 @@ def combine(
     estimator = (Classifier if data.n_classes else Regressor)(stack, random_state=random_state)
     with estimator.running() as context:
         model, history = _fit(stack, real_time or rule, data, loss_for(stack.loss, data), context)
-    fitted = Fitted.of(model, stack, data.x, data.n_classes)
-    result = Result(fitted, schema, classes, data.n_given, index_of(table), name_of(y))
+    fitted = Fitted.of(model, stack, data.x, data.target)
+    result = Result(fitted, schema, data.target, data.n_given, index_of(table), name_of(y))
     return Combined(estimator.adopt(with_bounds(result, data)), history)
 
 

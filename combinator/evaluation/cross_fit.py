@@ -66,4 +66,4 @@ def cross_fit(
             columns[name][data.origin] = judged.by_row(predictions)
             if outer.exposed:
                 columns[name][outer.exposed.exposure == 0] = 0.0
-    return members_frame(columns, outer.classes, index_of(X))
+    return members_frame(columns, outer.data.target, index_of(X))

@@ -101,7 +101,6 @@ class OuterFolds:
     learner: Learner
     folds: Folds
     data: Data
-    classes: Array | None
     loss: Loss
     loss_name: str
     gap: int
@@ -127,8 +126,8 @@ class OuterFolds:
                 "estimator",
             )
         learner, folds = estimator.recipe().for_task(estimator.task), folds_of(as_cv(cv))
-        (data, _, classes), _, exposed = read_with_roles(
-            X, y, estimator.task, sample_weight, groups, time, estimator.roles
+        (data, _), _, exposed = read_with_roles(
+            X, y, estimator.target_kind(), sample_weight, groups, time, estimator.roles
         )
         data = estimator.with_positive(folds.ordered(ordered_by(learner, data)))
         if horizon and data.time is None:
@@ -139,7 +138,11 @@ class OuterFolds:
         chosen = as_loss(loss) or own_loss(learner, data.task)
         measure = loss_for(chosen, data)
         name = loss_label(chosen or measure)
-        return cls(estimator, learner, folds, data, classes, measure, name, gap, exposed)
+        return cls(estimator, learner, folds, data, measure, name, gap, exposed)
+
+    @property
+    def classes(self) -> Array | None:
+        return self.data.target.names if self.data.labels else None
 
     def run(self, *, asks_rule: bool = False) -> Judged:
         """`asks_rule` also asks a model that chooses classes by a rule of its own."""

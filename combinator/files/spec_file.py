@@ -12,24 +12,20 @@ import tomli_w
 from combinator.caching.store import DEFAULT_GIGABYTES, Gigabytes
 from combinator.contracts.fields import Bounds, conform
 from combinator.contracts.learner import Learner
-from combinator.data.dataset import Task
 from combinator.data.roles import read_roles
+from combinator.data.targets import Task
 from combinator.errors import CombinatorError, SpecError, located, suggest
 from combinator.estimators.base import Estimator, Seconds, Seed
 from combinator.estimators.classifier import Classifier
 from combinator.estimators.costs import costs_for_spec, label_for_spec, read_costs
-from combinator.estimators.regressor import Regressor
 from combinator.presets import NAMES, preset
+from combinator.registry.plugins import estimator_of, target_of
 from combinator.specs.building import MOST_IN_GRID, resolve
 from combinator.specs.plain import DEEPEST_VALUE, TOO_DEEP, from_plain, to_plain
 
 LARGEST_SPEC = 1_000_000
 MOST_RECIPES = 100_000
 MOST_DOTS = 100_000
-ESTIMATORS: dict[Task, type[Regressor] | type[Classifier]] = {
-    "regression": Regressor,
-    "classification": Classifier,
-}
 _SETTINGS: dict[str, Any] = {
     "random_state": Seed | None,
     "n_jobs": Annotated[int, Bounds(-1024, 1024)] | None,
@@ -44,7 +40,7 @@ _KEY_PART = re.compile(r"""\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[
 _DOTTED_KEY = re.compile(rf"(?:{_KEY_PART.pattern}){{2,{DEEPEST_VALUE}}}")
 
 
-def from_toml(path: str | os.PathLike[str]) -> Regressor | Classifier:
+def from_toml(path: str | os.PathLike[str]) -> Estimator:
     """Read a spec file as an estimator.
 
     Parameters
@@ -139,12 +135,12 @@ def settings_of(estimator: Estimator) -> dict[str, Any]:
         settings["costs"] = to_plain(costs_for_spec(estimator.costs))
     if isinstance(estimator, Classifier) and estimator.positive is not None:
         settings["positive"] = to_plain(label_for_spec(estimator.positive))
-    if roles := read_roles(estimator.roles, estimator.task):
+    if roles := read_roles(estimator.roles, estimator.target_kind()):
         settings["roles"] = roles
     return settings
 
 
-def estimator_from(document: dict[str, Any]) -> Regressor | Classifier:
+def estimator_from(document: dict[str, Any]) -> Estimator:
     keys = ["task", "ensemble", "preset", "loss", "costs", "positive", "roles", *_SETTINGS]
     for key in document:
         if key not in keys:
@@ -155,6 +151,8 @@ def estimator_from(document: dict[str, Any]) -> Regressor | Classifier:
     if _count_recipes(document) > MOST_RECIPES:
         raise SpecError(f"its grids make more than the limit of {MOST_RECIPES:,} recipes.")
     settings = {}
+    with located("task"):
+        kind = target_of(document["task"])
     for key, annotation in {"task": Task, **_SETTINGS}.items():
         if key in document:
             with located(key):
@@ -168,13 +166,14 @@ def estimator_from(document: dict[str, Any]) -> Regressor | Classifier:
             if settings["task"] != "classification":
                 raise SpecError('it names a class, but the task is "regression".')
             settings["positive"] = conform(document["positive"], str | bool | int | float)
-    settings["roles"] = read_roles(document.get("roles"), settings["task"]) or None
+    settings["roles"] = read_roles(document.get("roles"), kind) or None
     if "preset" in document or "loss" in document:
         settings["learner"] = _named_preset(document, settings["task"])
     elif document.get("ensemble") is not None:
         with located("ensemble"):
             settings["learner"] = resolve(document["ensemble"], Learner)
-    return ESTIMATORS[settings.pop("task")](**settings)
+    estimator: Estimator = estimator_of(settings.pop("task"))(**settings)
+    return estimator
 
 
 def _named_preset(document: dict[str, Any], task: Task) -> Learner:

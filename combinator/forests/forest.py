@@ -10,12 +10,12 @@ from scipy.special import expit
 
 from combinator.arrays import Array, Floats, Ints, read_only, softmax
 from combinator.contracts.forwarding import forwarded
-from combinator.contracts.recipe import Stateful
 from combinator.data.features import Features
 from combinator.data.sparse_cells import as_dense
 from combinator.errors import DataError
 from combinator.forests import lockstep, sweep, traversal
 from combinator.forests.traversal import COLUMN, LEVEL_SET, SPLIT_FIELDS
+from combinator.stateful import Stateful
 
 Link: TypeAlias = Literal["identity", "logistic", "softmax", "exp"]
 

@@ -11,6 +11,7 @@ from combinator.contracts.exporting import Exports, Traced
 from combinator.contracts.learner import Learner, Model, Traits
 from combinator.data.dataset import Data
 from combinator.data.features import Features
+from combinator.data.targets import EVERY_TASK
 
 
 @attrs.frozen(eq=False)
@@ -34,22 +35,25 @@ class ConstantModel(Model, Additive, Exports):
 
 @attrs.frozen
 class Constant(Learner):
-    """The weighted mean, or the share of each class."""
+    """The weighted mean of the right predictions: the mean target, or each class's share."""
 
-    traits = Traits(weights=True, missing=True, text=True, row_by_row=False)
+    traits = Traits(tasks=EVERY_TASK, weights=True, missing=True, text=True, row_by_row=False)
 
     def fit(self, data: Data, context: Context) -> ConstantModel:
         weight = data.unit_weight / data.unit_weight.mean()
         if data.n_classes:
             shares = np.bincount(data.y, weight, data.n_classes) / len(data)
             return ConstantModel(shares, float(weight @ np.log(shares[data.y])), data.n_classes - 1)
+        if not data.target.is_number:
+            mean = np.average(data.target.ideal(data.y), axis=0, weights=weight)
+            return ConstantModel(data.target.prediction.repair(mean), np.nan, mean.size)
         mean = np.average(data.y, weights=weight)
         variance = max(np.average((data.y - mean) ** 2, weights=weight), np.finfo(float).tiny)
         log_likelihood = -len(data) / 2 * (np.log(2 * np.pi * variance) + 1)
         return ConstantModel(np.asarray(mean), float(log_likelihood), 2)
 
     def hold_out(self, data: Data, request: Request, context: Context) -> HeldOutFit | None:
-        if data.n_classes or not request.leave_one_out:
+        if not (data.target.is_number and request.leave_one_out):
             return None
         model, weight = self.fit(data, context), data.unit_weight
         pull = weight * (data.y - model.value) / (weight.sum() - weight)

@@ -13,9 +13,10 @@ from combinator.contracts.exporting import Exports, Traced
 from combinator.contracts.fields import Count
 from combinator.contracts.learner import Model, Traits
 from combinator.contracts.recipe import Parameter
-from combinator.data.dataset import TASKS, Data, Task
+from combinator.data.dataset import Data
 from combinator.data.features import Features, Table
 from combinator.data.sparse_cells import filled
+from combinator.data.targets import TASKS, Task
 from combinator.errors import SpecError, located, warn
 from combinator.forests.forest import Forest
 from combinator.libraries.library import LibraryLearner

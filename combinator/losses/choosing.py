@@ -5,10 +5,9 @@ from typing import Any
 
 from combinator.contracts.learner import Learner
 from combinator.contracts.loss import Loss
-from combinator.data.dataset import Data, Task
+from combinator.data.dataset import Data
+from combinator.data.targets import Task
 from combinator.errors import SpecError, located
-from combinator.losses.classes import Log
-from combinator.losses.values import Squared
 from combinator.specs.building import kind_of, resolve
 from combinator.specs.paths import learners_in
 
@@ -51,7 +50,8 @@ def loss_from_label(label: str) -> Loss | None:
 def loss_for(loss: Loss | None, data: Data) -> Loss:
     """The given loss, checked against the data; by default squared error or log loss."""
     if loss is None:
-        return Log() if data.n_classes else Squared()
+        default: Loss = resolve(data.target.loss, Loss)
+        return default.for_data(data)
     if data.task not in loss.tasks:
         raise SpecError(f'the loss "{kind_of(loss)}" does not serve {data.task}.', "loss")
     with located("loss"):

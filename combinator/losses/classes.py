@@ -7,7 +7,8 @@ import numpy as np
 
 from combinator.arrays import PROBABILITY_FLOOR, Array, Floats, one_hot, softmax
 from combinator.contracts.loss import Loss
-from combinator.data.dataset import Data, Task
+from combinator.data.dataset import Data
+from combinator.data.targets import Task
 
 # Scores start no further out than this probability, from where a boost can still pull them back.
 LINK_FLOOR = 1e-9

@@ -9,7 +9,7 @@ from combinator.contracts.learner import Learner
 from combinator.data.dataset import Data
 from combinator.data.features import Features
 from combinator.errors import located
-from combinator.members.guards import check, check_traits
+from combinator.members.guards import check, check_traits, serving
 from combinator.members.holding_out import by_folds, by_shortcut, request_for
 from combinator.members.one_fit import fit
 from combinator.members.prepared import PreparedFits
@@ -25,7 +25,7 @@ def admit(
     """A member's recipe, its own context, and its place for errors."""
     place = located() if name is None else located(str(name))
     with place:
-        recipe: Learner = resolve(learner, Learner)
+        recipe = serving(resolve(learner, Learner), data)
         (check_traits if name is None else check)(recipe, data)
         recipe = recipe.for_data(data)
     return recipe, context if name is None else context.child(name, share), place

@@ -16,7 +16,9 @@ from combinator.data.column import encoding
 from combinator.data.features import Features
 from combinator.data.lineage import Lineage
 from combinator.data.new_rows import place_of_row
+from combinator.data.predictions import Prediction
 from combinator.data.schema import lineage_of
+from combinator.data.targets import Target, Task
 from combinator.errors import FitError
 from combinator.forests.encoded_columns import decoded, encoding_as_array
 from combinator.forests.forest import Forest, HasForest
@@ -44,8 +46,10 @@ class Fitted(Proxy, Exports):
         What the learner's own `fit` returned.
     learner : Learner
         The recipe. `missing`, `categories` and `abstains` are its traits.
+    task, prediction : str, Prediction
+        The kind of target that it was fitted on, by name, and the kind of its predictions.
     classes : tuple of int or None
-        The codes that it was fitted on, if some of the `n_classes` were absent.
+        The entries of a prediction that its rows could teach, if some classes were absent.
     calibration : (classes + 1, classes) array or None
         Maps votes and a constant to log probabilities.
     encoding : array or None
@@ -60,27 +64,25 @@ class Fitted(Proxy, Exports):
     missing: bool
     categories: bool
     abstains: bool = False
-    n_classes: int = 0
+    prediction: Prediction = attrs.field(factory=Prediction)
     classes: tuple[int, ...] | None = None
     calibration: Floats | None = None
     encoding: Floats | None = None
+    task: Task = attrs.field(kw_only=True)
     lineage: Lineage = attrs.field(kw_only=True)
     all_levels: AllLevels | None = attrs.field(default=None, kw_only=True)
 
     @classmethod
     def of(
-        cls, model: Any, learner: Learner, x: Features, n_classes: int, y: Any = None
+        cls, model: Any, learner: Learner, x: Features, target: Target, y: Any = None
     ) -> "Fitted":
         """Around what a learner fitted. `x` is the table before it was encoded for the learner."""
         if not callable(getattr(model, "predict", None)):
             raise FitError(
                 f"fit must return a model with a predict method, but returned {model!r}."
             )
-        traits, classes, derived = learner.traits, None, None
+        traits, derived = learner.traits, None
         missing, categories = traits.missing, traits.categories
-        if n_classes and y is not None:
-            present = np.flatnonzero(np.bincount(y))
-            classes = tuple(present.tolist()) if len(present) < n_classes else None
         if not (missing and categories) and ability(model, HasForest) is not None:
             derived = x.table.once(
                 ("encoding", missing, categories),
@@ -88,10 +90,17 @@ class Fitted(Proxy, Exports):
                     encoding(x.columns, missing=missing, categories=categories)
                 ),
             )
-        shown = missing, categories, traits.abstains, n_classes, classes
+        taught = None if y is None else target.taught(y)
+        shown = missing, categories, traits.abstains, target.prediction, taught
         levels = AllLevels.of(x) if traits.all_levels else None
         return cls(
-            model, learner, *shown, encoding=derived, lineage=lineage_of(x), all_levels=levels
+            model,
+            learner,
+            *shown,
+            encoding=derived,
+            task=target.task,
+            lineage=lineage_of(x),
+            all_levels=levels,
         )
 
     @cached_property
@@ -141,7 +150,7 @@ class Fitted(Proxy, Exports):
         if self.calibration is not None or (self.encoding is None and not is_direct):
             return None
         forest: Forest | None = self.model.forest()
-        if forest is None or (self.classes and len(forest.bias) != self.n_classes):
+        if forest is None or (self.classes and forest.bias.shape != self.prediction.shape):
             return None
         return forest if self.encoding is None else decoded(forest, self.encoding)
 
@@ -158,7 +167,7 @@ class Fitted(Proxy, Exports):
         """
         with guarded("predicting"):
             values: Floats = np.asarray(result, np.float64)
-        shape = (n_rows, self.n_classes) if self.n_classes else (n_rows,)
+        shape = (n_rows, *self.prediction.shape)
         if self.classes and values.shape == (n_rows, len(self.classes)):
             values = self._on_all_classes(values, absent)
         if values.shape != shape:
@@ -183,7 +192,7 @@ class Fitted(Proxy, Exports):
 
     def _on_all_classes(self, values: Floats, absent: float | None = 0.0) -> Floats:
         if self.classes and values.shape[1] == len(self.classes):
-            return on_all_classes(values, self.classes, self.n_classes, absent)
+            return on_all_classes(values, self.classes, self.prediction.shape[0], absent)
         return values
 
     def _read(self, x: Any) -> Features:
@@ -192,4 +201,6 @@ class Fitted(Proxy, Exports):
     def _own_predictions(self, x: Features) -> Floats:
         with guarded("predicting"):
             predictions = self.model.predict(x)
-        return self.checked(predictions, len(x), x=x)
+        checked = self.checked(predictions, len(x), x=x)
+        self.prediction.check(checked)
+        return checked

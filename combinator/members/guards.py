@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from combinator.contracts.learner import Learner
-from combinator.data.dataset import Data, Task
+from combinator.data.dataset import Data
 from combinator.data.features import Features
+from combinator.data.targets import TASKS, Task
 from combinator.errors import CombinatorError, FitError, SpecError, Worded, located
 from combinator.specs.building import kind_of, resolve, resolve_members
 
@@ -51,6 +52,15 @@ def check_task(learner: Learner, task: Task) -> None:
         raise SpecError(f'"{kind_of(learner)}" serves {" and ".join(tasks)}, not {task}.')
 
 
+def serving(learner: Learner, data: Data) -> Learner:
+    """The learner, inside the target's reduction if it does not serve that kind of target."""
+    tasks = learner.traits.tasks
+    if data.task in tasks or (name := data.target.reduction(tasks)) is None:
+        return learner
+    reduction: Learner = resolve({"kind": name, "learner": learner}, Learner)
+    return reduction
+
+
 def check_traits(learner: Learner, data: Data) -> None:
     check_task(learner, data.task)
     if not learner.traits.weights and data.is_weighted:
@@ -65,6 +75,7 @@ def check(learner: Learner, data: Data) -> None:
     An ensemble calls this for each member in its own `check`, so that a mistake is reported
     before anything is fitted.
     """
+    learner = serving(learner, data)
     check_traits(learner, data)
     with guarded("checking"):
         learner.check(data)
@@ -72,6 +83,10 @@ def check(learner: Learner, data: Data) -> None:
 
 def check_rules(emptied: Learner, task: Task) -> None:
     """Check the combiner, booster and loss of an ensemble whose members suit any table."""
+    if task not in TASKS:  # no table of a plugin's kind can be made up, so its fit checks them
+        return
     rows = np.arange(20)
     x = Features.of(rows[:, None].astype(float))
-    check(emptied, Data(x, rows + 1.0) if task == "regression" else Data(x, rows % 2, 2))
+    check(
+        emptied, {"regression": Data(x, rows + 1.0), "classification": Data(x, rows % 2, 2)}[task]
+    )

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any, cast
 
 import attrs
-import numpy as np
 
 from combinator.arrays import Floats
 from combinator.contracts.abilities import (
@@ -15,6 +14,7 @@ from combinator.contracts.abilities import (
     Split,
     Votes,
     ability,
+    for_each_class,
 )
 from combinator.contracts.context import Context
 from combinator.contracts.learner import Learner
@@ -23,7 +23,7 @@ from combinator.errors import FitError
 from combinator.execution.unit import dispatched
 from combinator.members.fitted import Fitted
 from combinator.members.guards import guarded
-from combinator.members.one_fit import fit, suited
+from combinator.members.one_fit import fit, needs_calibration, suited, teaches_nothing
 from combinator.resampling.splits import average_over_folds
 
 
@@ -46,7 +46,7 @@ def by_shortcut(
     traits = learner.traits
     if not has_shortcut(learner, request.splits):
         return None
-    if data.n_classes and (np.ptp(data.y) == 0 or not traits.probabilities):
+    if teaches_nothing(data) or needs_calibration(traits, data):
         return None
     if not traits.row_by_row:  # then the cache serves every combiner alike
         request = attrs.evolve(request, row_by_row=False)
@@ -60,11 +60,9 @@ def _ask(learner: Learner, data: Data, context: Context, request: Request) -> He
         own = cast(HoldsOut, learner).hold_out(suited(learner.traits, data), request, context)
     if own is None:
         return None
-    fitted = Fitted.of(own.model, learner, data.x, data.n_classes, data.y)
+    fitted = Fitted.of(own.model, learner, data.x, data.target, data.y)
     predictions = attrs.evolve(fitted, abstains=True).checked(own.predictions, len(data), x=data.x)
-    votes = own.votes
-    if votes is not None and votes.ndim == 1:
-        votes = np.column_stack([-votes, votes])
+    votes = None if own.votes is None else for_each_class(own.votes)
     context.report()
     return HeldOutFit(predictions, fitted, votes, row_by_row=own.row_by_row)
 
@@ -96,5 +94,5 @@ def _fold(
     """Predictions for the held-out rows, and votes if the model has its own."""
     own = context if learner.traits.spreads else context.local()
     fitted, x = fit(learner, data.take(split.train), own), data.x.take(split.test)
-    has_votes = data.n_classes > 0 and ability(fitted, Votes) is not None
+    has_votes = fitted.prediction.has_votes and ability(fitted, Votes) is not None
     return fitted.predict(x), fitted.votes(x) if has_votes else None

@@ -25,16 +25,25 @@ def fit(learner: Learner, data: Data, context: Context, calibrated: bool = True)
 
 def _fit(learner: Learner, data: Data, context: Context, calibrated: bool) -> Fitted:
     context.report()
-    if data.n_classes and np.ptp(data.y) == 0:
+    if teaches_nothing(data):
         learner = Constant()
     traits = learner.traits
     with guarded("fitting"):
         model = learner.fit(suited(traits, data), context)
-    fitted = Fitted.of(model, learner, data.x, data.n_classes, data.y)
-    if data.n_classes and calibrated and not traits.probabilities:
+    fitted = Fitted.of(model, learner, data.x, data.target, data.y)
+    if calibrated and needs_calibration(traits, data):
         fitted = attrs.evolve(fitted, calibration=_calibration(fitted, data, context))
     context.report()
     return fitted
+
+
+def teaches_nothing(data: Data) -> bool:
+    """As when only one class is present."""
+    return len(data.target.taught(data.y) or ()) == 1
+
+
+def needs_calibration(traits: Traits, data: Data) -> bool:
+    return not traits.probabilities and data.target.prediction.has_votes
 
 
 def suited(traits: Traits, data: Data) -> Data:

@@ -8,8 +8,9 @@ import attrs
 from combinator.contracts.abilities import HasParts, Names, ability
 from combinator.contracts.forwarding import Forwarding
 from combinator.contracts.learner import Learner
-from combinator.contracts.recipe import Recipe, Stateful, fields_of
+from combinator.contracts.recipe import Recipe
 from combinator.members.fitted import Fitted
+from combinator.stateful import Stateful, fields_of
 
 
 def walk(model: Any) -> Iterator[tuple[Names, Any]]:

@@ -30,7 +30,7 @@ class PreparedFits:
     def fit(self, problem: Problem, seed: int) -> Fitted:
         with guarded("fitting"):
             model = self.refitter.fit(problem, seed)
-        return Fitted.of(model, self.learner, self.x, problem.n_classes)
+        return Fitted.of(model, self.learner, self.x, problem.target)
 
     def last_leaves(self) -> Ints | None:
         return self.refitter.last_leaves()
@@ -51,7 +51,7 @@ class PreparedFits:
             return None
         if len(result.models) != len(draws.seeds):
             raise FitError("fit_draws must return a model for each seed.")
-        n_classes = draws.problem.n_classes
-        fitted = [Fitted.of(model, self.learner, self.x, n_classes) for model in result.models]
+        target = draws.problem.target
+        fitted = [Fitted.of(model, self.learner, self.x, target) for model in result.models]
         n_left_out = int(np.count_nonzero(draws.counts == 0)) if draws.predict else 0
         return DrawsFit(fitted, fitted[0].checked(result.predictions, n_left_out))

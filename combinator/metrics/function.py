@@ -12,7 +12,8 @@ import pandas as pd
 from combinator.arrays import Array, Floats, one_hot, softmax
 from combinator.contracts.metric import Metric
 from combinator.data.class_codes import ClassCodes, positive_code
-from combinator.data.dataset import TASKS, Data
+from combinator.data.dataset import Data
+from combinator.data.targets import TASKS
 from combinator.errors import SpecError
 
 # A second parameter with one of these in its name asks for probabilities.

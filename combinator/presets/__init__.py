@@ -6,10 +6,11 @@ from typing import Any
 
 from combinator.contracts.fields import conform
 from combinator.contracts.learner import Learner
-from combinator.data.dataset import Task
+from combinator.data.targets import TASKS, Target, Task
 from combinator.errors import SpecError, located, suggest
 from combinator.losses.choosing import as_loss
 from combinator.presets.aiming import aimed_stack
+from combinator.registry.plugins import target_of
 from combinator.specs.building import kind_of, resolve
 from combinator.specs.plain import from_plain
 
@@ -23,8 +24,8 @@ def preset(name: str, task: Task | None = None, loss: Any = None) -> Learner:
     ----------
     name : {"fast", "default", "full"}
         The later ones take longer, and usually predict a little better.
-    task : {"regression", "classification"}, optional
-        Which of the preset's two stacks to return.
+    task : str, optional
+        The kind of target, such as "regression" or "classification", whose stack to return.
     loss : Loss or str, optional
         What the stack and its members aim at, such as "poisson" or a quantile. Under a log link
         or a quantile, members that cannot aim at it are left out.
@@ -46,7 +47,7 @@ def preset(name: str, task: Task | None = None, loss: Any = None) -> Learner:
     if conform(name, str) not in NAMES:
         raise SpecError(f'unknown preset "{name}". {suggest(name, NAMES)}')
     with located("task"):
-        task = conform(task, Task | None)
+        kind = None if task is None else target_of(task)
     text = resources.files(__name__).joinpath(f"{name}.toml").read_text(encoding="utf-8")
     table = from_plain(tomllib.loads(text)["ensemble"])
     aim = as_loss(loss)
@@ -54,9 +55,26 @@ def preset(name: str, task: Task | None = None, loss: Any = None) -> Learner:
         raise SpecError(f'the loss "{kind_of(aim)}" does not serve {task}.', "loss")
     if aim and len(aim.tasks) == 1:
         task = aim.tasks[0]
-    learner: Learner = resolve(table[task] if task else table, Learner)
+        kind = target_of(task)
+    learner: Learner = resolve(_table_for(kind, name, table) if kind else table, Learner)
     if aim is None:
         return learner
     if task:
         return aimed_stack(learner, aim)
     return learner.replace(**{each: preset(name, each, aim) for each in aim.tasks})
+
+
+def _table_for(kind: Target, name: str, bundled: dict[str, Any]) -> Any:
+    """A kind's own preset; or else a bundled one, with each member inside the kind's reduction."""
+    if (own := bundled.get(kind.task) or kind.preset(name)) is not None:
+        return own
+    for task in TASKS:
+        if reduction := kind.reduction((task,)):
+            stack: dict[str, Any] = dict(bundled[task], combiner=kind.combiner, recall=False)
+            wrapper = stack.pop("wrapper")
+            stack["members"] = {
+                key: {"kind": reduction, "learner": {"kind": wrapper, "learner": member}}
+                for key, member in stack["members"].items()
+            }
+            return stack
+    raise SpecError(f'the task "{kind.task}" has no presets. Give a learner.')

@@ -10,6 +10,7 @@ from combinator.contracts.exporting import Exporter
 from combinator.contracts.learner import Learner
 from combinator.contracts.loss import Loss
 from combinator.contracts.metric import Metric
+from combinator.data.targets import Target
 
 PROJECT = "combinator"
 hookimpl = pluggy.HookimplMarker(PROJECT)
@@ -45,6 +46,11 @@ def combinator_metrics() -> Mapping[str, type[Metric]] | None:
 @hookspec
 def combinator_exporters() -> Mapping[str, Exporter] | None:
     """By the name of a format, a function from an `Exportable` to the bytes of a file."""
+
+
+@hookspec
+def combinator_targets() -> Mapping[str, type[Target]] | None:
+    """Kinds of target by name, which is each one's `task`."""
 
 
 @hookspec(firstresult=True)

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import pkgutil
 from collections.abc import Iterable, Iterator, Mapping
 from importlib import metadata
 from typing import Any, NamedTuple
@@ -16,6 +17,7 @@ from combinator.contracts.learner import Learner
 from combinator.contracts.loss import Loss
 from combinator.contracts.metric import Metric
 from combinator.contracts.recipe import Recipe
+from combinator.data.targets import Target, Task
 from combinator.errors import CombinatorError, SpecError, suggest, warn
 from combinator.registry import hooks
 
@@ -26,13 +28,14 @@ HOOKS: dict[type[Recipe], str] = {
     Loss: "combinator_losses",
     Metric: "combinator_metrics",
 }
+_ALL_HOOKS: dict[type, str] = {**HOOKS, Target: "combinator_targets"}
 
 
 class Plugin(NamedTuple):
     name: str
     package: str
     version: str
-    recipes: Mapping[type[Recipe], Mapping[str, type[Recipe]]]
+    recipes: Mapping[type, Mapping[str, Any]]
     exporters: Mapping[str, Exporter] = {}
 
     def __str__(self) -> str:
@@ -73,11 +76,11 @@ class Registry:
         for caller in callers:
             if not caller.has_spec() and not caller.get_hookimpls()[0].optionalhook:
                 hint = suggest(
-                    caller.name, [*HOOKS.values(), "combinator_adapt", "combinator_exporters"]
+                    caller.name, [*_ALL_HOOKS.values(), "combinator_adapt", "combinator_exporters"]
                 )
                 raise ValueError(f'unknown hook "{caller.name}". {hint}')
         recipes = {}
-        for role, hook in HOOKS.items():
+        for role, hook in _ALL_HOOKS.items():
             for offered in getattr(alone.hook, hook)():
                 if not isinstance(offered, Mapping):
                     raise TypeError(f"{hook} must return a mapping of names to classes")
@@ -94,7 +97,7 @@ class Registry:
             with self._apart(plugin):
                 self._add(plugin, module)
 
-    def find(self, name: str, roles: tuple[type[Recipe], ...]) -> type[Recipe]:
+    def find(self, name: str, roles: tuple[type, ...]) -> Any:
         """The class with this name, in the first role that has one."""
         name = conform(name, str)  # or else a plugin would take the blame
         self._catch_up()
@@ -126,7 +129,7 @@ class Registry:
     def _broken(self) -> str:
         return "".join(f" The plugin {p} failed to load: {why}" for p, why in self.failures.items())
 
-    def names(self, role: type[Recipe]) -> list[str]:
+    def names(self, role: type) -> list[str]:
         """Plain names first, then families such as `sklearn.*`."""
         self._catch_up()
         found: set[str] = set()
@@ -165,14 +168,15 @@ class Registry:
         return None
 
 
-def _only_claim(name: str, role: type[Recipe], claims: Mapping[str, Any]) -> type[Recipe]:
+def _only_claim(name: str, role: type, claims: Mapping[str, Any]) -> Any:
     owners = " and ".join(claims)
     if len(claims) > 1:
         raise SpecError(f'the name "{name}" is claimed by the plugins {owners}. Keep only one.')
     [found] = claims.values()
     if not (isinstance(found, type) and issubclass(found, role)):
         raise SpecError(f'"{name}" of the plugin {owners} is no {role.__name__} class.')
-    if reserved := sorted({"kind", "grid"} & set(found.signature())):
+    parameters = found.signature() if issubclass(found, Recipe) else {}
+    if reserved := sorted({"kind", "grid"} & set(parameters)):
         raise SpecError(
             f'"{name}" of the plugin {owners} has a parameter "{reserved[0]}", a word that specs '
             "reserve. The plugin must rename it."
@@ -190,3 +194,14 @@ def _new_manager() -> pluggy.PluginManager:
 def installed() -> Registry:
     """The registry of this environment, read on first use."""
     return Registry(metadata.entry_points(group=hooks.PROJECT))
+
+
+def target_of(task: Task) -> Target:
+    """The kind of target of this name, before it has read any."""
+    kind: Target = installed().find(task, (Target,))()
+    return kind
+
+
+def estimator_of(task: Task) -> Any:
+    """The estimator class that fits this kind of target."""
+    return pkgutil.resolve_name(target_of(task).estimator)

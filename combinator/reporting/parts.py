@@ -12,7 +12,7 @@ import pandas as pd
 from combinator.arrays import Array, Floats
 from combinator.contracts.abilities import HasSummary, Repeats, ability
 from combinator.contracts.learner import Learner
-from combinator.data.dataset import Task
+from combinator.data.targets import Task
 from combinator.ensembles.record import Losses, Record
 from combinator.errors import CombinatorWarning, SpecError, located
 from combinator.estimators.base import Estimator
@@ -58,7 +58,7 @@ class Part:
         cls, path: tuple[str, ...], recipe: Learner, model: Any, task: Task, changed: bool = False
     ) -> "Part":
         if isinstance(model, Fitted):
-            task = "classification" if model.n_classes else "regression"
+            task = model.task
         recipe, wrappers, fits_changed = recipe.for_task(task), [], changed
         while inner := wrapped_by(recipe):
             wrappers.append(recipe)

@@ -36,10 +36,10 @@ def at_most(rows: int, splits: Sequence[Split], data: Data, context: Context) ->
 
 def _teaching_every_class(split: Split, data: Data) -> Split:
     """Without time, a model of the training side may be the final one, so it needs each class."""
-    if not data.n_classes or data.time is not None:
+    if (strata := data.strata) is None or data.time is not None:
         return split
     train, test = split
-    unlearnt = test[~np.isin(data.y[test], data.y[train])]
+    unlearnt = test[~np.isin(strata[test], strata[train])]
     is_moved = np.isin(data.units[test], data.units[unlearnt])
     if is_moved.all():
         return split

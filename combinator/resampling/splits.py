@@ -88,19 +88,19 @@ def _split(held: np.typing.NDArray[np.bool_]) -> Split:
 
 
 def _shuffled_clusters(data: Data, rng: np.random.Generator) -> tuple[Ints, Ints]:
-    """Each row's cluster, and the clusters in random order but class by class."""
+    """Each row's cluster, and the clusters in random order but stratum by stratum."""
     clusters = data.clusters
     if clusters is None:
         clusters = np.arange(len(data))
     order = rng.permutation(int(clusters.max()) + 1)
-    if data.n_classes:
-        order = order[np.argsort(_main_class(data, clusters)[order], kind="stable")]
+    if (strata := data.strata) is not None:
+        order = order[np.argsort(_main_stratum(strata, clusters)[order], kind="stable")]
     return clusters, order
 
 
-def _main_class(data: Data, clusters: Ints) -> Ints:
-    counts = np.zeros((int(clusters.max()) + 1, data.n_classes), dtype=np.int32)
-    np.add.at(counts, (clusters, data.y), 1)
+def _main_stratum(strata: Ints, clusters: Ints) -> Ints:
+    counts = np.zeros((int(clusters.max()) + 1, int(strata.max()) + 1), dtype=np.int32)
+    np.add.at(counts, (clusters, strata), 1)
     return np.asarray(counts.argmax(axis=1))
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from combinator.contracts.recipe import Stateful
 from combinator.registry.plugins import installed
+from combinator.stateful import Stateful
 
 
 def stored_name(kind: type) -> str:

@@ -34,3 +34,30 @@ def from_format_1(document: dict[str, Any]) -> dict[str, Any]:
     result |= {"schema": {"shared": 0}, "fitted": migrated(result["fitted"], ())}
     runs = [[[number], ["raw"]] for number in range(len(document["arrays"]))]
     return document | {"shared": shared, "runs": runs, "copies": [], "padding": 0}
+
+
+def from_format_2(document: dict[str, Any]) -> dict[str, Any]:
+    """Format 3 has kinds of target and of prediction, where there were classes and their count."""
+
+    def migrated(value: Any, count: int) -> Any:
+        """`count` is the number of classes of the member that this value is in."""
+        if isinstance(value, list):
+            return [migrated(item, count) for item in value]
+        if not isinstance(value, dict):
+            return value
+        if list(value) != ["record"]:
+            return {key: migrated(item, count) for key, item in value.items()}
+        name, fields = value["record"]
+        if name == "result":
+            count, labels = fields["fitted"]["record"][1]["n_classes"], fields.pop("classes")
+            kind = ["classes", {"count": count, "labels": labels}] if count else ["values", {}]
+            fields["kind"] = {"record": kind}
+        elif name in ("fitted", "boost"):
+            count = fields.pop("n_classes", count)
+            kind = ["probabilities", {"count": count}] if count else ["number", {}]
+            fields["prediction"] = {"record": kind}
+        if name == "fitted":
+            fields["task"] = "classification" if count else "regression"
+        return {"record": [name, migrated(fields, count)]}
+
+    return dict(migrated(document, 0))

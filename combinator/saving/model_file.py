@@ -18,12 +18,12 @@ from combinator.estimators.positive import chosen_of
 from combinator.estimators.result import Result
 from combinator.evaluation.combine import Combined
 from combinator.evaluation.history import History
-from combinator.files.spec_file import ESTIMATORS, to_toml
-from combinator.registry.plugins import installed
+from combinator.files.spec_file import to_toml
+from combinator.registry.plugins import estimator_of, installed
 from combinator.saving.archive import ARRAYS, Archive, read_archive, write_archive
 from combinator.saving.arrays import join_arrays, split_arrays
 from combinator.saving.foreign import load_foreign, trusting, untrusted_types, warn_of_other_version
-from combinator.saving.migration import from_format_1
+from combinator.saving.migration import from_format_1, from_format_2
 from combinator.saving.opening import File, name_of, reading, writing
 from combinator.saving.packing import Packer
 from combinator.saving.unpacking import Unpacker
@@ -153,7 +153,7 @@ def _archive_of(model: Estimator | Combined) -> Archive:
     entries = {"model.json": json.dumps(document | index).encode(), ARRAYS: arrays}
     entries |= {f"{number}.skops": content for number, content in enumerate(packer.foreign)}
     with suppress(SpecError):  # a pipeline has no spec
-        spec = to_toml(ESTIMATORS[estimator.task](result.fitted.learner, **settings))
+        spec = to_toml(estimator_of(estimator.task)(result.fitted.learner, **settings))
         entries["spec.toml"] = spec.encode()
     return Archive(entries, _versions(packer.libraries))
 
@@ -163,6 +163,8 @@ def _model_from(archive: Archive, trusted: Collection[str]) -> Estimator | Combi
     document = json.loads(entries["model.json"])
     if written == 1:
         document = from_format_1(document)
+    if written <= 2:
+        document = from_format_2(document)
     unpacker = Unpacker(
         split_arrays(document, entries[ARRAYS], size or len(entries[ARRAYS])),
         document["recipes"],
@@ -174,7 +176,7 @@ def _model_from(archive: Archive, trusted: Collection[str]) -> Estimator | Combi
         raise TypeError("it holds no fitted model")
     for place in sorted(unpacker.places):
         warn_of_other_version(".".join(place) or "The model", versions)
-    estimator = ESTIMATORS["classification" if result.fitted.n_classes else "regression"](
+    estimator: Estimator = estimator_of(result.kind.task)(
         result.fitted.learner,
         random_state=document["settings"].get("random_state"),
         n_jobs=document["settings"].get("n_jobs"),

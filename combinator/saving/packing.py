@@ -12,7 +12,7 @@ import pandas as pd
 
 from combinator.arrays import Array
 from combinator.contracts.abilities import ability
-from combinator.contracts.recipe import Adapted, Recipe, Stateful, fields_of
+from combinator.contracts.recipe import Adapted, Recipe
 from combinator.ensembles.spread.pending import Pending
 from combinator.errors import CombinatorError, SpecError, located
 from combinator.estimators.result import Result
@@ -25,6 +25,7 @@ from combinator.saving.records import NAMES, PLACES, SHARED
 from combinator.saving.restorers import restorer
 from combinator.saving.row_labels import index_state, without_private_labels
 from combinator.specs.plain import refuse_foreign, to_plain
+from combinator.stateful import Stateful, fields_of
 
 
 class Packer:

@@ -10,6 +10,7 @@ from combinator.errors import DataError
 from combinator.saving.archive import FORMAT
 from combinator.saving.arrays import join_arrays, split_arrays
 from combinator.saving.foreign import regrown, storable
+from combinator.saving.migration import from_format_2
 from combinator.saving.packing import Packer
 from combinator.saving.unpacking import Unpacker
 
@@ -27,6 +28,8 @@ def attributes_from(state: dict[str, Any]) -> dict[str, Any]:
     if state["format"] > FORMAT:
         raise DataError("this estimator was stored by a newer combinator. Upgrade to open it.")
     document, foreign = json.loads(state["document"]), regrown(state["foreign"])
+    if state["format"] == 2:
+        document = from_format_2(document)
     arrays = split_arrays(document, state["arrays"], len(state["arrays"]))
     unpacker = Unpacker(arrays, document["recipes"], document["shared"], foreign.__getitem__)
     return dict(unpacker.unpack(document["attributes"]))

@@ -18,12 +18,13 @@ from combinator.combiners.tree_on_votes import VoteTree
 from combinator.contracts.booster import Stage
 from combinator.contracts.combiner import Weighted
 from combinator.contracts.fields import conform, options_of
-from combinator.contracts.recipe import State
 from combinator.data.all_levels import AllLevels
 from combinator.data.column import Column
 from combinator.data.lineage import Encoding, Lineage, Selection
+from combinator.data.predictions import Prediction, Probabilities
 from combinator.data.roles import ARGUMENTS, RoleColumns
 from combinator.data.schema import Schema
+from combinator.data.targets import Classes, Values
 from combinator.ensembles.bag.model import BagModel
 from combinator.ensembles.boost.model import BoostModel, Path
 from combinator.ensembles.record import Record
@@ -38,6 +39,7 @@ from combinator.forests.tree import TreeModel
 from combinator.learners.constant import ConstantModel
 from combinator.learners.forecast_column import ForecastColumnModel
 from combinator.members.fitted import Fitted
+from combinator.stateful import State
 from combinator.wrappers.change import NewColumns
 from combinator.wrappers.wrapped import Wrapped
 
@@ -46,6 +48,7 @@ RECORDS: dict[str, type] = {
     "amount_spread": AmountSpread,
     "bag": BagModel,
     "boost": BoostModel,
+    "classes": Classes,
     "column": Column,
     "constant": ConstantModel,
     "encoding": Encoding,
@@ -58,10 +61,12 @@ RECORDS: dict[str, type] = {
     "majority": Majority,
     "middle": Middle,
     "new_columns": NewColumns,
+    "number": Prediction,
     "online": OnlineWeights,
     "outside": ForecastColumnModel,
     "path": Path,
     "pooled": Pooled,
+    "probabilities": Probabilities,
     "rescaled": Rescaled,
     "result": Result,
     "roles": RoleColumns,
@@ -71,6 +76,7 @@ RECORDS: dict[str, type] = {
     "stack": StackModel,
     "stage": Stage,
     "tree": TreeModel,
+    "values": Values,
     "vote_tree": VoteTree,
     "weighted": Weighted,
     "wrapped": Wrapped,
@@ -127,19 +133,24 @@ def _agrees_with_itself(record: Any) -> bool:
         case Lineage(schema=schema, steps=steps):
             kinds = AllLevels, Encoding, NewColumns, Selection
             return isinstance(schema, Schema | None) and all(type(step) in kinds for step in steps)
-        case Fitted(n_classes=count, classes=seen, calibration=calibration, encoding=encoding):
+        case Probabilities(count=count):
+            return 0 < count <= MOST_CLASSES
+        case Classes(count=count, labels=labels):
+            return 0 < count <= MOST_CLASSES and (labels is None or labels.shape == (count,))
+        case Fitted(classes=seen, calibration=calibration, encoding=encoding):
+            count = sum(record.prediction.shape)
             return (
                 callable(getattr(record.model, "predict", None))
-                and 0 <= count <= MOST_CLASSES
                 and all(0 <= code < count for code in seen or ())
                 and (calibration is None or calibration.shape == (count + 1, count))
                 and (encoding is None or _is_encoding(encoding))
             )
-        case Result(classes=classes, n_rows=n_rows):
-            shape = (0,) if classes is None else classes.shape
+        case Result(kind=kind, n_rows=n_rows):
+            shape = record.fitted.prediction.shape
             has_labels = record.index is None or len(record.index) == n_rows
             is_distinct = len(set(record.schema.names)) == len(record.schema.names)
-            fits = shape == (record.fitted.n_classes,) and n_rows > 0 and _has_its_roles(record)
+            fits = kind.prediction.shape == shape and len(kind.names) == sum(shape)
+            fits = fits and n_rows > 0 and _has_its_roles(record)
             return fits and record.positive in (None, 0, 1) and has_labels and is_distinct
         case Column(levels=levels, span=span, reach=reach):
             return len(set(levels)) == len(levels) and (span is not None or reach is None)
@@ -168,7 +179,7 @@ def _has_its_roles(result: Result) -> bool:
         and all(0 <= position < width for position in roles.taken)
         and ("exposure" in roles.positions) == (exposure is not None)
         and (exposure is not None or result.amount_spread is None)
-        and (exposure is None or (exposure.shape == (result.n_rows,) and result.classes is None))
+        and (exposure is None or (exposure.shape == (result.n_rows,) and result.kind.is_number))
     )
 
 

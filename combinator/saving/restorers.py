@@ -7,9 +7,10 @@ from typing import Any
 from combinator.caching.fingerprint import fingerprint
 from combinator.contracts.combiner import Combination, Combiner
 from combinator.contracts.learner import Learner
-from combinator.contracts.recipe import Recipe, State, Stateful
+from combinator.contracts.recipe import Recipe
 from combinator.members.fitted import Fitted
 from combinator.members.parts import walk
+from combinator.stateful import State, Stateful
 
 
 def restorer(value: Stateful, state: State, owner: Fitted) -> Recipe | None:
@@ -18,7 +19,7 @@ def restorer(value: Stateful, state: State, owner: Fitted) -> Recipe | None:
     owner : the member that it belongs to. Its own model is restored by its own recipe. A part of
         that model, such as a combination, is restored by a recipe within that one.
     """
-    learner = owner.learner.for_task("classification" if owner.n_classes else "regression")
+    learner = owner.learner.for_task(owner.task)
     if value is owner.model and _gives(learner, value):
         return learner
     role = Combiner if isinstance(value, Combination) else Learner

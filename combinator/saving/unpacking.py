@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from combinator.arrays import Array
-from combinator.contracts.recipe import Recipe, State
+from combinator.contracts.recipe import Recipe
 from combinator.errors import located
 from combinator.registry.plugins import HOOKS
 from combinator.saving.class_names import default_name, fitted_class
@@ -16,6 +16,7 @@ from combinator.saving.records import PLACES, build_record
 from combinator.saving.row_labels import index_from
 from combinator.specs.building import resolve
 from combinator.specs.plain import from_plain
+from combinator.stateful import State
 
 ROLES = {role.__name__.lower(): role for role in HOOKS}
 

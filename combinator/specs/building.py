@@ -337,7 +337,8 @@ def _from_name(
         return _from_name(
             "select", {"learner": inner, "columns": parameters["columns"]}, (Learner,)
         )
-    return build(recipe_class, parameters)
+    built: Recipe = build(recipe_class, parameters)
+    return built
 
 
 def _conformed(recipe_class: type[Recipe], parameters: Mapping[str, Any]) -> dict[str, Any]:

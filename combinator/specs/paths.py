@@ -7,7 +7,7 @@ from typing import Any
 from combinator.contracts.forwarding import Forwarding
 from combinator.contracts.learner import Learner
 from combinator.contracts.recipe import Recipe
-from combinator.data.dataset import Task
+from combinator.data.targets import Task
 from combinator.errors import SpecError, located, suggest
 from combinator.specs.building import build
 

@@ -6,10 +6,10 @@ from typing import Any, Generic, Self, TypeVar
 from combinator.arrays import Floats
 from combinator.contracts.learner import Learner
 from combinator.contracts.recipe import Recipe
-from combinator.data.dataset import TASKS, Task
+from combinator.data.targets import TASKS, Task
 from combinator.errors import DataError, SpecError
 from combinator.estimators.base import Estimator
-from combinator.files.spec_file import ESTIMATORS
+from combinator.registry.plugins import estimator_of
 from combinator.specs.building import kind_of
 from combinator.testing.samples import Sample
 
@@ -62,7 +62,7 @@ class Case(Generic[Checked]):
     def estimate(self, learner: Learner, sample: Sample | None = None, **rows: Any) -> Estimator:
         """Fit and predict as a user would."""
         sample = sample or self.sample
-        estimator = ESTIMATORS[sample.task](learner, random_state=0)
+        estimator: Estimator = estimator_of(sample.task)(learner, random_state=0)
         predictions_of(estimator.fit(sample.table, sample.y, **rows), sample)
         self.estimators.append((estimator, sample))
         return estimator

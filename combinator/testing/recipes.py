@@ -16,8 +16,8 @@ from combinator.caching.fingerprint import fingerprint
 from combinator.contracts.abilities import ability
 from combinator.contracts.context import Context
 from combinator.contracts.recipe import Adapted, Recipe
-from combinator.files.spec_file import ESTIMATORS, from_toml, to_toml
-from combinator.registry.plugins import HOOKS
+from combinator.files.spec_file import from_toml, to_toml
+from combinator.registry.plugins import HOOKS, estimator_of
 from combinator.saving.archive import read_archive
 from combinator.saving.foreign import untrusted_types
 from combinator.saving.model_file import load, save
@@ -54,7 +54,7 @@ def survives_toml(case: Case[Recipe]) -> None:
     host = case.host()
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "spec.toml")
-        path.write_text(to_toml(ESTIMATORS[case.sample.task](host)), encoding="utf-8")
+        path.write_text(to_toml(estimator_of(case.sample.task)(host)), encoding="utf-8")
         read = from_toml(path).recipe()
     expect(read == host, f"{host!r} came back as {read!r}")
 

@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 
 from combinator.arrays import Array, Floats, Ints, Mask
-from combinator.data.dataset import Data, Task
+from combinator.data.dataset import Data
 from combinator.data.features import Features
+from combinator.data.targets import Task
 from combinator.data.training import Training, read_training
+from combinator.registry.plugins import target_of
 
 ROWS = 90
 
@@ -99,7 +101,7 @@ class Sample:
 
     @cached_property
     def _training(self) -> Training:
-        return read_training(self.table, self.y, self.task)
+        return read_training(self.table, self.y, target_of(self.task))
 
     def _table(self, cells: Floats, with_gaps: list[str], levels: str) -> pd.DataFrame:
         table = pd.DataFrame(cells, columns=["x0", "x1", "x2", "x3"])

@@ -5,13 +5,13 @@ from typing import Any, Self
 import attrs
 
 from combinator.contracts.learner import Learner, Traits
-from combinator.contracts.recipe import State
-from combinator.data.dataset import TASKS, Task
 from combinator.data.features import Features
 from combinator.data.schema import lineage_of
+from combinator.data.targets import TASKS, Task
 from combinator.errors import SpecError, located
 from combinator.specs.building import kind_of, resolve
 from combinator.specs.paths import reach, with_parameters
+from combinator.stateful import State
 from combinator.wrappers.delegate import Around, Delegate
 from combinator.wrappers.wrapped import Wrapped
 

@@ -9,12 +9,12 @@ import pandas as pd
 
 from combinator.arrays import Array, Floats, Ints
 from combinator.contracts.exporting import Traced
-from combinator.contracts.recipe import Stateful
 from combinator.data.column import Column
 from combinator.data.dataset import Data
 from combinator.data.features import Features, Table
 from combinator.data.schema import measured
 from combinator.errors import DataError, FitError, Place, SpecError
+from combinator.stateful import Stateful
 
 # The methods by which a learner's units come to differ from the target's.
 UNITS = ("target", "output", "output_quantiles")
@@ -147,7 +147,7 @@ def as_features(made: Any, x: Features) -> Features:
 def with_target(change: Changing, data: Data) -> Data:
     if not overrides(change, "target"):
         return data
-    if data.n_classes:
+    if not data.target.is_number:
         raise SpecError("a wrapper that changes the target serves only regression.")
     with np.errstate(all="ignore"):
         y = np.asarray(change.target(data.y.copy()), dtype=data.y.dtype)

@@ -11,9 +11,10 @@ from combinator.contracts.context import Context
 from combinator.contracts.draws import Draws, DrawsFit
 from combinator.contracts.forwarding import Aspect, Forwarding, declares, methods_of, survives
 from combinator.contracts.learner import Learner, Model
-from combinator.data.dataset import TASKS, Data, Problem, Task
+from combinator.data.dataset import Data, Problem
 from combinator.data.features import Features
 from combinator.data.lineage import Selection
+from combinator.data.targets import TASKS, Task
 from combinator.errors import located
 from combinator.forests.descent import Descent
 from combinator.forests.forest import Forest

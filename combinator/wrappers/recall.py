@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from combinator.arrays import Array, Floats, Ints, known_rows, one_hot
+from combinator.arrays import Array, Floats, Ints, known_rows
 from combinator.contracts.abilities import HasParts, Names
 from combinator.contracts.context import Context
 from combinator.contracts.exporting import Exports, Traced
@@ -137,7 +137,7 @@ def _recalled(model: Fitted, record: Record, data: Data) -> Recalled | None:
     distinct = np.sort(keys)
     distinct = distinct[np.diff(distinct, prepend=-np.inf) > SAME_KEY]
     places, weight = np.searchsorted(distinct, keys, "right") - 1, data.unit_weight
-    targets = one_hot(data.y, data.n_classes) if data.n_classes else data.y
+    targets = data.target.ideal(data.y)
     weighted = _by_row(weight, targets) * targets
     counts, totals = np.bincount(places, weight), np.zeros((len(distinct), *targets.shape[1:]))
     np.add.at(totals, places, weighted)

@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from combinator.arrays import Floats, Ints, floored
+from combinator.arrays import Floats, Ints
 from combinator.contracts.abilities import HasParts, Names
 from combinator.contracts.exporting import Exports, Traced
 from combinator.contracts.forwarding import RULES, Aspect
@@ -108,7 +108,7 @@ class Wrapped(Proxy, HasParts, Exports):
         if self.change is None or not overrides(self.change, "output"):
             return predictions
         changed = self.change.output(predictions.copy())  # it may work in place
-        return floored(changed) if self.model.n_classes else changed
+        return self.model.prediction.repair(changed)
 
     def output_quantiles(self, quantiles: Floats) -> Floats:
         if self.change is None:

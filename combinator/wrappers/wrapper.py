@@ -10,10 +10,11 @@ from combinator.contracts.abilities import Comparable
 from combinator.contracts.context import Context
 from combinator.contracts.forwarding import Aspect
 from combinator.contracts.learner import Learner, Model, Traits
-from combinator.data.dataset import Data, Task
+from combinator.data.dataset import Data
 from combinator.data.features import Features
 from combinator.data.lineage import Selection
 from combinator.data.schema import lineage_of
+from combinator.data.targets import Task
 from combinator.ensembles.record import Record
 from combinator.errors import FitError, located
 from combinator.members.fitted import Fitted

@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import combinator as cb
+from combinator.data.targets import Classes
 from combinator.data.training import read_training
 
 X = np.array([[1.0], [0.0], [1.0], [0.0]])
@@ -209,7 +210,7 @@ def test_an_integer_beyond_floats_is_refused_at_predict():
 @pytest.mark.parametrize("cells", [np.array(Y, ">i4"), pl.Series(Y, dtype=pl.Int128)])
 def test_integers_of_any_width_and_byte_order_are_read(cells):
     table = cells.to_frame() if isinstance(cells, pl.Series) else cells[:, None]
-    data = read_training(table, cells, "classification", groups=cells, time=cells).data
+    data = read_training(table, cells, Classes(), groups=cells, time=cells).data
     assert_array_equal([data.x.values[:, 0], data.y, 1 - data.groups, data.time], [Y] * 4)
 
 

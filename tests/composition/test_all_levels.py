@@ -13,6 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import combinator as cb
+from combinator.data.targets import Values
 from combinator.data.training import read_training
 
 LEVEL = np.arange(1200) % 300
@@ -132,7 +133,7 @@ def test_rows_that_differ_only_in_text_are_no_copies_but_an_identifier_hides_non
 
     def copies(pattern, numbers):
         notes = [pattern.format(number) for number in numbers]
-        return read_training(table.assign(note=notes), y, "regression").data.copies
+        return read_training(table.assign(note=notes), y, Values()).data.copies
 
     assert copies("the note {}", range(400)) is None
     assert_allclose(copies("the note {}", twice), 2 * twice)

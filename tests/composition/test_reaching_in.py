@@ -106,5 +106,5 @@ def test_a_nested_stack_is_the_stack_alone():
 
 def test_a_model_of_classes_says_why_it_has_no_interval():
     bag = cb.Classifier(cb.Bag("stump", size=3)).fit(X, y > 3).model_
-    with pytest.raises(cb.SpecError, match="predicts classes"):
+    with pytest.raises(cb.SpecError, match="predicts one number"):
         bag.interval(X, 0.5)

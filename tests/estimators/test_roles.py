@@ -173,7 +173,7 @@ def test_what_cannot_be_is_refused(model):
         for argument in "groups", "sample_weight":
             with pytest.raises(cb.SpecError, match=f"given twice.*{argument}="):
                 call(TABLE, CLAIMS, **{argument: SHARE})
-    with pytest.raises(cb.SpecError, match="not classes"):
+    with pytest.raises(cb.SpecError, match="not for classification"):
         cb.Classifier(STACK, roles=BY_NAME).fit(TABLE, CLAIMS > 4)
     with pytest.raises(cb.SpecError, match="none is left"):
         regressor({"groups": 0}).fit(TABLE[["firm"]], CLAIMS)

@@ -11,6 +11,7 @@ from sklearn.model_selection import KFold, TimeSeriesSplit
 
 import combinator as cb
 from combinator.cli.commands import main
+from combinator.data.targets import Classes
 from combinator.data.training import read_training
 
 pytestmark = pytest.mark.filterwarnings("error::combinator.errors.LeakWarning")
@@ -28,7 +29,7 @@ CONSTANT = cb.Regressor("constant", random_state=0)
 def test_copies_are_found_whatever_their_row_numbers(extra):
     rows = np.r_[ROWS, extra]
     table = X.mask(X > 2).iloc[rows].assign(id=np.arange(len(rows)))
-    assert_array_equal(read_training(table, RARE[rows], "classification").data.clusters, rows)
+    assert_array_equal(read_training(table, RARE[rows], Classes()).data.clusters, rows)
 
 
 @pytest.mark.parametrize(("columns", "levels"), [(1, 30), (3, 2), (3, 8), (10, 2)])
@@ -37,7 +38,7 @@ def test_rows_that_coincide_are_no_copies(columns, levels, noise):
     rng = np.random.default_rng(1)
     table = rng.integers(levels, size=(400, columns))
     y = (table.sum(axis=1) + noise * rng.integers(2, size=400)) % 2
-    assert read_training(table, y, "classification").data.is_independent
+    assert read_training(table, y, Classes()).data.is_independent
 
 
 @pytest.mark.parametrize("cv", ["auto", 0.3, KFold(3, shuffle=True)])

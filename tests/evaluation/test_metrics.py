@@ -12,6 +12,7 @@ from sklearn.model_selection import KFold, cross_val_predict
 
 import combinator as cb
 from combinator.contracts.combiner import HeldOut
+from combinator.data.targets import Classes
 from combinator.data.training import read_training
 
 ROWS = 120
@@ -146,7 +147,7 @@ def test_cross_fit_keeps_the_tables_rows():
 
 @pytest.mark.parametrize("name", ["best", "greedy"])
 def test_a_combiner_aims_at_its_metric(name):
-    data = read_training(X, TWO, "classification").data
+    data = read_training(X, TWO, Classes()).data
     timid, bold = 0.5 + 0.001 * VALUES, 1 / (1 + np.exp(2 - X["a"] - X["b"]))
     second = np.column_stack([bold, timid])
     stated = np.stack([1 - second, second], axis=2)

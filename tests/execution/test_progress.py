@@ -9,6 +9,7 @@ import pytest
 
 import combinator as cb
 from combinator.contracts.context import Progress
+from combinator.data.targets import Values
 from combinator.data.training import read_training
 from combinator.members.one_fit import fit
 from tests.execution.members import Noted, Troubled, assert_same, mixed
@@ -51,7 +52,7 @@ def test_a_failed_fit_leaves_the_bar_where_it_was(capsys):
 )
 def test_each_draw_or_fold_is_an_equal_step(recipe, steps):
     done = []
-    data = read_training(X, y, "regression").data
+    data = read_training(X, y, Values()).data
     fit(recipe, data, cb.Context(progress=Progress(listener=done.append)))
     assert sorted({round(share * steps, 9) for share in done}) == list(range(1, steps + 1))
 

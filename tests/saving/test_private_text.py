@@ -10,6 +10,7 @@ import pytest
 from sklearn.ensemble import HistGradientBoostingRegressor
 
 import combinator as cb
+from combinator.data.targets import Values
 from combinator.data.training import read_training
 from tests.exporting.running import assert_same
 
@@ -103,13 +104,13 @@ def test_the_report_draws_only_levels_that_are_kept_as_text(monkeypatch):
 )
 def test_which_levels_stay_readable(rows_by_level, readable):
     X = pd.DataFrame({"cell": np.repeat([*rows_by_level], [*rows_by_level.values()])})
-    levels = read_training(X, np.arange(len(X)), "regression").schema.columns[0].levels
+    levels = read_training(X, np.arange(len(X)), Values()).schema.columns[0].levels
     assert set(levels) & set(rows_by_level) == set([*rows_by_level][:readable])
 
 
 def test_a_frame_made_for_a_member_has_the_text_itself():
     X, y = people(SPELLINGS["names"], 60)
-    x = read_training(X.to_numpy(), y, "regression").data.x
+    x = read_training(X.to_numpy(), y, Values()).data.x
     assert x.frame()["x0"].tolist() == X["who"].tolist()
 
 

@@ -10,6 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import combinator as cb
+from combinator.data.targets import Values
 from combinator.data.training import read_training
 
 rng = np.random.default_rng(0)
@@ -40,7 +41,7 @@ def test_columns_go_by_name(convert):
 
 @pytest.mark.parametrize("convert", [pa.array, lambda y: pa.chunked_array([y]), on_dask])
 def test_a_target_from_the_same_library(convert):
-    assert_array_equal(read_training(X, convert(Y), "regression").data.y, Y)
+    assert_array_equal(read_training(X, convert(Y), Values()).data.y, Y)
 
 
 @pytest.mark.parametrize(
@@ -60,7 +61,7 @@ def test_a_target_from_the_same_library(convert):
 def test_arrows_types_within_pandas(cells, kind, wanted):
     table = pd.DataFrame({"x": pd.arrays.ArrowExtensionArray(pa.array(cells * 20, kind)), "n": 1})
     weight = np.r_[np.ones(59), 0]
-    data, schema, _ = read_training(table, np.arange(60), "regression", weight)
+    data, schema = read_training(table, np.arange(60), Values(), weight)
     assert_array_equal(data.x.values[:3, 0], wanted)
     assert len(data.x.take(np.array([2, 0])).frame()) == 2
     for new in table, table[:3], table[["n", "x"]][:3]:

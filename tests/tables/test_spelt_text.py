@@ -7,6 +7,7 @@ from click.testing import CliRunner
 
 import combinator as cb
 from combinator.cli.commands import main
+from combinator.data.targets import Values
 from combinator.data.training import read_training
 
 pytestmark = pytest.mark.filterwarnings("error::combinator.CombinatorWarning")
@@ -17,7 +18,7 @@ EUROPEAN = str.maketrans(",.", ".,")
 
 
 def read(cells):
-    return read_training(pd.DataFrame({"cell": cells}), np.arange(len(cells)), "regression").data.x
+    return read_training(pd.DataFrame({"cell": cells}), np.arange(len(cells)), Values()).data.x
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import combinator as cb
+from combinator.data.targets import Values
 from combinator.data.training import read_training
 
 # The targets here are their columns exactly.
@@ -125,7 +126,7 @@ def test_encode_joins_the_ends_of_the_day(tmp_path):
 
 
 def read(cells):
-    return read_training(pd.DataFrame({"at": cells}), np.arange(len(cells)), "regression").data.x
+    return read_training(pd.DataFrame({"at": cells}), np.arange(len(cells)), Values()).data.x
 
 
 def test_text_that_only_resembles_times():
@@ -153,7 +154,7 @@ def test_the_last_day_is_a_date(last):
 )
 def test_a_date_keeps_its_own_clock(winter, summer):
     fit = pd.DataFrame({"at": [dt.datetime(2040, 1, day, 9, tzinfo=winter) for day in (1, 2)]})
-    schema = read_training(fit, [0, 1], "regression").schema
+    schema = read_training(fit, [0, 1], Values()).schema
     noon = dt.datetime(2040, 7, 1, 12, tzinfo=summer)
     for new in {"at": noon}, pd.DataFrame({"at": [noon]}), {"at": noon.isoformat()}:
         assert schema.read(new).local_days(0) % 1 == pytest.approx(0.5)
@@ -162,5 +163,5 @@ def test_a_date_keeps_its_own_clock(winter, summer):
 @pytest.mark.parametrize("moment", ["2040-01-03T11:00+00:00", "2040-01-03T20:00+09:00"])
 def test_a_date_from_elsewhere_goes_by_the_fixed_offset_of_the_fit(moment):
     fit = pd.DataFrame({"at": pd.to_datetime(["2040-01-01T09:00+01:00", "2040-01-02T09:00+01:00"])})
-    schema = read_training(fit, [0, 1], "regression").schema
+    schema = read_training(fit, [0, 1], Values()).schema
     assert schema.read({"at": moment}).local_days(0) % 1 == pytest.approx(0.5)

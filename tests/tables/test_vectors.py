@@ -10,6 +10,7 @@ from numpy import inf, nan
 from numpy.testing import assert_allclose, assert_array_equal
 
 import combinator as cb
+from combinator.data.targets import Values
 from combinator.data.training import read_training
 
 X = np.array([[1.0], [0.0], [1.0], [0.0]])
@@ -18,7 +19,7 @@ MASKED = np.ma.masked_equal([1, 1, 9, 2], 9)
 
 
 def read(**given):
-    return read_training(X, Y, "regression", **given).data
+    return read_training(X, Y, Values(), **given).data
 
 
 @pytest.mark.parametrize(
@@ -118,7 +119,7 @@ def test_rows_keep_their_numbers_in_errors_after_a_zero_weight(given):
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
 def test_a_row_of_weight_zero_is_not_read(frame):
     table = frame({"n": [1.0, inf, 3.0], "t": ["a", "gone", "b"]})
-    data = read_training(table, [1, nan, 2], "regression", [1, 0, 3], ["g", None, "h"]).data
+    data = read_training(table, [1, nan, 2], Values(), [1, 0, 3], ["g", None, "h"]).data
     assert data.x.categories == (None, ("a", "b"))
     assert_array_equal(data.origin, [0, 2])
     assert_array_equal(data.unit_weight, [0.5, 1.5])

@@ -12,9 +12,11 @@ from combinator.contracts.draws import Draws
 from combinator.contracts.learner import Learner, Model, Traits
 from combinator.data.dataset import Data, Problem
 from combinator.data.features import Features
+from combinator.data.targets import EVERY_TASK
 from combinator.ensembles.bag.out_of_bag import Drawn
 from combinator.ensembles.refits import Refits
 from combinator.members.fitted import Fitted
+from combinator.members.guards import serving
 from combinator.resampling.draws import draw_runs
 from combinator.specs.building import kind_of
 
@@ -61,11 +63,14 @@ class Batch(Learner):
     @property
     def traits(self) -> Traits:
         spreads = self.learner.traits.spreads
-        return Traits(weights=True, missing=True, categories=True, spreads=spreads)
+        return Traits(
+            tasks=EVERY_TASK, weights=True, missing=True, categories=True, spreads=spreads
+        )
 
     def fit(self, data: Data, context: Context) -> FittedBatch:
         context = context if self.traits.spreads else context.local()
-        refits, drawn = Refits(self.learner.for_task(data.task).for_data(data), data, context), []
+        learner = serving(self.learner, data).for_task(data.task).for_data(data)
+        refits, drawn = Refits(learner, data, context), []
         for piece in pieces(self.numbers, at_once(data)):
             own = [context.child(number, 1 / len(self.numbers)) for number in piece]
             drawn.append(_fit_draws(refits, self.units.counts(piece, context), self.predicts, own))
@@ -79,7 +84,7 @@ class Batch(Learner):
 def _fit_draws(refits: Refits, counts: Ints, predict: bool, own: Sequence[Context]) -> Drawn:
     data = refits.data
     if refits.prepared:
-        problem = Problem(data.y, refits.unit_weight, None, data.n_classes)
+        problem = Problem(data.y, refits.unit_weight, None, data.n_classes, target=data.target)
         seeds = np.array([part.seed for part in own])
         if together := refits.prepared.fit_draws(Draws(problem, counts, seeds, predict)):
             for part in own:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import attrs
 import pandas as pd
 
-from combinator.arrays import Floats, floored
+from combinator.arrays import Floats
 from combinator.contracts.abilities import Repeats, Term
 from combinator.contracts.combiner import Combination
 from combinator.contracts.exporting import Traced
@@ -40,7 +40,9 @@ class BagModel(Merged, Repeats):
     def smoothed(self, merged: Floats) -> Floats:
         if self.prior is None:
             return merged
-        return floored((1 - self.smoothing) * merged + self.smoothing * self.prior.value)
+        return self.prediction.repair(
+            (1 - self.smoothing) * merged + self.smoothing * self.prior.value
+        )
 
     def predict(self, x: Features) -> Floats:
         return self.smoothed(super().predict(x))

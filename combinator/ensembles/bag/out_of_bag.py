@@ -6,7 +6,7 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from combinator.arrays import Floats, Ints, floored
+from combinator.arrays import Floats, Ints
 from combinator.combiners.combining import combined, empty_held_out, fit_combiner
 from combinator.combiners.fixed_rules import Mean
 from combinator.contracts.abilities import Split
@@ -64,7 +64,7 @@ def out_of_bag(
     variance = np.where(counts > 1, squares / np.maximum(counts - 1, 1), 0.0)
 
     if combiner == Mean() and not model.draws[0].abstains:
-        ensemble = floored(means.T.copy()) if data.n_classes else means
+        ensemble = data.target.prediction.repair(means.T.copy())
     else:
         ensemble = _combined_by_row(drawn, counts, combiner, data, context)
     ensemble = model.smoothed(ensemble)
@@ -98,6 +98,7 @@ def _combined_by_row(
     for count in np.unique(counts[counts > 0]).tolist():
         rows = np.flatnonzero(counts == count)
         predictions = by_row[starts[rows, None] + np.arange(count)]
-        outputs = Outputs(tuple(map(str, range(count))), predictions, data.x.take(rows))
+        names, kind = tuple(map(str, range(count))), data.target.prediction
+        outputs = Outputs(names, predictions, data.x.take(rows), kind=kind)
         ensemble[rows] = combined(combination_of(combiner, count, data, context), outputs)
     return ensemble

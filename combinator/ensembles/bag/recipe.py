@@ -14,7 +14,8 @@ from combinator.contracts.combiner import Combiner
 from combinator.contracts.context import Context, Progress
 from combinator.contracts.fields import Bounds, Count
 from combinator.contracts.learner import Learner, Traits
-from combinator.data.dataset import Data, Task
+from combinator.data.dataset import Data
+from combinator.data.targets import EVERY_TASK, Task
 from combinator.ensembles.bag.batch import Batch, Units, at_once, pieces
 from combinator.ensembles.bag.model import BagModel
 from combinator.ensembles.bag.out_of_bag import Drawn, combination_of, out_of_bag
@@ -93,7 +94,8 @@ class Bag(Learner, CountsFits):
     @property
     def traits(self) -> Traits:
         own = Traits(weights=True, missing=True, categories=True, spreads=True)
-        return attrs.evolve(own, text=self.learner.traits.text, sparse=self.learner.traits.sparse)
+        inner = self.learner.traits
+        return attrs.evolve(own, tasks=EVERY_TASK, text=inner.text, sparse=inner.sparse)
 
     def check(self, data: Data) -> None:
         if self.bootstrap == "blocks" and data.time is None and data.groups is not None:
@@ -115,7 +117,7 @@ class Bag(Learner, CountsFits):
 
     def fit(self, data: Data, context: Context) -> BagModel:
         model = self._fit(data, context, keep_record=context.is_kept)
-        if data.n_classes and context.is_outermost:
+        if context.is_outermost:
             check_classes(model, {"0": model.draws[0]}, model.held_out, data)
         return model
 
@@ -154,7 +156,7 @@ class Bag(Learner, CountsFits):
         if len(draws) < self.size:
             context.cut_short(f"stopped after {len(draws):,} of {self.size:,} draws")
         model = BagModel(draws, combination_of(self.combiner, len(draws), data, context))
-        if self.smoothing and data.n_classes:
+        if self.smoothing and not data.target.is_number:
             prior = Constant().fit(data, context)
             model = attrs.evolve(model, smoothing=self.smoothing, prior=prior)
         if not keep_record:

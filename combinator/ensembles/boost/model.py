@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from combinator.arrays import Floats, Ints, floored
+from combinator.arrays import Floats, Ints
 from combinator.contracts.abilities import (
     HasCurve,
     HasIntervals,
@@ -28,10 +28,10 @@ from combinator.contracts.exporting import Exports, Traced
 from combinator.contracts.forwarding import Forwarding, declares
 from combinator.contracts.learner import Model
 from combinator.contracts.loss import Loss
-from combinator.contracts.recipe import Stateful
 from combinator.data.dataset import Data
 from combinator.data.features import Features
 from combinator.data.lineage import Lineage
+from combinator.data.predictions import Prediction
 from combinator.ensembles.record import Record
 from combinator.ensembles.rejudging import Judge, Rejudged
 from combinator.ensembles.spread.pending import Pending
@@ -41,6 +41,7 @@ from combinator.forests.forest import Forest
 from combinator.forests.tree import TreeModel
 from combinator.members.fitted import Fitted
 from combinator.members.user_tables import reading_tables
+from combinator.stateful import Stateful
 
 
 @attrs.frozen(eq=False)
@@ -102,6 +103,7 @@ class BoostModel(
     learning_rate: float
     held_out_errors: Floats | None = None
     labels: tuple[str, ...] = ()
+    prediction: Prediction = attrs.field(kw_only=True)
     lineage: Lineage = attrs.field(kw_only=True)
     watched: Record | None = attrs.field(default=None, kw_only=True)
 
@@ -224,7 +226,7 @@ class BoostModel(
 
     def terms(self) -> tuple[list[Term], float] | None:
         starts = [path.start for path in self.paths if isinstance(path.start, Fitted)]
-        if self._has_link or self.labels or any(start.abstains for start in starts):
+        if self._has_link or self.prediction.shape or any(start.abstains for start in starts):
             return None
         terms: list[Term] = [(("start",), start, 1 / len(starts)) for start in starts]
         if self._collapsed:
@@ -274,8 +276,7 @@ class BoostModel(
         return np.asarray(total / len(self.paths))
 
     def _predictions(self, scores: Floats) -> Floats:
-        predictions = self.loss.inverse_link(scores)
-        return floored(predictions) if predictions.ndim == 2 else predictions
+        return self.prediction.repair(self.loss.inverse_link(scores))
 
     @property
     def _separate_stages(self) -> list[Stage]:

@@ -22,8 +22,9 @@ from combinator.contracts.context import Context
 from combinator.contracts.fields import Bounds, Count, Positive, Share
 from combinator.contracts.learner import Learner, Traits
 from combinator.contracts.loss import Loss
-from combinator.data.dataset import Data, Task
+from combinator.data.dataset import Data
 from combinator.data.schema import lineage_of
+from combinator.data.targets import EVERY_TASK, Task, Values
 from combinator.ensembles.boost.batched_rounds import BatchedRounds, can_batch
 from combinator.ensembles.boost.model import BoostModel, Path
 from combinator.ensembles.boost.pace import Pace
@@ -123,7 +124,7 @@ class Boost(Learner, CountsFits):
         parts = [learner.traits for learner in learners_of(self).values()]
         text, sparse = all(part.text for part in parts), all(part.sparse for part in parts)
         own = Traits(weights=True, missing=True, categories=True, row_by_row=False)
-        return attrs.evolve(own, text=text, sparse=sparse, spreads=True)
+        return attrs.evolve(own, tasks=EVERY_TASK, text=text, sparse=sparse, spreads=True)
 
     def for_data(self, data: Data) -> "Boost":
         rows = self.longer_steps_above
@@ -140,21 +141,18 @@ class Boost(Learner, CountsFits):
     def check(self, data: Data) -> None:
         plan = self._plan(data)
         posed = data.replace(weight=None)  # a learner without weights is boosted by resampling
-        if not self.booster.traits.classifies:
-            posed = posed.replace(y=data.y.astype(np.float64), n_classes=0, labels=())
+        fits_values = not (self.booster.traits.classifies or data.target.is_number)
+        if fits_values:
+            posed = posed.posed(data.y.reshape(len(data), -1)[:, 0].astype(np.float64), Values())
         for place, learner in plan.candidates.items():
             with located(*place):
-                if (
-                    data.n_classes
-                    and posed.task not in learner.traits.tasks
-                    and not posed.n_classes
-                ):
+                if fits_values and posed.task not in learner.traits.tasks:
                     raise SpecError(
                         f'"{kind_of(self.booster)}" has it fit values, even for classes, which '
                         f'"{kind_of(learner)}" cannot. Use a regressor, or booster="adaboost".'
                     )
                 check(learner, posed)
-                if data.n_classes and not posed.n_classes:
+                if fits_values:
                     _check_classes(learner, data.n_classes)
         if isinstance(self.start, Learner):
             with located("start"):
@@ -187,7 +185,7 @@ class Boost(Learner, CountsFits):
         (path,), errors = _stop_early(plan, self.patience, data, [split], stopping)
         plan = plan._replace(rounds=int(errors.argmin()))
         model = self._model(plan, [_whole_path(plan, data, context.child("refit", 0.5))], errors)
-        if data.n_classes or not context.is_kept:
+        if not (data.target.is_number and context.is_kept):
             return model
         splits, paths = [split], [path]
         if _watches_few_groups(data, split) and context.seconds_left:
@@ -218,7 +216,7 @@ class Boost(Learner, CountsFits):
             paths = [_whole_path(plan, data, context.child("refit", 0.3))]
         model = self._model(plan, paths, errors)
         predictions = average_over_folds(parts, splits, len(data))
-        if context.is_kept and not data.n_classes:
+        if context.is_kept and data.target.is_number:
             model = model.watching(data, predictions)
         return HeldOutFit(predictions, model)
 
@@ -232,7 +230,11 @@ class Boost(Learner, CountsFits):
         return self._model(plan, [_whole_path(plan._replace(rounds=0), data, context)])
 
     def _sketch(self, data: Data) -> int | None:
-        return self.sketch if self.sketch and data.n_classes > max(2, self.sketch) else None
+        return (
+            self.sketch
+            if self.sketch and math.prod(data.prediction_shape) > max(2, self.sketch)
+            else None
+        )
 
     def _plan(self, data: Data) -> Plan:
         traits, name = self.booster.traits, kind_of(self.booster)
@@ -253,16 +255,28 @@ class Boost(Learner, CountsFits):
         start: Learner | str = self.start
         if start == "auto":
             start = "zero" if traits.starts_at_zero else "constant"
-        labels = tuple(map(str, data.labels))
         sketch = self._sketch(data)
         rate = self.sketch_rate if sketch and self.sketch_rate else self.learning_rate
         pace, lineage = (self.rounds, rate, self.subsample), lineage_of(data.x)
-        return Plan(candidates, self.booster, loss, start, *pace, labels, lineage, sketch, self)
+        return Plan(
+            candidates, self.booster, loss, start, *pace, data.target, lineage, sketch, self
+        )
 
     def _model(self, plan: Plan, paths: list[Path], errors: Floats | None = None) -> BoostModel:
         names = (kind_of(self.learner),) if isinstance(self.learner, Learner) else self.learner
-        settings = plan.loss, plan.learning_rate, errors, plan.labels
-        return BoostModel(tuple(paths), tuple(names), *settings, lineage=plan.lineage)
+        settings = (
+            plan.loss,
+            plan.learning_rate,
+            errors,
+            tuple(map(str, np.asarray(plan.target.names).tolist())),
+        )
+        return BoostModel(
+            tuple(paths),
+            tuple(names),
+            *settings,
+            prediction=plan.target.prediction,
+            lineage=plan.lineage,
+        )
 
 
 def _check_classes(learner: Learner, n_classes: int) -> None:

@@ -14,6 +14,7 @@ from combinator.contracts.learner import Learner
 from combinator.contracts.loss import Loss
 from combinator.data.dataset import Data
 from combinator.data.lineage import Lineage
+from combinator.data.targets import Target
 from combinator.ensembles.boost.model import Path, start_scores
 from combinator.ensembles.refits import Refits
 from combinator.errors import located, warn
@@ -36,7 +37,7 @@ class Plan(NamedTuple):
     rounds: int
     learning_rate: float
     subsample: float
-    labels: tuple[str, ...]
+    target: Target
     lineage: Lineage
     sketch: int | None
     recipe: Learner

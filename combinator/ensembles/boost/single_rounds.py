@@ -101,7 +101,7 @@ class SingleRounds(Rounds):
             for column, problem in enumerate(problems):
                 own = context.replace(seed=(first_seed + column) % 2**31)
                 fitted, leaves = self.refits[place].fit_problem(problem, own)
-                if not ability(fitted, Leaves) or problem.n_classes:
+                if not ability(fitted, Leaves) or not problem.target.is_number:
                     leaves = None
                 elif leaves is None:
                     leaves = fitted.leaves(x)

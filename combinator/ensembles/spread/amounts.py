@@ -8,7 +8,6 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from combinator.arrays import Floats
-from combinator.contracts.recipe import Stateful
 from combinator.data.dataset import Data
 from combinator.data.features import Features
 from combinator.ensembles.spread.conformal import (
@@ -21,6 +20,7 @@ from combinator.ensembles.spread.conformal import (
 from combinator.ensembles.spread.learning import MOST_PULL
 from combinator.ensembles.spread.model import Spread, as_scales, inputs_of, scaled
 from combinator.ensembles.spread.pending import Pending, sample_of
+from combinator.stateful import Stateful
 
 # A rate that is predicted below this share of the mean is not taken to be that sure.
 LEAST_RATE = 0.05

@@ -6,11 +6,11 @@ import attrs
 import numpy as np
 
 from combinator.arrays import Floats
-from combinator.contracts.recipe import Stateful
 from combinator.data.features import Features
 from combinator.ensembles.spread import older
 from combinator.ensembles.spread.basis import MOST_COLUMN_TERMS, expanded
 from combinator.ensembles.spread.conformal import central_range
+from combinator.stateful import Stateful
 
 ROWS_AT_ONCE = 4096
 MOST_LOG_SCALE = 20.0

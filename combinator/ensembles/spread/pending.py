@@ -29,7 +29,7 @@ class Pending:
         cls, data: Data, predictions: Floats, disagreement: Callable[[Ints], Floats] | None = None
     ) -> "Pending | None":
         """From held-out predictions, NaN where there are none; None for classes or few rows."""
-        if data.n_classes or len(rows := sample_of(data, predictions)) < LEAST_ROWS:
+        if not data.target.is_number or len(rows := sample_of(data, predictions)) < LEAST_ROWS:
             return None
         sample, own = data.take(rows), predictions[rows]
         among = disagreement(rows) if disagreement else np.zeros(len(rows))

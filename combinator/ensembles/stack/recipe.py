@@ -17,9 +17,9 @@ from combinator.contracts.context import Context
 from combinator.contracts.fields import Count
 from combinator.contracts.learner import Learner, Model, Traits
 from combinator.contracts.loss import Loss
-from combinator.contracts.recipe import State
-from combinator.data.dataset import Data, Task
+from combinator.data.dataset import Data
 from combinator.data.ranges import LARGEST, natural_range
+from combinator.data.targets import EVERY_TASK, Task
 from combinator.data.wild_cells import without_wild_rows
 from combinator.ensembles.class_checks import check_classes
 from combinator.ensembles.stack.haste import HELD_OUT_IN_HASTE, WrapsWhole
@@ -39,6 +39,7 @@ from combinator.members.guards import as_members, check, check_rules
 from combinator.resampling.cv import as_cv, folds_of, most_splits
 from combinator.resampling.fewer import at_most
 from combinator.specs.building import kind_of, resolve
+from combinator.stateful import State
 
 
 @attrs.frozen
@@ -115,6 +116,7 @@ class Stack(Learner, CountsFits, WrapsMembers):
     def traits(self) -> Traits:
         members = [member.traits for member in self._wrapped().values()]
         return Traits(
+            tasks=EVERY_TASK,
             weights=True,
             missing=True,
             categories=True,
@@ -170,7 +172,10 @@ class Stack(Learner, CountsFits, WrapsMembers):
         data, combiner = folds_of(self.cv).ordered(data), self._combiner
         if context.deadline and (hurried := self._in_haste(data, context)) is not None:
             return hurried
-        whole, limits = data, natural_range(data.y) if self.bounded and not data.n_classes else None
+        whole, limits = (
+            data,
+            natural_range(data.y) if self.bounded and data.target.is_number else None,
+        )
         data, kept = without_wild_rows(whole) if self.omit_wild else (whole, None)
         members = Members(
             self._wrapped(), data, context, self.on_error == "drop", self.sample_above
@@ -212,7 +217,7 @@ class Stack(Learner, CountsFits, WrapsMembers):
                     members.cut_short,
                     limits=limits,
                 )
-                if data.n_classes and context.is_outermost:
+                if context.is_outermost:
                     check_classes(model, fitted, record, whole)
                 return model
 

@@ -23,9 +23,9 @@ class Sampler:
 
     def __init__(self, data: Data, context: Context) -> None:
         self._rank = context.rng().permutation(len(data))
-        if data.n_classes:
-            order = np.lexsort((self._rank, data.y))
-            in_class = np.arange(len(data)) - np.searchsorted(data.y[order], data.y[order])
+        if (strata := data.strata) is not None:
+            order = np.lexsort((self._rank, strata))
+            in_class = np.arange(len(data)) - np.searchsorted(strata[order], strata[order])
             self._rank[order[in_class < FIRST_OF_EACH_CLASS]] -= len(data)
 
     def of(self, rows: Ints, size: int) -> Ints:

@@ -62,7 +62,7 @@ def _only_on(rows: Mask, own: HeldOutFit) -> HeldOutFit:
     """A shortcut may predict rows that no fold holds out, where it has no rival."""
 
     def blanked(values: Floats) -> Floats:
-        return np.where(rows[:, None] if values.ndim == 2 else rows, values, np.nan)
+        return np.where(rows, values.T, np.nan).T.copy()
 
     votes = None if own.votes is None else blanked(own.votes)
     return attrs.evolve(own, predictions=blanked(own.predictions), votes=votes)

@@ -1,6 +1,6 @@
 """Each kind of row's own factor for its mean, where one correction for all rows is wrong."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import attrs
 import numpy as np
@@ -8,8 +8,8 @@ from scipy import sparse, stats
 
 from combinator.arrays import Floats, Ints
 from combinator.contracts.exporting import Traced
-from combinator.contracts.recipe import Stateful
 from combinator.data.features import Features
+from combinator.stateful import Stateful
 
 FEWEST_ROWS = 100
 MOST_INPUTS = 6
@@ -70,7 +70,7 @@ class Errors(NamedTuple):
     units: Ints
 
     def take(self, rows: Ints) -> "Errors":
-        return self._make(array[rows] for array in self)
+        return Errors(*[array[rows] for array in cast(tuple[Any, ...], self)])
 
 
 def learn_correction(rows: Errors, is_category: list[bool]) -> Correction | None:

@@ -11,7 +11,8 @@ from combinator.contracts.abilities import Comparable, CountsFits, ability
 from combinator.contracts.context import Context
 from combinator.contracts.learner import Model
 from combinator.contracts.loss import Loss
-from combinator.data.dataset import Data, Task
+from combinator.data.dataset import Data
+from combinator.data.targets import Task
 from combinator.errors import DataError, Place, warn_at
 from combinator.losses.choosing import loss_for, own_loss
 from combinator.members.fitted import Fitted

@@ -1,0 +1,91 @@
+"""Kinds of prediction. The predictions themselves are plain arrays, with the rows first."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import attrs
+
+from combinator.arrays import Array, Floats, floored
+from combinator.stateful import Stateful
+
+
+@attrs.frozen
+class Prediction(Stateful):
+    """What a model says about one row. As it stands, this kind is a single number.
+
+    A subclass states its `names`, and whichever of the methods differ. Its fields are saved.
+
+    Attributes
+    ----------
+    names : tuple
+        One for each entry of a row's prediction; empty for a single number.
+    part : str
+        The word for one entry, such as "class".
+    has_votes : bool
+        Whether a model may give votes for the entries, from which predictions are calibrated.
+    """
+
+    part: ClassVar[str] = "part"
+    has_votes: ClassVar[bool] = False
+
+    @property
+    def names(self) -> tuple[Any, ...]:
+        return ()
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """That of one row's prediction."""
+        return (count,) if (count := len(self.names)) else ()
+
+    def check(self, predictions: Floats) -> None:
+        """Raise a FitError if a model's predictions, finite and of the right shape, are invalid."""
+
+    def repair(self, predictions: Floats) -> Floats:
+        """Valid predictions from combined ones, such as by sorting or by scaling to a sum of 1.
+
+        It works along the last axis, and lets NaN through.
+        """
+        return predictions
+
+    def survives(self, weights: Sequence[float], intercept: float = 0.0) -> bool:
+        """Whether such a weighted sum of valid predictions needs no repair."""
+        return type(self).repair is Prediction.repair
+
+    def decide(self, predictions: Floats) -> Array:
+        """What to act on for each row, such as the code of the most probable class."""
+        return predictions
+
+    def informative(self, predictions: Floats) -> Floats:
+        """The entries from which a learner combines, less any that the others imply."""
+        return predictions
+
+
+@attrs.frozen
+class Probabilities(Prediction):
+    """A probability for each of `count` classes, which are named by their codes."""
+
+    part = "class"
+    has_votes = True
+
+    count: int
+
+    @property
+    def names(self) -> tuple[Any, ...]:
+        return tuple(range(self.count))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.count,)
+
+    def repair(self, predictions: Floats) -> Floats:
+        return floored(predictions)
+
+    def survives(self, weights: Sequence[float], intercept: float = 0.0) -> bool:
+        return min(weights) >= 0 and abs(sum(weights) - 1) < 1e-12 and not intercept
+
+    def decide(self, predictions: Floats) -> Array:
+        codes: Array = predictions.argmax(axis=1)
+        return codes
+
+    def informative(self, predictions: Floats) -> Floats:
+        return predictions[..., 1] if self.count == 2 else predictions

@@ -1,0 +1,182 @@
+"""Kinds of target. Whatever depends on what is predicted is asked of one of these."""
+
+import functools
+from collections.abc import Collection
+from typing import Any, ClassVar, Self, TypeAlias
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from combinator.arrays import Array, Floats, Ints, one_hot
+from combinator.data import vectors
+from combinator.data.predictions import Prediction, Probabilities
+from combinator.stateful import Stateful
+
+Task: TypeAlias = str
+"""The name of a kind of target, such as "regression"."""
+TASKS: tuple[Task, ...] = ("regression", "classification")
+
+
+class _EveryTask(tuple[Task, ...]):
+    def __contains__(self, task: object) -> bool:
+        return True
+
+
+EVERY_TASK: tuple[Task, ...] = _EveryTask(TASKS)
+"""The `tasks` of a recipe that serves any kind of target, a plugin's included."""
+
+
+@attrs.frozen(eq=False)
+class Target(Stateful):
+    """A kind of target. The hook `combinator_targets` returns its subclasses by name.
+
+    Made without arguments, it can `read` a user's `y`. That gives a copy whose fields hold what was
+    found there, such as the classes. The copy is `data.target`, and is saved with the model.
+
+    Attributes
+    ----------
+    task : str
+        Its name in the hook, in specs and in the `tasks` of recipes.
+    estimator : str
+        Where its estimator class is, as "module:Class".
+    loss, combiner : str
+        The registry names of its default loss and combiner.
+    metrics : tuple of str
+        The registry names of the metrics that are shown when none are asked for.
+    n_columns : int or None
+        How many columns `y` has; None for any number.
+    is_number : bool
+        Whether a target and its prediction are one number on one scale. Only then are there
+        errors, from which intervals are learnt, and an exposure.
+    """
+
+    task: ClassVar[Task]
+    estimator: ClassVar[str]
+    loss: ClassVar[str]
+    combiner: ClassVar[str] = "simplex"
+    metrics: ClassVar[tuple[str, ...]] = ()
+    n_columns: ClassVar[int | None] = 1
+    is_number: ClassVar[bool] = False
+
+    def read(self, y: Any) -> tuple[Self, Array]:
+        """The kind as fitted, and `data.y`. As it stands, this takes finite numbers.
+
+        `y` is a pandas series, or a frame if there may be several columns. Its index holds each
+        row's position in the user's table, for a `DataError` to name.
+        """
+        if isinstance(y, pd.Series):
+            return self, vectors.read_target(y)
+        return self, np.column_stack([vectors.read_target(own) for _, own in y.items()])
+
+    @property
+    def prediction(self) -> Prediction:
+        """The kind of prediction that its models give."""
+        return Prediction()
+
+    @property
+    def names(self) -> Any:
+        """What users call each entry of a prediction, as a sequence."""
+        return self.prediction.names
+
+    @property
+    def n_classes(self) -> int:
+        """How many classes there are, if `data.y` holds their codes; otherwise 0."""
+        return 0
+
+    def ideal(self, y: Array) -> Floats:
+        """For each row, the prediction that would be exactly right."""
+        return y
+
+    def strata(self, y: Array) -> Ints | None:
+        """(rows,) codes from 0, of which every fold and sample should get its share; or None."""
+        return None
+
+    def taught(self, y: Array) -> tuple[int, ...] | None:
+        """The entries of a prediction that these rows can teach, if there are others.
+
+        A model may predict just these. With only one of them, the constant is fitted instead.
+        """
+        return None
+
+    def reduction(self, tasks: Collection[Task]) -> str | None:
+        """The registry name of a wrapper through which a learner of these tasks can serve it."""
+        return None
+
+    def preset(self, name: str) -> Any:
+        """Its recipe for "fast", "default" or "full", or a spec's table for one.
+
+        With None, it is the bundled preset of that name for a task that it has a `reduction` to.
+        """
+        return None
+
+    def decide(self, predictions: Floats) -> Array:
+        """What `predict` gives, in the user's own terms."""
+        return self.prediction.decide(predictions)
+
+
+@attrs.frozen(eq=False)
+class Values(Target):
+    """One number for each row."""
+
+    task = "regression"
+    estimator = "combinator:Regressor"
+    loss = "squared"
+    metrics = ("mae", "r2")
+    is_number = True
+
+
+@attrs.frozen(eq=False)
+class Classes(Target):
+    """One of `count` classes for each row, held as a code from 0.
+
+    labels : the user's own for each code, in their own type; None if the classes are only codes.
+    """
+
+    task = "classification"
+    estimator = "combinator:Classifier"
+    loss = "log"
+    metrics = ("accuracy", "auc")
+
+    count: int = 0
+    labels: Array | None = None
+
+    def read(self, y: Any) -> tuple[Self, Array]:
+        labels, codes = vectors.read_labels(y)
+        return attrs.evolve(self, count=len(labels), labels=labels), codes
+
+    @property
+    def prediction(self) -> Probabilities:
+        return _probabilities(self.count)
+
+    @property
+    def names(self) -> Any:
+        return () if self.labels is None else self.labels
+
+    @property
+    def n_classes(self) -> int:
+        return self.count
+
+    def ideal(self, y: Array) -> Floats:
+        return one_hot(y, self.count)
+
+    def strata(self, y: Array) -> Ints:
+        return y
+
+    def taught(self, y: Array) -> tuple[int, ...] | None:
+        present = np.flatnonzero(np.bincount(y))
+        return tuple(present.tolist()) if len(present) < self.count else None
+
+    def decide(self, predictions: Floats) -> Array:
+        codes = self.prediction.decide(predictions)
+        return codes if self.labels is None else self.labels[codes]
+
+
+_probabilities = functools.cache(Probabilities)
+
+
+def values_or_classes(n_classes: int, labels: tuple[Any, ...] = ()) -> Target:
+    """The kind of target of rows that are described by their number of classes alone."""
+    if not n_classes:
+        return Values()
+    return Classes(n_classes, np.fromiter(labels, object) if labels else None)
