@@ -7,14 +7,14 @@ import pandas as pd
 
 import combinator as cb
 from combinator.cli import inputs, output
+from combinator.cli.data_files.csv_text import to_csv
+from combinator.cli.data_files.dialect import Dialect
+from combinator.cli.data_files.table_file import read_table
 from combinator.cli.forecasts import read_forecasts
 from combinator.cli.messages import say
 from combinator.cli.options import Roles
 from combinator.data.targets import Task
 from combinator.errors import DataError, warn
-from combinator.files.csv_text import to_csv
-from combinator.files.dialect import Dialect
-from combinator.files.table_file import read_table
 from combinator.resampling.periods import spelt
 
 MARK = "filled"

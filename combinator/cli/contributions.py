@@ -9,11 +9,11 @@ import pandas as pd
 
 import combinator as cb
 from combinator.cli import inputs, new_rows
+from combinator.cli.data_files.dialect import Dialect
 from combinator.cli.messages import say
 from combinator.data.class_codes import ClassCodes
 from combinator.errors import NewRowWarning, SpecError, located
 from combinator.explaining.shapley import BACKGROUND_ROWS
-from combinator.files.dialect import Dialect
 
 
 def contributions(

@@ -14,6 +14,10 @@ import combinator as cb
 from combinator.arrays import Array
 from combinator.cli import inputs, output
 from combinator.cli.costs import MeanCost, set_costs, set_positive
+from combinator.cli.data_files.dialect import Dialect
+from combinator.cli.data_files.remembered import reading_of
+from combinator.cli.data_files.table_file import read_table
+from combinator.cli.data_files.written_table import WrittenTable
 from combinator.cli.messages import say
 from combinator.cli.options import Roles, Setup
 from combinator.contracts.abilities import HasSummary, ability
@@ -22,10 +26,6 @@ from combinator.data.roles import ARGUMENTS
 from combinator.estimators.base import Estimator
 from combinator.estimators.costs import cost_matrix
 from combinator.evaluation.metric_table import SUFFIXES
-from combinator.files.dialect import Dialect
-from combinator.files.remembered import reading_of
-from combinator.files.table_file import read_table
-from combinator.files.written_table import WrittenTable
 from combinator.losses.choosing import loss_from_label
 from combinator.members.fitted import Fitted
 from combinator.registry.plugins import estimator_of

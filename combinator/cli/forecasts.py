@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 
 from combinator.cli import inputs
+from combinator.cli.data_files.columns import read_levels
+from combinator.cli.data_files.written_table import WrittenTable
 from combinator.cli.options import Roles
 from combinator.data.cells import Cells
 from combinator.data.targets import Task
 from combinator.errors import DataError, suggest, warn
-from combinator.files.columns import read_levels
-from combinator.files.written_table import WrittenTable
 
 # A column that errs by this many standard deviations of the target may be a year or an identifier.
 FAR_OFF = 3

@@ -8,6 +8,8 @@ from typing import Any
 import attrs
 import pandas as pd
 
+from combinator.cli.data_files import columns, spellings
+from combinator.cli.data_files.written_table import WrittenTable
 from combinator.cli.options import Roles
 from combinator.data.cells import Cells
 from combinator.data.roles import ARGUMENTS, position_of
@@ -20,8 +22,6 @@ from combinator.errors import (
     SpecError,
     warn,
 )
-from combinator.files import columns, spellings
-from combinator.files.written_table import WrittenTable
 
 # By each argument of `fit`, the option that names its column.
 _OPTIONS = {

@@ -6,16 +6,16 @@ from pathlib import Path
 import pandas as pd
 
 from combinator.cli import inputs
+from combinator.cli.data_files.columns import read_as, read_numbers
+from combinator.cli.data_files.dialect import Dialect
+from combinator.cli.data_files.remembered import names_by_position, read_as_at_fit
+from combinator.cli.data_files.written_table import WrittenTable, plain_name
 from combinator.cli.options import Roles
 from combinator.data.cells import Cells
 from combinator.data.roles import ARGUMENTS, WHY_NEEDED
 from combinator.errors import DataError
 from combinator.estimators.base import Estimator
 from combinator.estimators.result import Result
-from combinator.files.columns import read_as, read_numbers
-from combinator.files.dialect import Dialect
-from combinator.files.remembered import names_by_position, read_as_at_fit
-from combinator.files.written_table import WrittenTable, plain_name
 
 
 def read_table_for(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import attrs
 import click
 
-from combinator.files.dialect import Dialect
+from combinator.cli.data_files.dialect import Dialect
 
 if TYPE_CHECKING:  # it would bring NumPy into --help
     from combinator.data.targets import Task

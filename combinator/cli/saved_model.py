@@ -10,10 +10,10 @@ import combinator as cb
 from combinator.cli import inputs, new_rows, output
 from combinator.cli.contributions import contributions
 from combinator.cli.costs import set_costs, set_positive
+from combinator.cli.data_files.csv_text import to_csv
+from combinator.cli.data_files.dialect import Dialect
 from combinator.errors import DataError, warn
 from combinator.evaluation.combine import Combined
-from combinator.files.csv_text import to_csv
-from combinator.files.dialect import Dialect
 
 
 def predict(

@@ -12,9 +12,9 @@ import pytest
 
 import combinator as cb
 from combinator.cli.commands import main
-from combinator.files.columns import read_column
-from combinator.files.dialect import Dialect
-from combinator.files.table_file import read_table
+from combinator.cli.data_files.columns import read_column
+from combinator.cli.data_files.dialect import Dialect
+from combinator.cli.data_files.table_file import read_table
 
 FIT = "--target price --spec values.toml --out model.zip"
 

@@ -17,10 +17,10 @@ import attrs
 import numpy as np
 import pandas as pd
 
+from combinator.cli.data_files.dialect import Dialect
+from combinator.cli.data_files.header import end_of_rows, headed
+from combinator.cli.data_files.written_table import WrittenTable, plain_name
 from combinator.errors import DataError
-from combinator.files.dialect import Dialect
-from combinator.files.header import end_of_rows, headed
-from combinator.files.written_table import WrittenTable, plain_name
 
 SEPARATORS = "\t;|,"  # from the least likely to stand in a cell
 SAMPLE_LINES = 10

@@ -6,14 +6,14 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 
+from combinator.cli.data_files import spellings
+from combinator.cli.data_files.dialect import Dialect
+from combinator.cli.data_files.written_table import WrittenTable
 from combinator.data.cells import Cells, have_zones
 from combinator.data.column import Column, zone_named
 from combinator.data.private_text import LevelHash
 from combinator.data.time_names import first_day_of, hour_of
 from combinator.errors import DataError, warn
-from combinator.files import spellings
-from combinator.files.dialect import Dialect
-from combinator.files.written_table import WrittenTable
 
 LONGEST_CODE = 20
 

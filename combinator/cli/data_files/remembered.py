@@ -6,11 +6,11 @@ from typing import Any
 
 import attrs
 
+from combinator.cli.data_files.dialect import Dialect
+from combinator.cli.data_files.spellings import numbers_among, show_points
+from combinator.cli.data_files.table_file import read_table
+from combinator.cli.data_files.written_table import WrittenTable, plain_name
 from combinator.errors import DataError
-from combinator.files.dialect import Dialect
-from combinator.files.spellings import numbers_among, show_points
-from combinator.files.table_file import read_table
-from combinator.files.written_table import WrittenTable, plain_name
 
 
 def reading_of(table: WrittenTable) -> dict[str, Any]:

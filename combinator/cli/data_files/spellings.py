@@ -7,9 +7,9 @@ from string import ascii_lowercase
 
 import pandas as pd
 
+from combinator.cli.data_files.dialect import Dialect
 from combinator.data.cells import Cells, moments_of
 from combinator.errors import DataError
-from combinator.files.dialect import Dialect
 
 MISSING = ("na", "n/a", "#n/a", "n.a.", "<na>", "nan", "nat", "null", "\\n", ".")
 SHEET_ERRORS = ("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!")

@@ -10,9 +10,9 @@ from typing import Any
 import attrs
 import pandas as pd
 
+from combinator.cli.data_files.dialect import Dialect
 from combinator.data.cells import Cells
 from combinator.errors import DataError, suggest
-from combinator.files.dialect import Dialect
 
 _SHORT = reprlib.Repr()
 _SHORT.maxstring = 60

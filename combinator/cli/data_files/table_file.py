@@ -9,12 +9,12 @@ from pathlib import Path
 import attrs
 import pandas as pd
 
+from combinator.cli.data_files.dialect import Dialect
+from combinator.cli.data_files.header import end_of_rows, headed
+from combinator.cli.data_files.spellings import numbers_among
+from combinator.cli.data_files.text_file import OPENERS, read_text
+from combinator.cli.data_files.written_table import WrittenTable
 from combinator.errors import DataError, suggest, warn
-from combinator.files.dialect import Dialect
-from combinator.files.header import end_of_rows, headed
-from combinator.files.spellings import numbers_among
-from combinator.files.text_file import OPENERS, read_text
-from combinator.files.written_table import WrittenTable
 
 PACKED = (".zst", ".zip", ".7z")
 FOREIGN = (".sav", ".sas7bdat", ".rds", ".rdata", ".feather", ".pkl", ".numbers", ".json")

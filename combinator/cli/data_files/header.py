@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from combinator.arrays import Ints
+from combinator.cli.data_files.written_table import WrittenTable
 from combinator.data.cells import Cells
 from combinator.errors import DataError, warn
-from combinator.files.written_table import WrittenTable
 
 TOTAL = r"(grand |sub)?totals?:?|sum|summe|gesamt"
 NUMBER = r"[-+]?[0-9.,]*[0-9]([eE][-+]?[0-9]+)?"

@@ -1,0 +1,1 @@
+"""Reading and writing the data files of the command line."""
