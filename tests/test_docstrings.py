@@ -86,7 +86,7 @@ def test_a_bundled_recipe_documents_each_parameter(role):
     assert recipes
     for recipe in recipes:
         assert recipe.__doc__, recipe
-        if not issubclass(recipe, cb.LibraryLearner):  # its parameters are the library's
+        if not issubclass(recipe, cb.plugin.LibraryLearner):  # its parameters are the library's
             assert documented_parameters(recipe) == set(recipe.signature()), recipe
 
 

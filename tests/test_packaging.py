@@ -97,14 +97,16 @@ def test_the_wheel_runs_the_main_job_and_needs_the_extras_only_for_their_learner
 
 def names_used(path):
     """The dotted names that a file imports, with `cb.name` written out."""
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+    source = path.read_text(encoding="utf-8")
+    home = "combinator.plugin" if "import combinator.plugin as cb" in source else "combinator"
+    for node in ast.walk(ast.parse(source)):
         match node:
             case ast.Import(names=aliases):
                 yield from (alias.name for alias in aliases)
             case ast.ImportFrom(module=module, names=aliases):
                 yield from (f"{module}.{alias.name}" for alias in aliases)
             case ast.Attribute(value=ast.Name(id="cb" | "combinator"), attr=name):
-                yield f"combinator.{name}"
+                yield f"{home}.{name}"
             case ast.Attribute(attr="table"):  # what `Features` views has no public name
                 yield "combinator.data.features.Table"
 
@@ -114,5 +116,5 @@ def test_plugins_use_only_public_names():
     public |= {f"combinator.plugin.{name}" for name in cb.plugin.__all__}
     files = [*ROOT.glob("plugins/**/*.py"), *ROOT.glob("examples/*/combinator_*/**/*.py")]
     used = {name for path in files for name in names_used(path) if name.startswith("combinator.")}
-    assert "combinator.hookimpl" in used
+    assert "combinator.plugin.hookimpl" in used
     assert used - public == set()

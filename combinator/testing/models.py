@@ -54,7 +54,7 @@ def _leaves(case: LearnerCase) -> None:
 @check(
     "forest",
     "forest() must predict as the model does, or be None. Mind ties at thresholds "
-    "(cb.float32_threshold), NaN, category codes, the bias and the link.",
+    "(cb.plugin.float32_threshold), NaN, category codes, the bias and the link.",
 )
 def _forest(case: LearnerCase) -> None:
     for sample, fitted in ((case.sample, case.fitted), case.untidy):

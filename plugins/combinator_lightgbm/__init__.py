@@ -2,7 +2,7 @@
 
 from typing import Any
 
-import combinator as cb
+import combinator.plugin as cb
 from combinator_lightgbm.learner import LightGBM
 from combinator_lightgbm.parameters import ALIASES, HEEDED
 

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-import combinator as cb
+import combinator.plugin as cb
 from combinator_lightgbm import parameters as known
 from combinator_lightgbm.trees import NEARLY_ZERO, copy_trees
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal
 
-import combinator as cb
+import combinator.plugin as cb
 
 _WHOLE = Annotated[int, cb.Bounds(0)]
 _CHANCE = Annotated[float, cb.Bounds(0, 1)]

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-import combinator as cb
+import combinator.plugin as cb
 
 _LINKS: dict[str, Any] = {
     **dict.fromkeys(

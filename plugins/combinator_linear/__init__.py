@@ -1,6 +1,6 @@
 """Models that are linear in the columns, or in a basis made from them."""
 
-import combinator as cb
+import combinator.plugin as cb
 from combinator_linear.bma.learner import LinearBMA
 from combinator_linear.componentwise import Componentwise
 from combinator_linear.kernel import Kernel

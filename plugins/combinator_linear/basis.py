@@ -6,7 +6,7 @@ from typing import Any, Protocol, Self
 import attrs
 import numpy as np
 
-import combinator as cb
+import combinator.plugin as cb
 from combinator_linear.models import probabilities
 from combinator_linear.principal_axes import row_blocks
 

@@ -7,7 +7,7 @@ from typing import ClassVar, Literal, TypeAlias
 import attrs
 import numpy as np
 
-import combinator as cb
+import combinator.plugin as cb
 from combinator_linear.basis import (
     Basis,
     BasisClassifier,

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 import pandas as pd
 
-import combinator as cb
+import combinator.plugin as cb
 
 
 @attrs.frozen(eq=False)

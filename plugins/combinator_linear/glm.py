@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy import linalg
 
-import combinator as cb
+import combinator.plugin as cb
 from combinator_linear.logistic import (
     CONVERGED,
     LEAST_PENALTY,

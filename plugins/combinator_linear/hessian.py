@@ -7,7 +7,7 @@ import numpy as np
 from scipy import linalg
 from scipy.sparse.linalg import LinearOperator, cg
 
-import combinator as cb
+import combinator.plugin as cb
 from combinator_linear.principal_axes import row_blocks
 
 MOST_COUPLED_SCORES = 12

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-import combinator as cb
+import combinator.plugin as cb
 
 
 @cb.kernel

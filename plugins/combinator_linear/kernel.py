@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 from scipy import linalg, sparse
 
-import combinator as cb
+import combinator.plugin as cb
 from combinator_linear.basis import design_of
 from combinator_linear.basis_learner import BasisLearner, PositivePenalty
 from combinator_linear.terms import WIDEST, Knots, Terms

@@ -4,7 +4,7 @@ from typing import Any
 
 import attrs
 
-import combinator as cb
+import combinator.plugin as cb
 from combinator_linear.log_link import LogLinearModel, check_loss, log_link_of, means
 from combinator_linear.models import LinearModel, LogisticModel, bounds_of, probabilities
 from combinator_linear.solution import Solution

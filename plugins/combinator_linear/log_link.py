@@ -4,7 +4,7 @@ import attrs
 import numpy as np
 import pandas as pd
 
-import combinator as cb
+import combinator.plugin as cb
 from combinator_linear.basis import BasisModel
 from combinator_linear.models import LinearModel
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
-import combinator as cb
+import combinator.plugin as cb
 from combinator_linear.hessian import Hessian, is_formed_whole
 from combinator_linear.principal_axes import Axes
 from combinator_linear.solution import Solution

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-import combinator as cb
+import combinator.plugin as cb
 
 
 @attrs.frozen(eq=False)

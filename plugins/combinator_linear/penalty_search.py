@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-import combinator as cb
+import combinator.plugin as cb
 from combinator_linear.glm import Glm
 from combinator_linear.logistic import Logistic
 from combinator_linear.ridge import Ridge

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import linalg
 
-import combinator as cb
+import combinator.plugin as cb
 
 BLOCK_ROWS = 4096
 # An axis this much shorter than the data is rounding error: its columns are collinear.

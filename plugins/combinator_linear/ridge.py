@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-import combinator as cb
+import combinator.plugin as cb
 from combinator_linear.principal_axes import Axes, row_blocks
 from combinator_linear.solution import Solution
 

@@ -4,7 +4,7 @@ from typing import Self
 
 import attrs
 
-import combinator as cb
+import combinator.plugin as cb
 
 
 @attrs.frozen(eq=False)

@@ -7,7 +7,7 @@
 from collections.abc import Callable
 from typing import Literal, TypeAlias
 
-import combinator as cb
+import combinator.plugin as cb
 from combinator_linear.glm import Glm
 from combinator_linear.logistic import Logistic
 from combinator_linear.penalty_search import newton_penalty, ridge_penalty, row_weight

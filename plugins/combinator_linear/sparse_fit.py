@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 from scipy.sparse.linalg import LinearOperator, cg
 
-import combinator as cb
+import combinator.plugin as cb
 from combinator_linear.logistic import ABSENT_SCORE
 from combinator_linear.penalty_search import FOLDS, UNTUNED_PENALTY, row_weight, search_path
 from combinator_linear.solution import Solution

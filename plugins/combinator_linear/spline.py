@@ -5,7 +5,7 @@ from typing import Annotated
 import attrs
 import numpy as np
 
-import combinator as cb
+import combinator.plugin as cb
 from combinator_linear.basis_learner import BasisLearner, PositivePenalty
 from combinator_linear.terms import WIDEST, Knots, Terms
 

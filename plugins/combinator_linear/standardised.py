@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-import combinator as cb
+import combinator.plugin as cb
 
 ROUNDING = 4 * np.finfo(float).eps
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-import combinator as cb
+import combinator.plugin as cb
 from combinator_linear.basis import Basis, value_blocks
 from combinator_linear.penalty_search import row_weight
 

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-import combinator as cb
+import combinator.plugin as cb
 from combinator_linear.standardised import ROUNDING
 
 QUANTILE_KNOTS = 33

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import combinator as cb
+import combinator.plugin as cb
 from combinator_sklearn import models  # noqa: F401  # a saved file may name its classes
 
 PREFIX = "sklearn."

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 from sklearn import ensemble, linear_model, svm, tree
 
-import combinator as cb
+import combinator.plugin as cb
 from combinator_sklearn.copies import Copy, ForestCopy, LinearCopy, ScoringCopy, TreeCopy
 from combinator_sklearn.histogram_trees import histogram_trees
 

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 from scipy import special
 
-import combinator as cb
+import combinator.plugin as cb
 from combinator.plugin import Decides
 
 

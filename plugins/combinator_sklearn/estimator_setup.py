@@ -9,7 +9,7 @@ import numpy as np
 import sklearn
 from sklearn.svm import LinearSVC, LinearSVR
 
-import combinator as cb
+import combinator.plugin as cb
 from combinator_sklearn import inspection, own_splits
 
 # liblinear and libsvm each draw from one generator for the whole process.

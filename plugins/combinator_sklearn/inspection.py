@@ -14,7 +14,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
-import combinator as cb
+import combinator.plugin as cb
 
 _TASKS = {"regressor": ("regression",), "classifier": ("classification",)}
 _OF_CLASS_ONE = ("average_precision", "f1", "jaccard", "precision", "recall")

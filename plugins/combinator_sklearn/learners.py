@@ -12,7 +12,7 @@ from scipy.sparse import issparse
 from sklearn.base import clone
 from sklearn.utils import all_estimators
 
-import combinator as cb
+import combinator.plugin as cb
 from combinator_sklearn import PREFIX, estimator_setup, inspection
 from combinator_sklearn.converters import checked, copy_of
 from combinator_sklearn.models import estimator_model, restored, table_of

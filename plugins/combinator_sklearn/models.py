@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_matrix
 
-import combinator as cb
+import combinator.plugin as cb
 from combinator.plugin import Decides
 from combinator_sklearn.copies import BY_FIELD, with_absent_votes
 

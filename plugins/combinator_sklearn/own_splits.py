@@ -36,12 +36,12 @@ def keep_structure(estimator: Any, data: cb.Data, context: cb.Context) -> None:
             _warn(part, data, "it calibrates on random folds. Leave out probability=True")
 
 
-def validation_split(estimator: Any, data: cb.Data, context: cb.Context) -> cb.Split | None:
+def validation_split(estimator: Any, data: cb.Data, context: cb.Context) -> cb.plugin.Split | None:
     """For an estimator that stops early, and can be handed the rows on which to judge that."""
     if not (_stops_early(estimator, data) and _takes_validation(estimator)):
         return None
     size = estimator.validation_fraction
-    split = cb.hold_out_split(data, size if size < 1 else size / len(data), context)
+    split = cb.plugin.hold_out_split(data, size if size < 1 else size / len(data), context)
     if split is None or (data.n_classes and not np.isin(data.y, data.y[split.train]).all()):
         _warn(estimator, data, "the rows are too few to stop early. Turn that off")
         return None
@@ -75,7 +75,7 @@ def _set_folds(part: Any, cv: Any, estimator: Any, data: cb.Data, context: cb.Co
         _warn(part, data, f"{reason} predicted from later ones. Only cb.Stack goes forward")
         inspection.assign(part, cv=list(_blocks(data.time, int(cv or DEFAULT_FOLDS))) or cv)
     else:
-        splits = cb.inner_splits(data, int(cv or DEFAULT_FOLDS), context)
+        splits = cb.plugin.inner_splits(data, int(cv or DEFAULT_FOLDS), context)
         inspection.assign(part, cv=[tuple(split) for split in splits])
 
 
@@ -142,4 +142,6 @@ def _takes_validation(part: Any) -> bool:
 def _warn(part: Any, data: cb.Data, reason: str) -> None:
     if data.time is not None or data.groups is not None:
         structure = "groups" if data.time is None else "time"
-        cb.warn(f"The splits inside {type(part).__name__} cannot follow {structure}: {reason}.")
+        cb.plugin.warn(
+            f"The splits inside {type(part).__name__} cannot follow {structure}: {reason}."
+        )

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 from scipy import linalg, special
 
-import combinator as cb
+import combinator.plugin as cb
 from combinator_smooth.centres import (
     KernelSum,
     RowCount,

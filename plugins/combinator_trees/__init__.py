@@ -12,7 +12,7 @@ A monotone tree reads its `monotone_columns`, keeps to `monotone_cuts`, and is a
 `intrinsics`, `vectors` and `kernel_parts` extend numba, and know nothing of trees.
 """
 
-import combinator as cb
+import combinator.plugin as cb
 from combinator_trees.learners import Stump, Tree
 from combinator_trees.monotone_model import MonotoneTreeModel
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-import combinator as cb
+import combinator.plugin as cb
 
 POOLED = -1  # stands for the code of the bin that holds a column's rarest levels
 

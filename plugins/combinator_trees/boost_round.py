@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-import combinator as cb
+import combinator.plugin as cb
 from combinator_trees.intrinsics import Pointer, at, exp
 from combinator_trees.kernel_parts import hot_part, streaming_part
 from combinator_trees.workspace import Leaf, Workspace

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-import combinator as cb
+import combinator.plugin as cb
 from combinator_trees.best_split import search
 from combinator_trees.bins import POOLED, Bins
 from combinator_trees.cells import clear, copy_cell

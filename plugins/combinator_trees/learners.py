@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias
 
 import attrs
 
-import combinator as cb
+import combinator.plugin as cb
 from combinator_trees.monotone_columns import check_two_classes, directions_of
 from combinator_trees.settings import Settings
 
@@ -24,7 +24,7 @@ MONOTONE_TRAITS = attrs.evolve(TRAITS, sparse=True)  # a digest would lack its c
 
 
 @attrs.frozen
-class Tree(cb.Learner, cb.plugin.LimitsClasses):
+class Tree(cb.Learner, cb.LimitsClasses):
     """A tree that lowers the squared error of values, or the Gini impurity of classes.
 
     Parameters
@@ -115,7 +115,7 @@ class Tree(cb.Learner, cb.plugin.LimitsClasses):
 
 
 @attrs.frozen
-class Stump(cb.Learner, cb.plugin.LimitsClasses):
+class Stump(cb.Learner, cb.LimitsClasses):
     """A tree with one split.
 
     Parameters

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-import combinator as cb
+import combinator.plugin as cb
 
 
 def directions_of(monotone: Mapping[str | int, int], x: cb.Features) -> tuple[int, ...]:

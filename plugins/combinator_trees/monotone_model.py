@@ -5,7 +5,7 @@ from typing import Self
 import attrs
 import numpy as np
 
-import combinator as cb
+import combinator.plugin as cb
 
 
 @attrs.frozen(eq=False)

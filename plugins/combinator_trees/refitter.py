@@ -4,7 +4,7 @@ import attrs
 import numpy as np
 from numpy.typing import DTypeLike
 
-import combinator as cb
+import combinator.plugin as cb
 from combinator_trees import grower
 from combinator_trees.bins import bins_of
 from combinator_trees.boost_round import NO_BOOSTING, Boosting, boosting

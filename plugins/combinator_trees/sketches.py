@@ -6,7 +6,7 @@ Newton step for every class.
 
 import numpy as np
 
-import combinator as cb
+import combinator.plugin as cb
 
 # Most classes had no say in a tree's splits, so their steps are mostly noise. The curvature of this
 # many average rows is added to `l2`, which damps them for as long as the classes are in doubt.

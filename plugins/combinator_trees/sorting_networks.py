@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-import combinator as cb
+import combinator.plugin as cb
 
 
 def sorting_network(size: int) -> cb.Ints:

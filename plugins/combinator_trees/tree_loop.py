@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-import combinator as cb
+import combinator.plugin as cb
 from combinator_trees.bins import Bins
 from combinator_trees.boost_round import Boosting, pose_log, set_chances, take_step
 from combinator_trees.cells import subtract

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-import combinator as cb
+import combinator.plugin as cb
 from combinator_trees.bins import Bins
 from combinator_trees.settings import Settings
 from combinator_trees.sorting_networks import all_networks

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-import combinator as cb
+import combinator.plugin as cb
 from combinator_xgboost.learner import XGBoost
 
 

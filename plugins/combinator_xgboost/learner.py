@@ -10,7 +10,7 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-import combinator as cb
+import combinator.plugin as cb
 from combinator_xgboost import parameters as known
 from combinator_xgboost.trees import LARGEST_CELL, copy_trees
 

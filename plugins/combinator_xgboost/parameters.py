@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
-import combinator as cb
+import combinator.plugin as cb
 
 _WHOLE = Annotated[int, cb.Bounds(0)]
 _CHANCE = Annotated[float, cb.Bounds(0, 1)]

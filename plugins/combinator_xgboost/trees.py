@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import logit
 
-import combinator as cb
+import combinator.plugin as cb
 
 # XGBoost works in float32, and doubles the largest cell to make its last bin edge.
 LARGEST_CELL = 1e38

@@ -1,6 +1,7 @@
-"""Every call that the first release took is still taken. Never edit `released_names.txt`.
+"""A released name is where the manual showed it, and takes the calls that it took.
 
-It lists each name with its parameters; `=` marks one that has a default.
+Never edit `released_names.txt`. It lists each name of the first release with its parameters;
+`=` marks one that has a default.
 """
 
 import inspect
@@ -9,14 +10,30 @@ from pathlib import Path
 import combinator as cb
 
 RELEASED = (Path(__file__).parent / "released_names.txt").read_text().splitlines()
+SHOWN_ONLY_IN_PLUGIN = """
+    Adapted BoostingLearner BoostingModel Column Comparable Draws DrawsFit Evidence Forest
+    HeldOutFit LibraryLearner Nodes Objective Outputs Parameter Replays Request Split State
+    TreeModel ability average_over_folds encoding float32_threshold forest_from_nodes
+    hold_out_split inner_splits kernel suggest warn
+"""
+SHOWN_BY_THE_SECOND_RELEASE = """
+    Additive Encode Explains Explanation Exports HasQuantiles LeakWarning Metric MissingWarning
+    NewLevelWarning NewRowWarning RangeWarning Traced Transform cross_fit effect explain
+    importance metric plugin to_onnx
+"""
+
+
+def test_the_names_that_the_second_release_added_are_still_there():
+    assert set(SHOWN_BY_THE_SECOND_RELEASE.split()) <= set(cb.__all__)
 
 
 def test_every_released_name_takes_the_arguments_that_it_took():
     assert len(RELEASED) == 99
     for line in RELEASED:
         name, is_called, listed = line.removesuffix(")").partition("(")
-        assert name in cb.__all__
-        value = getattr(cb, name)
+        home = cb.plugin if name in SHOWN_ONLY_IN_PLUGIN.split() else cb
+        assert name in home.__all__
+        value = getattr(home, name)
         if not is_called:
             continue
         signature, written = inspect.signature(value), listed.split(", ") if listed else []

@@ -98,7 +98,7 @@ class Letters(cb.Model, cb.Exports):
 
     def export(self, x):
         renamed = x.holding(x.values, [attrs.evolve(x.columns[0], name="other")])
-        terms = cb.Terms("letters", 100, 7, np.arange(7), np.ones(7))
+        terms = cb.plugin.Terms("letters", 100, 7, np.arange(7), np.ones(7))
         return renamed.by_terms(0, terms, np.arange(7.0)[:, None])[:, 0]
 
 

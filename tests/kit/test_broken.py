@@ -159,7 +159,7 @@ def fit_in_place(self, data, context):
 
 def hold_nothing_out(self, data, request, context):
     model = self.fit(data, context)
-    return cb.HeldOutFit(model.predict(data.x), model)
+    return cb.plugin.HeldOutFit(model.predict(data.x), model)
 
 
 def centred(self, x):

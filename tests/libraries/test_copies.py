@@ -12,10 +12,10 @@ from combinator_sklearn import converters
 
 ROWS, LEVELS = 400, 40
 COLUMNS = (
-    cb.Column("whole"),
-    cb.Column("holed", has_missing=True),
-    cb.Column("signs"),
-    cb.Column("town", "category", tuple(range(LEVELS)), has_missing=True),
+    cb.plugin.Column("whole"),
+    cb.plugin.Column("holed", has_missing=True),
+    cb.plugin.Column("signs"),
+    cb.plugin.Column("town", "category", tuple(range(LEVELS)), has_missing=True),
 )
 
 
@@ -69,10 +69,10 @@ def test_a_float32_comparison_moves_into_the_threshold():
     rng = np.random.default_rng(0)
     drawn = rng.normal(size=2000) * 10.0 ** rng.integers(-47, 37, 2000)
     thresholds = np.r_[drawn, drawn.astype(np.float32), 0, 1, -1, 2**24, 2**24 + 2]
-    bound = cb.float32_threshold(thresholds)
+    bound = cb.plugin.float32_threshold(thresholds)
     assert (bound.astype(np.float32) <= thresholds).all()
     assert (np.nextafter(bound, np.inf).astype(np.float32) > thresholds).all()
-    assert cb.float32_threshold(np.array([np.inf])) == np.inf
+    assert cb.plugin.float32_threshold(np.array([np.inf])) == np.inf
 
 
 XGBOOST_VALUES = """reg:absoluteerror reg:pseudohubererror reg:squaredlogerror reg:logistic
@@ -241,7 +241,7 @@ class Doubled(tree.DecisionTreeRegressor):
 )
 def test_other_estimators_predict_for_themselves(estimator):
     model, x = fit(adapted(estimator), table())
-    assert cb.ability(model, cb.HasForest) is None
+    assert cb.plugin.ability(model, cb.HasForest) is None
     assert_array_equal(model.predict(x), model.native.predict(x.values))
 
 
@@ -253,7 +253,7 @@ def test_other_estimators_predict_for_themselves(estimator):
 def test_scikit_learn_trees_on_categories_predict_for_themselves(kind):
     X = np.random.default_rng(0).integers(5, size=(60, 2)).astype(float)
     model = cb.Regressor(kind(categorical_features=[1])).fit(X, X[:, 1] % 2)
-    assert cb.ability(model.model_, cb.HasForest) is None
+    assert cb.plugin.ability(model.model_, cb.HasForest) is None
     assert_array_equal(model.predict(X), model.model_.native.predict(X))
 
 

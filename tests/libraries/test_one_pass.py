@@ -14,10 +14,10 @@ from combinator.forests import lockstep, sweep, traversal
 from combinator.forests.encoded_columns import decoded, encoding_as_array
 
 COLUMNS = (
-    cb.Column("whole", fill=0.0),
-    cb.Column("holed", fill=1.0, has_missing=True),
-    cb.Column("town", "category", tuple(range(11)), fill=9.0, has_missing=True),
-    cb.Column("side", "category", (0, 1), fill=1.0),
+    cb.plugin.Column("whole", fill=0.0),
+    cb.plugin.Column("holed", fill=1.0, has_missing=True),
+    cb.plugin.Column("town", "category", tuple(range(11)), fill=9.0, has_missing=True),
+    cb.plugin.Column("side", "category", (0, 1), fill=1.0),
 )
 
 
@@ -39,7 +39,7 @@ def random_forest(rng, n_columns, width=1):
             left += [-1, -1]
         left, size = np.array(left), len(left)
         by_level = np.flatnonzero(rng.random(size) < rng.choice([0, 0.4]))
-        nodes = cb.Nodes(
+        nodes = cb.plugin.Nodes(
             left,
             left + 1,
             rng.integers(n_columns, size=size),
@@ -50,7 +50,7 @@ def random_forest(rng, n_columns, width=1):
             int(rng.integers(2)),
         )
         trees.append(nodes)
-    return cb.forest_from_nodes(trees, n_columns, np.zeros(width + 1))
+    return cb.plugin.forest_from_nodes(trees, n_columns, np.zeros(width + 1))
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -70,7 +70,7 @@ def test_all_kernels_give_the_same_bits(seed):
 @pytest.mark.parametrize(("missing", "categories"), [(False, False), (True, False), (False, True)])
 def test_a_decoded_forest_reads_the_table_as_the_forest_reads_its_view(seed, missing, categories):
     rng = np.random.default_rng(seed)
-    derived = cb.encoding(COLUMNS, missing=missing, categories=categories)
+    derived = cb.plugin.encoding(COLUMNS, missing=missing, categories=categories)
     forest, x = random_forest(rng, len(derived)), random_rows(rng, 500)
     direct = decoded(forest, encoding_as_array(derived))
     direct.validate()
@@ -85,7 +85,7 @@ def member_by_member(model, x):
     if hasattr(model, "combination"):
         terms = (model.weights[n] * member_by_member(m, x) for n, m in model._named()[1].items())
         return sum(terms) + model.combination.intercept
-    if isinstance(model, cb.BoostingModel):
+    if isinstance(model, cb.plugin.BoostingModel):
         return attrs.evolve(model, trees=None).predict(x)
     if native := getattr(model, "native", None):
         return getattr(native, "predict_proba", native.predict)(x.values)
@@ -93,8 +93,10 @@ def member_by_member(model, x):
 
 
 def walks(monkeypatch, model, X):
-    calls, scores = [], cb.Forest.scores
-    monkeypatch.setattr(cb.Forest, "scores", lambda *given: calls.append(1) or scores(*given))
+    calls, scores = [], cb.plugin.Forest.scores
+    monkeypatch.setattr(
+        cb.plugin.Forest, "scores", lambda *given: calls.append(1) or scores(*given)
+    )
     model.predict(X)
     return len(calls)
 

@@ -49,8 +49,8 @@ def test_histogram_boosts_predict_for_themselves(hide, prefix, n_classes):
     copied = fit()
     hide(prefix)
     asked = fit()
-    assert cb.ability(copied.model_, cb.HasForest) is not None
-    assert cb.ability(asked.model_, cb.HasForest) is None
+    assert cb.plugin.ability(copied.model_, cb.HasForest) is not None
+    assert cb.plugin.ability(asked.model_, cb.HasForest) is None
     method = "predict_proba" if n_classes else "predict"
     assert_allclose(getattr(asked, method)(X), getattr(copied, method)(X), atol=1e-12)
 

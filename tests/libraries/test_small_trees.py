@@ -8,7 +8,7 @@ import combinator as cb
 from combinator.data.features import Table
 from combinator.forests import lockstep, sweep
 
-COLUMNS = (cb.Column("first"), cb.Column("second"))
+COLUMNS = (cb.plugin.Column("first"), cb.plugin.Column("second"))
 ODD_CELLS = [np.nan, np.inf, -np.inf, -0.0, -0.5, 1e300]
 
 
@@ -20,7 +20,7 @@ def random_tree(rng, n_leaves, thresholds, n_levels=0, chain=False):
         left += [-1, -1]
     left, size = np.array(left), len(left)
     by_level = np.flatnonzero(rng.random(size) < 0.5) if n_levels else []
-    return cb.Nodes(
+    return cb.plugin.Nodes(
         left,
         left + 1,
         rng.integers(2, size=size),
@@ -56,7 +56,7 @@ def predicted(monkeypatch, trees, X):
     """The prediction, and the number of trees in each run that was swept."""
     runs, add_leaves = [], sweep.add_leaves
     monkeypatch.setattr(sweep, "add_leaves", lambda *a: runs.append(len(a[3])) or add_leaves(*a))
-    forest = cb.forest_from_nodes(trees, 2, np.zeros(1))
+    forest = cb.plugin.forest_from_nodes(trees, 2, np.zeros(1))
     return forest.predict(cb.Features(Table(COLUMNS, X))), runs
 
 

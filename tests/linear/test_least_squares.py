@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 
 import combinator as cb
 
-LEAVE_ONE_OUT = cb.Request((), leave_one_out=True)
+LEAVE_ONE_OUT = cb.plugin.Request((), leave_one_out=True)
 
 
 def fit(data, penalty="auto"):
@@ -99,10 +99,12 @@ def test_leave_one_out_equals_refitting(kind, penalty):
 def test_leave_one_out_is_declined_unless_welcome_and_honest():
     X, y, _ = sample()
     data, pairs = data_of(X, y), np.arange(40) // 2
-    splits = tuple(cb.inner_splits(data, 3, cb.Context()))
+    splits = tuple(cb.plugin.inner_splits(data, 3, cb.Context()))
 
     def offer(data, **wishes):
-        return cb.learner("linear").hold_out(data, cb.Request(splits, **wishes), cb.Context())
+        return cb.learner("linear").hold_out(
+            data, cb.plugin.Request(splits, **wishes), cb.Context()
+        )
 
     assert offer(data, row_by_row=True) is not None
     assert offer(data) is None

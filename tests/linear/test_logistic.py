@@ -131,11 +131,13 @@ def test_counts_equal_copies():
 def test_warm_folds_equal_cold_fits_at_the_one_penalty(n_classes, penalty, noise):
     data = sample(n_classes, noise=noise)
     splits = (
-        cb.Split(np.arange(100), np.arange(100, 140)),
-        cb.Split(np.flatnonzero(data.y[:140] != 0), np.arange(140, 170)),
-        cb.Split(np.flatnonzero(data.y[:170] < 2), np.arange(170, 200)),
+        cb.plugin.Split(np.arange(100), np.arange(100, 140)),
+        cb.plugin.Split(np.flatnonzero(data.y[:140] != 0), np.arange(140, 170)),
+        cb.plugin.Split(np.flatnonzero(data.y[:170] < 2), np.arange(170, 200)),
     )
-    held = cb.learner("linear", penalty=penalty).hold_out(data, cb.Request(splits), cb.Context())
+    held = cb.learner("linear", penalty=penalty).hold_out(
+        data, cb.plugin.Request(splits), cb.Context()
+    )
     assert held.model.penalty == fit(data, penalty).penalty
     assert np.isnan(held.predictions[:100]).all()
     for train, test in splits:
@@ -145,7 +147,7 @@ def test_warm_folds_equal_cold_fits_at_the_one_penalty(n_classes, penalty, noise
 
 
 def test_exact_leave_one_out_is_declined():
-    request = cb.Request((), leave_one_out=True)
+    request = cb.plugin.Request((), leave_one_out=True)
     assert cb.learner("linear").hold_out(sample(2), request, cb.Context()) is None
 
 

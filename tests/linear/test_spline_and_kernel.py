@@ -15,7 +15,7 @@ import combinator as cb
 from combinator_linear import basis_learner
 from tests import samples
 
-LEAVE_ONE_OUT = cb.Request((), leave_one_out=True)
+LEAVE_ONE_OUT = cb.plugin.Request((), leave_one_out=True)
 both = pytest.mark.parametrize("kind", ["spline", "kernel"])
 
 
@@ -32,7 +32,7 @@ def weighted(rows=60, n_classes=0):
 
 def folds_of(data):
     splits = KFold(3, shuffle=True, random_state=0).split(data.y)
-    return cb.Request(tuple(cb.Split(*split) for split in splits))
+    return cb.plugin.Request(tuple(cb.plugin.Split(*split) for split in splits))
 
 
 def mixed(rows, seed=0):

@@ -9,9 +9,9 @@ from combinator.data.features import Table
 def features(matrix, levels=None):
     """`levels` maps the position of each category to its number of levels."""
     columns = tuple(
-        cb.Column(f"x{position}", "category", tuple(range(levels[position])))
+        cb.plugin.Column(f"x{position}", "category", tuple(range(levels[position])))
         if position in (levels or {})
-        else cb.Column(f"x{position}")
+        else cb.plugin.Column(f"x{position}")
         for position in range(matrix.shape[1])
     )
     return cb.Features(Table(columns, matrix))

@@ -17,7 +17,7 @@ from combinator_trees.kernel_parts import _Unfinished
 SOURCE = """
 import combinator as cb
 
-@cb.kernel
+@cb.plugin.kernel
 def shifted(number):
     return number + 1
 """

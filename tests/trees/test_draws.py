@@ -21,7 +21,7 @@ def test_draws_fitted_together_equal_draws_fitted_alone(tree, n_classes):
     counts, seeds = draw_runs(len(data), 1, 1.0, range(3), 0), np.array([5, 6, 7])
     problem = cb.Problem(data.y, data.unit_weight, None, n_classes)
     refitter = tree.prepare(data.x, cb.Context())
-    together = refitter.fit_draws(cb.Draws(problem, counts, seeds, predict=True))
+    together = refitter.fit_draws(cb.plugin.Draws(problem, counts, seeds, predict=True))
     left_out = []
     for model, drawn, seed in zip(together.models, counts, seeds, strict=True):
         alone = refitter.fit(cb.Problem(data.y, data.unit_weight, drawn, n_classes), seed)

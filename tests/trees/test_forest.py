@@ -33,7 +33,7 @@ def x(forests):
 
 
 def test_leaves_and_scores_match_a_slow_walk(forests, x):
-    forest = cb.Forest.weighted_sum(forests, [1, 2, 3, 4], bias=0.5, outputs=[0, 1, 0, 2])
+    forest = cb.plugin.Forest.weighted_sum(forests, [1, 2, 3, 4], bias=0.5, outputs=[0, 1, 0, 2])
     leaves, scores = walk(forest, x.values)
     assert_array_equal(forest.leaves(x), leaves)
     assert_array_equal(forest.predict(x), scores)
@@ -41,30 +41,30 @@ def test_leaves_and_scores_match_a_slow_walk(forests, x):
 
 @pytest.mark.parametrize("rows", [[], [5], [7, 7, -1, 2], range(599, 299, -1)])
 def test_a_rows_prediction_does_not_depend_on_the_others(forests, x, rows):
-    forest = cb.Forest.weighted_sum(forests * 70, np.linspace(-1, 2, 280))
+    forest = cb.plugin.Forest.weighted_sum(forests * 70, np.linspace(-1, 2, 280))
     rows = np.array(rows, np.int32)
     assert_array_equal(forest.predict(x.take(rows)), forest.predict(x)[rows])
 
 
 def test_sums_nest(forests, x):
-    inner = cb.Forest.weighted_sum(forests[:2], [0.5, -2], bias=3)
-    outer = cb.Forest.weighted_sum([forests[3], inner, forests[2]], [1, 10, 2], bias=1)
+    inner = cb.plugin.Forest.weighted_sum(forests[:2], [0.5, -2], bias=3)
+    outer = cb.plugin.Forest.weighted_sum([forests[3], inner, forests[2]], [1, 10, 2], bias=1)
     outer.validate()
     parts = np.column_stack([forest.predict(x) for forest in forests])
     assert_allclose(outer.predict(x), parts @ [5, -20, 2, 1] + 31)
 
 
 def test_leaves_of_numbers_and_of_vectors_can_be_summed(forests, x):
-    by_column = cb.Forest.weighted_sum(forests, [1] * 4, outputs=[2, 0, 1, 2])
+    by_column = cb.plugin.Forest.weighted_sum(forests, [1] * 4, outputs=[2, 0, 1, 2])
     vectors = grown(4, n_classes=3)
-    both = cb.Forest.weighted_sum([by_column, vectors], [2, 3])
+    both = cb.plugin.Forest.weighted_sum([by_column, vectors], [2, 3])
     both.validate()
     assert_allclose(both.predict(x), 2 * by_column.predict(x) + 3 * vectors.predict(x), atol=1e-12)
 
 
 def test_links(forests, x):
     first, second = (forest.predict(x) for forest in forests[:2])
-    summed = cb.Forest.weighted_sum
+    summed = cb.plugin.Forest.weighted_sum
     assert_allclose(summed(forests[:1], [1], link="exp").predict(x), np.exp(first))
     logistic = summed(forests[:1], [1], link="logistic")
     assert_allclose(logistic.predict(x), np.column_stack([1 - expit(first), expit(first)]))
@@ -126,7 +126,7 @@ def put(index, value):
     ],
 )
 def test_damaged_arrays_are_refused(forests, field, change, fault):
-    sound = cb.Forest(**forests[0].state())
+    sound = cb.plugin.Forest(**forests[0].state())
     sound.validate()
     with pytest.raises(cb.DataError, match=fault):
         attrs.evolve(sound, **{field: change(getattr(sound, field))}).validate()

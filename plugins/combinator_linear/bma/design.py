@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-import combinator as cb
+import combinator.plugin as cb
 from combinator_linear.standardised import ROUNDING
 
 

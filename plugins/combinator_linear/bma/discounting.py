@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-import combinator as cb
+import combinator.plugin as cb
 from combinator_linear.bma.design import Design
 
 # A direction or a residual with a smaller sum of squares is rounding error.

@@ -7,7 +7,7 @@ is skipped: its slope is 0, and it does not count towards the model's rank.
 
 import numpy as np
 
-import combinator as cb
+import combinator.plugin as cb
 from combinator_linear.bma.posterior import Space
 from combinator_linear.bma.shrinkage import log_bayes_factor, slope_factors
 

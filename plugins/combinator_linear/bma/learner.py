@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 from scipy import special
 
-import combinator as cb
+import combinator.plugin as cb
 from combinator_linear.bma import priors
 from combinator_linear.bma.design import Design, design_of
 from combinator_linear.bma.discounting import discounted, without_copies

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-import combinator as cb
+import combinator.plugin as cb
 from combinator_linear.bma.predictive import Predictive
 from combinator_linear.bma.regression import Regression, regression_on
 from combinator_linear.principal_axes import row_blocks

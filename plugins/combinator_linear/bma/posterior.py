@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-import combinator as cb
+import combinator.plugin as cb
 
 TOP_MODELS = 100
 MIXTURE_MODELS = 1024

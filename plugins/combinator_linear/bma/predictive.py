@@ -4,7 +4,7 @@ import attrs
 import numpy as np
 from scipy import special, stats
 
-import combinator as cb
+import combinator.plugin as cb
 
 MOST_STEPS = 100
 # As a share of the components' scale. Newton's last step squares it.

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-import combinator as cb
+import combinator.plugin as cb
 
 
 def uniform(count: int) -> cb.Floats:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-import combinator as cb
+import combinator.plugin as cb
 from combinator_linear.bma.posterior import EXACT_FIT, RULES
 
 # A model gets this many values of g for each unit of its probability, within the bounds below.

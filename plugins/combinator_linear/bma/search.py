@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import optimize, special
 
-import combinator as cb
+import combinator.plugin as cb
 from combinator_linear.bma import kernels
 from combinator_linear.bma.posterior import CHUNK_WORK, Posterior, Space, best, representatives
 from combinator_linear.principal_axes import row_blocks

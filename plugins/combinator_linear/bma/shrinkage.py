@@ -8,7 +8,7 @@ import math
 import numpy as np
 from scipy import linalg
 
-import combinator as cb
+import combinator.plugin as cb
 from combinator_linear.bma.posterior import EMPIRICAL, EXACT_FIT, HYPER
 
 # The grid over log g ends where the density has fallen to exp(−TAIL) of its peak.

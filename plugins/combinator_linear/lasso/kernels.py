@@ -3,7 +3,7 @@
 They stop after a sweep in which no coordinate's derivative was off by more than `tolerance`.
 """
 
-import combinator as cb
+import combinator.plugin as cb
 
 MOST_SWEEPS = 300
 

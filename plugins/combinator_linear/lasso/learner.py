@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import attrs
 import numpy as np
 
-import combinator as cb
+import combinator.plugin as cb
 from combinator_linear.lasso.path import LIGHTEST, NEARLY_CONVERGED, ROUGHLY_CONVERGED, Path
 from combinator_linear.linear import linear_model
 from combinator_linear.models import LinearModel, LogisticModel, probabilities

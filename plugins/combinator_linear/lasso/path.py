@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-import combinator as cb
+import combinator.plugin as cb
 from combinator_linear.lasso.quadratic import Quadratic
 from combinator_linear.logistic import ABSENT_SCORE
 from combinator_linear.penalty_search import row_weight

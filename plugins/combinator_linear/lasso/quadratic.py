@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-import combinator as cb
+import combinator.plugin as cb
 
 # The inner products of more columns than this are not formed.
 MOST_PRODUCTS = 512
