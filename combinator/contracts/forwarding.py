@@ -66,7 +66,8 @@ class Forwarding:
     """A learner or model that stands around another, and so has abilities that its class lacks."""
 
     def offers(self, protocol: type) -> bool:
-        raise NotImplementedError
+        own: type = type(self)
+        return declares(own, protocol)
 
 
 def survives(protocol: type, changes: frozenset[Aspect]) -> bool:

@@ -9,7 +9,7 @@ from combinator.contracts.learner import Learner
 from combinator.data.dataset import Data
 from combinator.data.features import Features
 from combinator.errors import located
-from combinator.members.guards import check, check_traits, serving
+from combinator.members.guards import check, check_traits, recipe_for, serving
 from combinator.members.holding_out import by_folds, by_shortcut, request_for
 from combinator.members.one_fit import fit
 from combinator.members.prepared import PreparedFits
@@ -27,7 +27,7 @@ def admit(
     with place:
         recipe = serving(resolve(learner, Learner), data)
         (check_traits if name is None else check)(recipe, data)
-        recipe = recipe.for_data(data)
+        recipe = recipe_for(recipe, data)
     return recipe, context if name is None else context.child(name, share), place
 
 

@@ -61,6 +61,11 @@ def serving(learner: Learner, data: Data) -> Learner:
     return reduction
 
 
+def recipe_for(learner: Learner, data: Data) -> Learner:
+    """The recipe that is really fitted on these rows."""
+    return serving(learner.for_task(data.task), data).for_data(data)
+
+
 def check_traits(learner: Learner, data: Data) -> None:
     check_task(learner, data.task)
     if not learner.traits.weights and data.is_weighted:

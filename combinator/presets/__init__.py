@@ -2,7 +2,7 @@
 
 import tomllib
 from importlib import resources
-from typing import Any
+from typing import Any, Literal, TypeAlias, get_args
 
 from combinator.contracts.fields import conform
 from combinator.contracts.learner import Learner
@@ -14,7 +14,8 @@ from combinator.registry.plugins import target_of
 from combinator.specs.building import kind_of, resolve
 from combinator.specs.plain import from_plain
 
-NAMES = ("fast", "default", "full")
+Name: TypeAlias = Literal["fast", "default", "full"]
+NAMES: tuple[str, ...] = get_args(Name)
 
 
 def preset(name: str, task: Task | None = None, loss: Any = None) -> Learner:
@@ -33,7 +34,8 @@ def preset(name: str, task: Task | None = None, loss: Any = None) -> Learner:
     Returns
     -------
     Stack or ByTask
-        The stack for that task; with neither a task nor a loss, a `ByTask` that holds both.
+        The stack for that task; with neither a task nor a loss, a `ByTask` that holds those for
+        values and classes, and turns to this preset for any other kind of target.
 
     Examples
     --------
@@ -56,12 +58,14 @@ def preset(name: str, task: Task | None = None, loss: Any = None) -> Learner:
     if aim and len(aim.tasks) == 1:
         task = aim.tasks[0]
         kind = target_of(task)
-    learner: Learner = resolve(_table_for(kind, name, table) if kind else table, Learner)
+    learner: Learner = resolve(
+        _table_for(kind, name, table) if kind else table | {"preset": name}, Learner
+    )
     if aim is None:
         return learner
     if task:
         return aimed_stack(learner, aim)
-    return learner.replace(**{each: preset(name, each, aim) for each in aim.tasks})
+    return learner.replace(preset=None, **{each: preset(name, each, aim) for each in aim.tasks})
 
 
 def _table_for(kind: Target, name: str, bundled: dict[str, Any]) -> Any:

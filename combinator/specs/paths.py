@@ -24,6 +24,11 @@ def with_parameters(value: Any, changes: Mapping[str, Any], task: Task | None = 
 
     task : refuse a path that only the recipe for another task has, since no fit would heed it.
     """
+    if task and isinstance(value, Learner) and task in (names := value.signature()):
+        # A recipe that only a preset's name stands for is written out, so that it can be changed.
+        is_implied = task not in _parts(value) and any(_head(path) not in names for path in changes)
+        if is_implied and (implied := value.for_task(task)) is not value:
+            value = value.replace(**{task: implied})
     changed = _with_parameters(value, changes, task)
     if task and isinstance(changed, Learner) and "learner" not in (parts := _parts(changed)):
         passed_on = {path: new for path, new in changes.items() if _head(path) not in parts}

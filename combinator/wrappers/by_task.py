@@ -1,32 +1,42 @@
-"""A learner with one recipe for values and another for classes."""
+"""A learner with one recipe for each kind of target."""
 
+from collections.abc import Mapping
 from typing import Any, Self
 
 import attrs
 
-from combinator.contracts.learner import Learner, Traits
-from combinator.data.features import Features
-from combinator.data.schema import lineage_of
-from combinator.data.targets import TASKS, Task
+from combinator import presets
+from combinator.contracts.context import Context
+from combinator.contracts.fields import FrozenMap, conform
+from combinator.contracts.forwarding import Forwarding
+from combinator.contracts.learner import Learner, Model, Traits
+from combinator.contracts.recipe import Parameter
+from combinator.data.dataset import Data
+from combinator.data.targets import EVERY_TASK, TASKS, Target, Task
 from combinator.errors import SpecError, located
+from combinator.members.guards import check, check_task
+from combinator.registry.plugins import installed, target_of
 from combinator.specs.building import kind_of, resolve
 from combinator.specs.paths import reach, with_parameters
 from combinator.stateful import State
-from combinator.wrappers.delegate import Around, Delegate
 from combinator.wrappers.wrapped import Wrapped
 
 
-@attrs.frozen
-class ByTask(Delegate):
-    """Fits whichever of its recipes suits the target, with the same numbers as that one alone.
+@attrs.frozen(init=False, repr=False)
+class ByTask(Learner, Forwarding):
+    """Stands for whichever of its recipes suits the target, which is then fitted in its place.
 
-    In `replace` and `set_params`, a path that starts with neither task is set in each recipe that
+    In `replace` and `set_params`, a path that starts with no task is set in each recipe that
     has it.
 
     Parameters
     ----------
-    regression, classification : Learner, str or a foreign estimator
+    regression, classification : Learner, str or a foreign estimator, optional
         The recipe for values, and the one for classes.
+    preset : {"fast", "default", "full"}, optional
+        The preset that serves every task with no recipe here. Without it, those are refused.
+    **others : Learner, str or a foreign estimator
+        The recipes for the kinds of target that plugins add, by the names of their tasks.
 
     Examples
     --------
@@ -36,62 +46,111 @@ class ByTask(Delegate):
     True
     """
 
-    regression: Learner
-    classification: Learner
+    recipes: Mapping[Task, Learner]
+    preset: str | None
 
-    def __attrs_post_init__(self) -> None:
-        for task in TASKS:
-            with located(task):
-                learner = resolve(getattr(self, task), Learner)
-                if task not in learner.traits.tasks:
-                    raise SpecError(f'"{kind_of(learner)}" does not serve {task}.')
-            object.__setattr__(self, task, learner)
+    def __init__(
+        self,
+        regression: Any = None,
+        classification: Any = None,
+        *,
+        preset: str | None = None,
+        **others: Any,
+    ) -> None:
+        self.check_keys(others)
+        given = {"regression": regression, "classification": classification, **others}
+        recipes = {task: _suited(task, own) for task, own in given.items() if own is not None}
+        if not recipes and preset is None:
+            raise SpecError('give a recipe for at least one task, such as regression="linear".')
+        with located("preset"):
+            object.__setattr__(self, "preset", conform(preset, presets.Name | None))
+        object.__setattr__(self, "recipes", FrozenMap(recipes))
+
+    @classmethod
+    def signature(cls) -> Mapping[str, Parameter]:
+        tasks = dict.fromkeys([*TASKS, *installed().names(Target)], Parameter(Learner | None, None))
+        return tasks | {"preset": Parameter(presets.Name | None, None)}
+
+    def parameters(self) -> dict[str, Any]:
+        return {**self.recipes, "preset": self.preset} if self.preset else dict(self.recipes)
+
+    def __getattr__(self, name: str) -> Learner:
+        if name == "recipes" or name not in self.recipes:
+            raise AttributeError(f"this ByTask has no attribute or recipe {name!r}")
+        return self.recipes[name]
+
+    def __repr__(self) -> str:
+        return f"ByTask({', '.join(f'{key}={own!r}' for key, own in self.parameters().items())})"
 
     def for_task(self, task: Task) -> Learner:
-        return self._learner(task)[0].for_task(task)
+        if task in self.recipes:
+            return self.recipes[task].for_task(task)
+        return presets.preset(self.preset, task) if self.preset else self
 
     @property
     def traits(self) -> Traits:
-        both = self.regression.traits, self.classification.traits
-        weights, abstains = all(t.weights for t in both), any(t.abstains for t in both)
+        each = [recipe.traits for recipe in self.recipes.values()]
         return Traits(
-            weights=weights,
+            tasks=EVERY_TASK if self.preset else tuple(self.recipes),
+            weights=all(own.weights for own in each),
             counts=True,
             missing=True,
             categories=True,
-            text=all(t.text for t in both),
-            abstains=abstains,
-            spreads=any(t.spreads for t in both),
-            row_by_row=any(t.row_by_row for t in both),
+            text=all(own.text for own in each),
+            abstains=any(own.abstains for own in each),
+            spreads=bool(self.preset) or any(own.spreads for own in each),
         )
 
     def replace(self, **changes: Any) -> Self:
-        shared = {path: new for path, new in changes.items() if path not in TASKS}
-        learners = {}
-        for task in TASKS:
+        signature = self.signature()
+        direct = {key: new for key, new in changes.items() if key in signature}
+        changed = type(self)(**(self.parameters() | direct))
+        recipes, shared = dict(changed.recipes), {}
+        for path in [path for path in changes if path not in direct]:
+            task, _, rest = path.partition("__")
+            if task in signature and task != "preset":
+                with located(task):
+                    check_task(changed, task)
+                    own = recipes.get(task) or changed.for_task(task)
+                    recipes[task] = with_parameters(own, {rest: changes[path]})
+            else:
+                shared[path] = changes[path]
+        if not recipes:
+            self.check_keys(shared)
+        # A path that none has goes to the one that comes nearest, which then refuses it.
+        furthest = {path: max(reach(each, path) for each in recipes.values()) for path in shared}
+        for task, recipe in recipes.items():
+            paths = {p: new for p, new in shared.items() if reach(recipe, p) == furthest[p]}
             with located(task):
-                learners[task] = resolve(changes.get(task, getattr(self, task)), Learner)
-        # A path that neither has goes to the one that comes nearest, which then refuses it.
-        furthest = {path: max(reach(each, path) for each in learners.values()) for path in shared}
-        for task, learner in learners.items():
-            own = {p: new for p, new in shared.items() if reach(learner, p) == furthest[p]}
-            with located(task):
-                learners[task] = with_parameters(learner, own)
-        return type(self)(**learners)
+                recipes[task] = with_parameters(recipe, paths)
+        return type(self)(preset=changed.preset, **recipes)
+
+    def check(self, data: Data) -> None:
+        check_task(self, data.task)
+        with located(data.task):
+            check(self.recipes.get(data.task) or self.for_task(data.task), data)
+
+    def fit(self, data: Data, context: Context) -> Model:
+        check_task(self, data.task)
+        model: Model = context.fit(self.for_task(data.task), data)
+        return model
 
     def restore(self, state: State) -> Any:
-        return self.regression.restore(state) if self._is_plain else Wrapped(**state)
+        """Formats 1 and 2 hold a wrapper's model, unless the recipes were alike and took all."""
+        first, *others = self.recipes.values()
+        each = [recipe.traits for recipe in self.recipes.values()]
+        takes_all = all(
+            own.missing and own.categories and own.probabilities and not own.all_levels
+            for own in each
+        )
+        is_bare = takes_all and all(type(other) is type(first) for other in others)
+        return first.restore(state) if is_bare else Wrapped(**state)
 
-    @property
-    def _is_plain(self) -> bool:
-        """Whether the models need no wrapper: of one kind, and taking the table as it comes."""
-        both = self.regression.traits, self.classification.traits
-        takes_all = all(t.missing and t.categories and t.probabilities for t in both)
-        takes_all = takes_all and not any(t.all_levels for t in both)
-        return takes_all and type(self.regression) is type(self.classification)
 
-    def _learner(self, task: Task) -> tuple[Learner, located]:
-        return getattr(self, task), located(task)
-
-    def _shown(self, x: Features) -> tuple[Features, Around]:
-        return x, lambda fitted: fitted.model if self._is_plain else Wrapped(fitted, lineage_of(x))
+def _suited(task: Task, value: Any) -> Learner:
+    with located(task):
+        learner: Learner = resolve(value, Learner)
+        tasks = learner.traits.tasks
+        if task not in tasks and not target_of(task).reduction(tasks):
+            raise SpecError(f'"{kind_of(learner)}" does not serve {task}.')
+    return learner

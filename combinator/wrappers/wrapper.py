@@ -14,11 +14,12 @@ from combinator.data.dataset import Data
 from combinator.data.features import Features
 from combinator.data.lineage import Selection
 from combinator.data.schema import lineage_of
-from combinator.data.targets import Task
+from combinator.data.targets import Target, Task
 from combinator.ensembles.record import Record
 from combinator.errors import FitError, located
 from combinator.members.fitted import Fitted
 from combinator.members.guards import as_learner, check, check_traits
+from combinator.registry.plugins import installed, target_of
 from combinator.wrappers.change import UNITS, Change, Changing, NewColumns, overrides, with_target
 from combinator.wrappers.delegate import Around, Delegate
 from combinator.wrappers.wrapped import Wrapped
@@ -89,10 +90,13 @@ class Wrapper(Changing, Delegate):
     @property
     def traits(self) -> Traits:
         own = self.learner.traits
-        tasks = [t for t in own.tasks if t == "regression" or not overrides(self, "target")]
+        tasks = own.tasks
+        if overrides(self, "target"):
+            known = installed().names(Target)
+            tasks = tuple(task for task in known if task in tasks and target_of(task).is_number)
         return attrs.evolve(
             own,
-            tasks=tuple(tasks),
+            tasks=tasks,
             counts=own.counts and not self._learns,
             missing=True,
             categories=True,

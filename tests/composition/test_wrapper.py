@@ -153,7 +153,7 @@ def test_a_learnt_change_of_the_target_is_refused_for_classes():
 
 def test_by_task_keeps_prepares():
     either = cb.ByTask("stump", cb.learner("tree", max_depth=2))
-    assert plugin.ability(either, plugin.Prepares)
+    assert plugin.ability(either.for_task("regression"), plugin.Prepares)
     wrapped, plain = (fit(cb.Boost(own, rounds=4)) for own in (either, "stump"))
     assert_array_equal(wrapped.predict(X), plain.predict(X))
 

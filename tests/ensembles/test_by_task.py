@@ -37,7 +37,7 @@ def test_it_gives_the_numbers_of_the_recipe_for_the_task(both, nest):
 
 def test_two_stacks_fit_a_plain_stack_model():
     ours, plain = regress(STACKS, X, Y), regress(STACKS.regression, X, Y)
-    assert type(ours.model_) is type(plain.model_)
+    assert ours.model_.__class__ is plain.model_.__class__
     assert ours.weights_ == plain.weights_
     pd.testing.assert_frame_equal(ours.summary(), plain.summary())
     pd.testing.assert_frame_equal(ours.held_out_, plain.held_out_)
@@ -64,7 +64,8 @@ def test_evaluate_gives_the_same_table(both, nest):
 @pytest.mark.parametrize("both", [STACKS, UNLIKE])
 def test_a_model_is_restored_from_its_state(both):
     model, x = classify(both, X[:, :2], LABELS).model_, cb.Features.of(X[:, :2])
-    assert_array_equal(both.restore(model.state()).predict(x), model.predict(x))
+    restored = both.for_task("classification").restore(model.state())
+    assert_array_equal(restored.predict(x), model.predict(x))
 
 
 def test_a_path_without_a_task_is_set_in_both_recipes():

@@ -16,7 +16,7 @@ from combinator.data.targets import EVERY_TASK
 from combinator.ensembles.bag.out_of_bag import Drawn
 from combinator.ensembles.refits import Refits
 from combinator.members.fitted import Fitted
-from combinator.members.guards import serving
+from combinator.members.guards import recipe_for
 from combinator.resampling.draws import draw_runs
 from combinator.specs.building import kind_of
 
@@ -69,7 +69,7 @@ class Batch(Learner):
 
     def fit(self, data: Data, context: Context) -> FittedBatch:
         context = context if self.traits.spreads else context.local()
-        learner = serving(self.learner, data).for_task(data.task).for_data(data)
+        learner = recipe_for(self.learner, data)
         refits, drawn = Refits(learner, data, context), []
         for piece in pieces(self.numbers, at_once(data)):
             own = [context.child(number, 1 / len(self.numbers)) for number in piece]

@@ -12,6 +12,7 @@ from combinator.contracts.context import Context
 from combinator.contracts.learner import Learner
 from combinator.data.dataset import Data
 from combinator.data.features import Features
+from combinator.members.guards import recipe_for
 from combinator.members.holding_out import has_shortcut
 from combinator.resampling.splits import last_folds
 
@@ -68,7 +69,9 @@ class Holding:
         return tuple(members) if len(self.splits) == len(self.data) else ()
 
     def has_shortcut(self, learner: Learner) -> bool:
-        return self.cv in ("auto", "loo") and has_shortcut(learner.for_data(self.data), self.splits)
+        return self.cv in ("auto", "loo") and has_shortcut(
+            recipe_for(learner, self.data), self.splits
+        )
 
     def keeps_shortcut(self, learner: Learner) -> bool:
         """Whether its model of a sample may honestly predict all the other rows."""
