@@ -255,5 +255,5 @@ def test_what_cannot_be_fitted_is_refused(shape, settings, message):
 
 
 def test_the_kernels_are_imported_only_for_a_fit():
-    script = "import sys, combinator_linear; sys.exit('numba' in sys.modules)"
+    script = "import sys, combinator_linear as own; sys.exit(hasattr(own.bma, 'kernels'))"
     subprocess.run([sys.executable, "-c", script], check=True)
