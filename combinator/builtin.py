@@ -1,4 +1,6 @@
-"""The recipes that the core itself registers, through the same hooks as any plugin."""
+"""What the core itself registers, through the same hooks as any plugin."""
+
+from typing import Any
 
 from combinator.boosters.adaboost import AdaBoost
 from combinator.boosters.gradient import Gradient, Newton
@@ -108,3 +110,27 @@ def combinator_metrics() -> dict[str, type[Metric]]:
         "mae": Mae,
         "r2": R2,
     }
+
+
+# Every program loads this module, and few need the report or the packer, so they load on use.
+
+
+@hookimpl
+def combinator_notebook_view(estimator: Any) -> str:
+    from combinator.reporting.page import notebook_view
+
+    return notebook_view(estimator)
+
+
+@hookimpl
+def combinator_pack(attributes: dict[str, Any]) -> dict[str, Any]:
+    from combinator.saving.plain_state import plain_state
+
+    return plain_state(attributes)
+
+
+@hookimpl
+def combinator_unpack(packed: dict[str, Any]) -> dict[str, Any]:
+    from combinator.saving.plain_state import attributes_from
+
+    return attributes_from(packed)

@@ -21,22 +21,26 @@ _DESCRIBERS = {"groups": describe_groups, "time": describe_time}
 
 
 class Training(NamedTuple):
-    """`data` lacks the rows of weight zero; its `n_given` counts them too."""
+    """
+    data : lacks the rows of weight zero; its `n_given` counts them too.
+    exposed : with an exposure, the target of `data` is a rate, and its weights include it.
+    """
 
     data: Data
     schema: Schema
+    roles: RoleColumns
+    exposed: Exposed | None
 
 
 def read_training(
-    table: Any, y: Any, kind: Target, weight: Any = None, groups: Any = None, time: Any = None
+    table: Any,
+    y: Any,
+    kind: Target,
+    weight: Any = None,
+    groups: Any = None,
+    time: Any = None,
+    roles: Any = None,
 ) -> Training:
-    return read_with_roles(table, y, kind, weight, groups, time, None)[0]
-
-
-def read_with_roles(
-    table: Any, y: Any, kind: Target, weight: Any, groups: Any, time: Any, roles: Any
-) -> tuple[Training, RoleColumns, Exposed | None]:
-    """With an exposure, the target of `data` is a rate, and its weights include the exposure."""
     if y is None:
         raise DataError("Fitting requires y to be passed, but the target y is None.")
     source = Source(table)
@@ -51,8 +55,7 @@ def read_with_roles(
     taken = found.taken
     names = [name for at, name in enumerate(source.names_or_numbered()) if at not in taken]
     with found.naming_columns():
-        training, exposed = _read(found.learnt(source), names, found, y, kind, **parts)
-    return training, found, exposed
+        return _read(found.learnt(source), names, found, y, kind, **parts)
 
 
 def _read(
@@ -66,7 +69,7 @@ def _read(
     groups: Any,
     time: Any,
     exposure: Any,
-) -> tuple[Training, Exposed | None]:
+) -> Training:
     n_rows = source.n_rows
     kept = np.arange(n_rows)
     if weight is not None:
@@ -100,4 +103,4 @@ def _read(
     data = Data(x, y, origin=kept, n_given=n_rows, **structure).posed(y, kind)
     if data.labels and groups is not None and time is None:
         vectors.warn_of_classes_in_one_group(kind.names, y, groups)
-    return Training(with_copies(data), schema), exposed
+    return Training(with_copies(data), schema, roles, exposed)

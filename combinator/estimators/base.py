@@ -1,12 +1,10 @@
 """The estimator of any kind of target."""
 
 import copyreg
-import numbers
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
-from typing import Annotated, Any, ClassVar, Self
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any, ClassVar, Self
 
-import joblib
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
@@ -14,48 +12,40 @@ from sklearn.exceptions import NotFittedError
 
 from combinator.arrays import Array, Floats, known_rows
 from combinator.caching.memory import Memory
-from combinator.caching.store import DEFAULT_GIGABYTES, Cache, Gigabytes
+from combinator.caching.store import DEFAULT_GIGABYTES
 from combinator.contracts.abilities import HasMembers, HasStages, HasSummary, ability
 from combinator.contracts.context import Context
-from combinator.contracts.deadline import Deadline
-from combinator.contracts.fields import Bounds, conform
 from combinator.contracts.learner import Learner
-from combinator.data.class_codes import positive_code, with_positive
-from combinator.data.dataset import Data
 from combinator.data.exposure import amounts_of
 from combinator.data.features import Features
-from combinator.data.leaks import warn_of_leaks
 from combinator.data.source import Source
 from combinator.data.targets import TASKS, Target, Task
-from combinator.data.training import read_with_roles
-from combinator.data.wild_cells import warn_of_wild_values
+from combinator.data.training import Training, read_training
 from combinator.ensembles.record import Record
-from combinator.errors import CombinatorError, DataError, Place, SpecError, located, suggest, warn
-from combinator.estimators.bounds import rates_held_out, with_bounds
-from combinator.estimators.frames import held_out_frame, index_of, members_frame, name_of
-from combinator.estimators.lost_levels import expecting_new_levels, warn_of_lost_levels
+from combinator.errors import CombinatorError, DataError, Place, SpecError, located, suggest
+from combinator.estimators.checks import check_training
+from combinator.estimators.frames import index_of, members_frame
+from combinator.estimators.lost_levels import expecting_new_levels
 from combinator.estimators.result import Result
+from combinator.estimators.settings import context_of, deadline_of, setting, threads_of
 from combinator.estimators.timing import account_for_time
-from combinator.execution import clock
-from combinator.execution.runner import running
 from combinator.execution.threads import native_limits
 from combinator.execution.time_limit import in_time
 from combinator.execution.unit import within_fit
-from combinator.members.guards import check
 from combinator.presets import preset
-from combinator.registry.plugins import target_of
-from combinator.resampling.cv import ordered_by
+from combinator.registry.plugins import installed, target_of
 from combinator.specs.building import kind_of, resolve
 from combinator.specs.paths import nested_parameters, with_parameters
 
-Seed = Annotated[int, Bounds(0, 2**63 - 1)]
-Seconds = Annotated[float, Bounds(0, 1e9, "low")]
 # On fewer rows, setting thread limits would cost more than the prediction.
 ROWS_WORTH_LIMITING = 100
 
 
 class Estimator(BaseEstimator):  # type: ignore[misc]
     """The base of the estimator of any kind of target. A subclass states its `task`.
+
+    If it has settings for reading `y`, it also overrides `target_kind`. `predict_raw` gives the
+    predictions from which it can make methods of its own.
 
     Parameters
     ----------
@@ -121,40 +111,15 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         FitError
             If a learner fails.
         """
-        deadline, learner = self.deadline(), self.recipe()
-        (data, schema), roles, exposed = read_with_roles(
-            X, y, self.target_kind(), sample_weight, groups, time, self.roles
-        )
-        data = self.with_positive(data)
-        check(learner, data)
-        warn_of_leaks(ordered_by(learner, data))
-        if not within_fit.get():  # the outer fit has named them, by the user's own rows
-            warn_of_wild_values(data, exposed)
-        warn_of_lost_levels(learner, data)
-        memory = self._memory_for_fit()
-        with self.running(memory) as context:
+        deadline, learner = deadline_of(self), self.recipe()
+        training = self.read_training(X, y, sample_weight, groups, time)
+        check_training(learner, training)
+        with self._running() as context:
             timed = context.replace(deadline=deadline)
-            fitted = in_time(lambda own: own.fit(learner, data), timed)
-            rates = rates_held_out(fitted, data, timed) if exposed else None
-        self.__dict__.pop("_memory", None)
-        if memory:
-            memory.end_fit()
-            self._memory = memory
-        schema = expecting_new_levels(schema, learner, data)
-        result = Result(
-            fitted,
-            schema,
-            data.target,
-            data.n_given,
-            index_of(X),
-            name_of(y),
-            positive=positive_code(data.replace(positive=None)),
-            roles=roles,
-            exposure=exposed.exposure if exposed else None,
-        )
-        if deadline and self.time_limit:
-            result = account_for_time(result, deadline, self.time_limit)
-        return self.adopt(with_bounds(result, data, exposed, rates))
+            fitted = in_time(lambda own: own.fit(learner, training.data), timed)
+            result = Result.of(fitted, expecting_new_levels(training, learner), X, y)
+            result = self._completed(result, training, timed)
+        return self.adopt(account_for_time(result, deadline, self.time_limit))
 
     def recipe(self) -> Learner:
         """What `learner` stands for."""
@@ -164,39 +129,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """What reads `y`. An estimator with settings of its own for that passes them here."""
         return target_of(self.task)
 
-    def _recipe_of(self, learner: Any) -> Learner:
-        if learner is None:
-            return preset("default", None if self.task in TASKS else self.task)
-        recipe: Learner = resolve(learner, Learner)
-        return recipe
-
-    def with_positive(self, data: Data) -> Data:
-        """The rows, knowing which of two classes their metrics are about."""
-        return with_positive(data, getattr(self, "positive", None))
-
-    def deadline(self) -> Deadline | None:
-        """The end of a fit that starts now."""
-        with located("time_limit"):
-            seconds = conform(self.time_limit, Seconds | None)
-        return None if seconds is None else Deadline(clock.now() + seconds, clock.now)
-
-    def running(self, memory: Memory | None = None) -> AbstractContextManager[Context]:
-        """The context of one whole fit under these settings."""
-        threads = self._threads()
-        with located("verbose"):
-            verbose = bool(conform(self.verbose, bool | int))
-        with located("cache_limit"):
-            gigabytes = conform(self.cache_limit, Gigabytes | None)
-        with located("cache"):
-            cache = None if self.cache is None else Cache(self.cache, gigabytes)
-        if cache and self.random_state is None:
-            warn("A cache needs a fixed seed, so this fit uses random_state=0. Set it to choose.")
-            return running(0, threads, cache, verbose)
-        if memory is None:
-            return running(self._seed(), threads, cache, verbose)
-        if memory.seed is None or isinstance(self.random_state, numbers.Integral):
-            memory.seed = self._seed()
-        return running(memory.seed, threads, cache or memory, verbose)
+    def read_training(self, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any) -> Training:
+        """The arguments of `fit` or `evaluate`, as the rows that a learner is fitted on."""
+        return read_training(X, y, self.target_kind(), sample_weight, groups, time, self.roles)
 
     def predict(self, X: Any) -> Array:
         """Predict the target.
@@ -287,7 +222,12 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """Held-out predictions for the rows given to `fit`; NaN on rows never held out."""
         record = self._record()
         record.warn_if_partial(record.predictions)
-        return held_out_frame(record, self._result)
+        result = self._result
+        every_row = record.on_all_rows(record.predictions, result.n_rows)
+        members = amounts_of(every_row, result.exposure).swapaxes(0, 1)
+        return members_frame(
+            dict(zip(record.names, members, strict=True)), result.kind, result.index
+        )
 
     @property
     def held_out_prediction_(self) -> Floats:
@@ -365,15 +305,12 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def __getstate__(self) -> dict[str, Any]:
         """For skops, which takes only plain data."""
-        from combinator.saving.plain_state import plain_state
-
-        return {"packed": plain_state({k: v for k, v in vars(self).items() if k != "_memory"})}
+        attributes = {name: value for name, value in vars(self).items() if name != "_memory"}
+        return {"packed": installed().hook.combinator_pack(attributes=attributes)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if state.keys() == {"packed"}:
-            from combinator.saving.plain_state import attributes_from
-
-            state = attributes_from(state["packed"])
+            state = installed().hook.combinator_unpack(packed=state["packed"])
         super().__setstate__(state)
 
     def __sklearn_tags__(self) -> Any:
@@ -388,9 +325,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """What scikit-learn's `_repr_html_` returns: the report, once there is a fit."""
         if not self.__sklearn_is_fitted__():
             return str(super()._repr_html_inner())
-        from combinator.reporting.page import notebook_view
-
-        return notebook_view(self)
+        return str(installed().hook.combinator_notebook_view(estimator=self))
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         page = {"text/html": self._repr_html_()} if hasattr(self, "_repr_html_") else {}
@@ -432,9 +367,6 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             )
         return record
 
-    def _read(self, X: Any) -> Features:
-        return self.read_rows(X)[0]
-
     def _weight_to_score(self, X: Any, sample_weight: Any) -> Any:
         roles = self._result.roles
         if "weight" not in roles.given:
@@ -455,7 +387,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return predictions
 
     def _limits(self, x: Features) -> AbstractContextManager[None]:
-        return native_limits(self._threads()) if len(x) >= ROWS_WORTH_LIMITING else nullcontext()
+        return native_limits(threads_of(self)) if len(x) >= ROWS_WORTH_LIMITING else nullcontext()
 
     def _need(self, protocol: Any, lack: str) -> Any:
         fitted = self._result.fitted
@@ -463,22 +395,23 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             raise SpecError(f'"{kind_of(fitted.learner)}" {lack}')
         return offer
 
-    def _memory_for_fit(self) -> Memory | None:
-        with located("warm_start"):
-            is_warm = conform(self.warm_start, bool)
-        return vars(self).get("_memory", Memory()) if is_warm else None
+    def _recipe_of(self, learner: Any) -> Learner:
+        if learner is None:
+            return preset("default", None if self.task in TASKS else self.task)
+        recipe: Learner = resolve(learner, Learner)
+        return recipe
 
-    def _seed(self) -> int:
-        if isinstance(self.random_state, np.random.Generator):
-            return int(self.random_state.integers(2**31))
-        if self.random_state is None or isinstance(self.random_state, np.random.RandomState):
-            return int((self.random_state or np.random).randint(2**31 - 1))
-        with located("random_state"):
-            return int(conform(self.random_state, Seed) % 2**31)
+    @contextmanager
+    def _running(self) -> Iterator[Context]:
+        """With `warm_start`, a fit that succeeds leaves its members in memory for the next."""
+        memory = vars(self).get("_memory", Memory()) if setting(self, "warm_start", bool) else None
+        with context_of(self, memory) as context:
+            yield context
+        self.__dict__.pop("_memory", None)
+        if memory:
+            memory.end_fit()
+            self._memory = memory
 
-    def _threads(self) -> int:
-        with located("n_jobs"):
-            jobs: int | None = conform(self.n_jobs, Annotated[int, Bounds(-1024, 1024)] | None)
-            if jobs == 0:
-                raise SpecError("must not be 0. Use 1 for one thread, or -1 for every core.")
-        return max(1, joblib.cpu_count() + 1 + jobs) if jobs and jobs < 0 else jobs or 1
+    def _completed(self, result: Result, training: Training, context: Context) -> Result:
+        """The result, with whatever else this kind of estimator needs in order to predict."""
+        return result

@@ -7,8 +7,8 @@ from combinator.arrays import Floats, known_rows
 from combinator.contracts.abilities import HasIntervals, HasMembers, ability
 from combinator.contracts.context import Context
 from combinator.data.dataset import Data
-from combinator.data.exposure import Exposed
 from combinator.data.ranges import natural_range
+from combinator.data.training import Training
 from combinator.ensembles.record import Record
 from combinator.ensembles.spread.amounts import AmountSpread
 from combinator.estimators.result import Result
@@ -25,7 +25,7 @@ PILE = 0.05
 OUTER = 0.1 + 1e-9
 
 
-def rates_held_out(fitted: Fitted, data: Data, context: Context) -> Floats | None:
+def _rates_held_out(fitted: Fitted, data: Data, context: Context) -> Floats | None:
     """For a model with intervals: its own held-out predictions, or else some from folds."""
     if ability(fitted, HasIntervals) is None:
         return None
@@ -41,17 +41,14 @@ def rates_held_out(fitted: Fitted, data: Data, context: Context) -> Floats | Non
     return np.asarray(held.predictions)
 
 
-def with_bounds(
-    result: Result, data: Data, exposed: Exposed | None = None, rates: Floats | None = None
-) -> Result:
-    """With an exposure, `rates` are what `rates_held_out` gave."""
-    if data.n_classes:
-        return result
+def with_bounds(result: Result, training: Training, context: Context) -> Result:
+    data, exposed = training.data, training.exposed
     # An amount has the sign of its rate, but even a small rate sets it no limit.
     ends = natural_range(2 * np.sign(data.y) if exposed else data.y)
     loss = own_loss(result.fitted.learner, data.task)
     is_piled = np.isin(data.y, ends or ()).mean() >= PILE and not (loss and loss.form == "pinball")
     result = attrs.evolve(result, target_range=ends, is_piled=bool(is_piled))
+    rates = _rates_held_out(result.fitted, data, context) if exposed else None
     if exposed is None or rates is None or not known_rows(rates).any():
         return result
     amounts = exposed.as_given(ordered_by(result.fitted.learner, data))

@@ -1,24 +1,27 @@
 """The estimator for classes."""
 
 from collections.abc import Iterator
-from contextlib import suppress
-from typing import Annotated, Any, ClassVar, NoReturn, Self
+from typing import Annotated, Any, ClassVar, NoReturn
 
-import numpy as np
+import attrs
 import pandas as pd
 from sklearn.base import ClassifierMixin
 
 from combinator.arrays import Array, Floats, Ints
 from combinator.caching.store import DEFAULT_GIGABYTES
 from combinator.contracts.abilities import Decides, ability
+from combinator.contracts.context import Context
 from combinator.contracts.fields import Bounds, conform
+from combinator.data.class_codes import positive_code, with_positive
 from combinator.data.targets import Task
+from combinator.data.training import Training
 from combinator.errors import SpecError, located
 from combinator.estimators.base import Estimator
 from combinator.estimators.class_sets import class_sets, least_probabilities
-from combinator.estimators.costs import cost_matrix, decisions, read_costs
+from combinator.estimators.costs import cost_matrix, decisions
 from combinator.estimators.frames import index_of
 from combinator.estimators.positive import positive_of
+from combinator.estimators.result import Result
 from combinator.execution.unit import within_fit
 from combinator.members.guards import guarded
 
@@ -125,19 +128,18 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         self.costs = costs
         self.positive = positive
 
-    def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
-    ) -> Self:
-        self._check_costs(y)
-        if self.positive is not None and within_fit.get():
-            raise SpecError(
-                "a Classifier inside another sees only the codes of the classes. Give it to the "
-                "outermost Classifier.",
-                "positive",
-            )
-        return super().fit(X, y, sample_weight, groups, time)
-
-    fit.__doc__ = Estimator.fit.__doc__
+    def read_training(self, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any) -> Training:
+        """The rows, which know the positive class. Costs are checked before any work is done."""
+        for name in "costs", "positive":
+            if getattr(self, name) is not None and within_fit.get():
+                raise SpecError(
+                    "a Classifier inside another sees only the codes of the classes. Give this to "
+                    "the outermost Classifier.",
+                    name,
+                )
+        training = super().read_training(X, y, sample_weight, groups, time)
+        cost_matrix(self.costs, training.data.target.names)
+        return training._replace(data=with_positive(training.data, self.positive))
 
     @property
     def classes_(self) -> Array:
@@ -294,7 +296,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def _decisions(self, X: Any, probabilities: Floats | None = None) -> Ints:
         """The codes of the predicted classes. `probabilities` are those of `X`, if at hand."""
         rule = ability(self._result.fitted, Decides) if self.costs is None else None
-        if rule and len(x := self._read(X)):
+        if rule and len(x := self.read_rows(X)[0]):
             with self._limits(x), guarded("predicting"):
                 codes: Ints | None = rule.decide(x)
                 return self._result.fitted.predict(x).argmax(axis=1) if codes is None else codes
@@ -306,19 +308,5 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         labels: Array = self.classes_[decisions(probabilities, matrix)]
         return labels
 
-    def _check_costs(self, y: Any) -> None:
-        """Before the work is done, not after."""
-        if self.costs is None:
-            return
-        if within_fit.get():
-            raise SpecError(
-                "a Classifier inside another sees only the codes of the classes. Give the costs "
-                "to the outermost Classifier.",
-                "costs",
-            )
-        costs, classes = read_costs(self.costs), np.empty(0)
-        with suppress(TypeError, ValueError):  # the fit itself says what is wrong with a target
-            classes = pd.factorize(np.asarray(y).ravel(), sort=True)[1]
-        is_continuous = classes.dtype.kind == "f" and (classes != classes.round()).any()
-        if len(classes) > 1 and not is_continuous:
-            cost_matrix(costs, classes)
+    def _completed(self, result: Result, training: Training, context: Context) -> Result:
+        return attrs.evolve(result, positive=positive_code(training.data.replace(positive=None)))

@@ -9,8 +9,8 @@ from combinator.contracts.learner import Learner, Traits
 from combinator.data.column import Column
 from combinator.data.dataset import Data
 from combinator.data.features import Features
-from combinator.data.schema import Schema
 from combinator.data.text_columns import has_rich_text, text_columns
+from combinator.data.training import Training
 from combinator.errors import Worded, warn
 from combinator.learners.constant import Constant
 from combinator.members.parts import learners_of
@@ -100,14 +100,15 @@ def _readers(learner: Learner, x: Features, data: Data) -> Iterator[tuple[Traits
         yield from _readers(part.for_task(data.task), x, data)
 
 
-def expecting_new_levels(schema: Schema, learner: Learner, data: Data) -> Schema:
-    """The schema, told of the columns whose new levels are read by their text."""
-    x = data.x
+def expecting_new_levels(training: Training, learner: Learner) -> Training:
+    """Tell the schema of the columns whose new levels are read by their text."""
+    data, x = training.data, training.data.x
     if not any(column.levels for column in x.columns) or not has_rich_text(x):
-        return schema
+        return training
     unread = _unread(learner.for_task(data.task), x, data)
     read = [p for p in text_columns(x) if not x.columns[p].pooled and x.names[p] not in unread]
-    return attrs.evolve(schema, read_as_text=tuple(read)) if read else schema
+    schema = attrs.evolve(training.schema, read_as_text=tuple(read)) if read else training.schema
+    return training._replace(schema=schema)
 
 
 def _unread(learner: Learner, x: Features, data: Data) -> set[str]:

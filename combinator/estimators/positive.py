@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from combinator.arrays import Array
 from combinator.data.class_codes import chosen_positive, default_positive
 from combinator.estimators.base import Estimator
 
@@ -12,16 +11,15 @@ def positive_of(estimator: Estimator) -> int | None:
     result = estimator.result_
     if (code := chosen_of(estimator)) is not None:
         return code
-    if result.classes is None or len(result.classes) != 2:
+    if result.kind.n_classes != 2:
         return None
     if result.positive is not None:
         return result.positive
     record = getattr(estimator.model_, "held_out", None)
-    return default_positive(tuple(result.classes), getattr(record, "y", np.empty(0)))
+    return default_positive(tuple(result.kind.names), getattr(record, "y", np.empty(0)))
 
 
 def chosen_of(estimator: Estimator) -> int | None:
     """Its code, if the user named it."""
-    classes: Array | None = estimator.result_.classes
     label = getattr(estimator, "positive", None)
-    return None if classes is None or label is None else chosen_positive(label, classes)
+    return None if label is None else chosen_positive(label, estimator.result_.kind.names)

@@ -8,14 +8,17 @@ from sklearn.base import RegressorMixin
 
 from combinator.arrays import Floats
 from combinator.contracts.abilities import HasIntervals, ends_of, quantiles_of
+from combinator.contracts.context import Context
 from combinator.contracts.fields import Bounds, conform
 from combinator.data.exposure import amounts_of
 from combinator.data.features import Features
 from combinator.data.ranges import within
 from combinator.data.targets import Task
+from combinator.data.training import Training
 from combinator.errors import SpecError, located
 from combinator.estimators.base import Estimator
-from combinator.estimators.bounds import holding
+from combinator.estimators.bounds import holding, with_bounds
+from combinator.estimators.result import Result
 
 Probability = Annotated[float, Bounds(0, 1, "both")]
 NO_SPREAD = (
@@ -214,6 +217,9 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
             The predictions after one more round.
         """
         return self._staged(X)
+
+    def _completed(self, result: Result, training: Training, context: Context) -> Result:
+        return with_bounds(result, training, context)
 
     def _bounds(
         self,

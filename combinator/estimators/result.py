@@ -8,7 +8,9 @@ from combinator.arrays import Array, Floats
 from combinator.data.roles import RoleColumns
 from combinator.data.schema import Schema
 from combinator.data.targets import Target
+from combinator.data.training import Training
 from combinator.ensembles.spread.amounts import AmountSpread
+from combinator.estimators.frames import index_of
 from combinator.members.fitted import Fitted
 
 
@@ -43,6 +45,22 @@ class Result:
     target_range: tuple[float, float] | None = attrs.field(default=None, kw_only=True)
     is_piled: bool = attrs.field(default=False, kw_only=True)
     amount_spread: AmountSpread | None = attrs.field(default=None, kw_only=True)
+
+    @classmethod
+    def of(cls, fitted: Fitted, training: Training, X: Any, y: Any) -> "Result":
+        """`X` and `y` are the user's own, whose labels are kept."""
+        data, schema, roles, exposed = training
+        name = getattr(y, "name", None)
+        return cls(
+            fitted,
+            schema,
+            data.target,
+            data.n_given,
+            index_of(X),
+            str(name) if isinstance(name, str) and name else None,
+            roles=roles,
+            exposure=exposed.exposure if exposed else None,
+        )
 
     @property
     def classes(self) -> Array | None:

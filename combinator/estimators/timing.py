@@ -11,8 +11,8 @@ from combinator.specs.building import kind_of
 LEEWAY = 0.2
 
 
-def account_for_time(result: Result, deadline: Deadline, limit: float) -> Result:
-    if getattr(result.fitted, "cut_short", None):
+def account_for_time(result: Result, deadline: Deadline | None, limit: float | None) -> Result:
+    if not deadline or not limit or getattr(result.fitted, "cut_short", None):
         return result
     kind, over = kind_of(result.fitted.learner), deadline.clock() - deadline.end
     if over > LEEWAY * limit:

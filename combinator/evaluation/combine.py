@@ -26,9 +26,9 @@ from combinator.ensembles.stack.recipe import Stack
 from combinator.errors import DataError, SpecError, Worded, located, warn
 from combinator.estimators.bounds import with_bounds
 from combinator.estimators.classifier import Classifier
-from combinator.estimators.frames import index_of, name_of
 from combinator.estimators.regressor import Regressor
 from combinator.estimators.result import Result
+from combinator.estimators.settings import context_of
 from combinator.evaluation.history import History
 from combinator.learners.forecast_column import ForecastColumn
 from combinator.losses.choosing import as_loss, loss_for
@@ -280,7 +280,8 @@ def combine(
     with located("task"):
         task = conform(task, Task)
     table = _as_table(predictions)
-    data, schema = read_training(table, y, target_of(task), sample_weight, groups, time)
+    training = read_training(table, y, target_of(task), sample_weight, groups, time)
+    data = training.data
     if gap:
         data = folds("time", gap=gap).ordered(data)
     stack = Stack(_members(table, data), as_combiner(combiner), loss=as_loss(loss))
@@ -290,11 +291,12 @@ def combine(
     if not data.n_classes:  # a forecast of labels may well be right every time
         warn_of_leaks(data)
     estimator = (Classifier if data.n_classes else Regressor)(stack, random_state=random_state)
-    with estimator.running() as context:
+    with context_of(estimator) as context:
         model, history = _fit(stack, real_time or rule, data, loss_for(stack.loss, data), context)
-    fitted = Fitted.of(model, stack, data.x, data.target)
-    result = Result(fitted, schema, data.target, data.n_given, index_of(table), name_of(y))
-    return Combined(estimator.adopt(with_bounds(result, data)), history)
+        result = Result.of(Fitted.of(model, stack, data.x, data.target), training, table, y)
+        if data.target.is_number:
+            result = with_bounds(result, training, context)
+    return Combined(estimator.adopt(result), history)
 
 
 def _real_time(

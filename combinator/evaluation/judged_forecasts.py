@@ -4,6 +4,7 @@ import numpy as np
 
 from combinator.arrays import known_rows
 from combinator.combiners.combining import fill_gaps
+from combinator.data.class_codes import with_positive
 from combinator.ensembles.record import Record
 from combinator.errors import SpecError
 from combinator.evaluation.combine import Combined
@@ -23,5 +24,5 @@ def judged_forecasts(combined: Combined) -> Judged:
     predictions |= {name: own[rows] for name, own in record.by_name.items()}
     predictions["(mean)"] = fill_gaps(record.predictions[rows]).mean(axis=1)
     fits = np.zeros(len(rows), np.intp) if record.fits is None else record.fits[rows]
-    data = combined.estimator.with_positive(data)
+    data = with_positive(data, getattr(combined.estimator, "positive", None))
     return Judged(data, rows, without_rounding(predictions), np.full(len(rows), -1), fits)

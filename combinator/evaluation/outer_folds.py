@@ -15,17 +15,15 @@ from combinator.contracts.learner import Learner
 from combinator.contracts.loss import Loss
 from combinator.data.dataset import Data
 from combinator.data.exposure import Exposed, amounts_of
-from combinator.data.leaks import warn_of_leaks
-from combinator.data.training import read_with_roles
-from combinator.data.wild_cells import warn_of_wild_values
 from combinator.ensembles.record import Record
 from combinator.errors import DataError, FitError, SpecError, Worded, brief
 from combinator.estimators.base import Estimator
+from combinator.estimators.checks import check_training
 from combinator.estimators.costs import decisions
-from combinator.estimators.lost_levels import warn_of_lost_levels
+from combinator.estimators.settings import context_of, deadline_of
 from combinator.execution.time_limit import in_time
 from combinator.losses.choosing import as_loss, loss_for, loss_label, own_loss
-from combinator.members.guards import check, guarded
+from combinator.members.guards import guarded
 from combinator.resampling.cv import Folds, as_cv, folds_of, ordered_by, splits_with_gap
 
 # Predictions this close, as a share of their size, differ only in the order of their sums.
@@ -126,19 +124,17 @@ class OuterFolds:
                 "estimator",
             )
         learner, folds = estimator.recipe().for_task(estimator.task), folds_of(as_cv(cv))
-        (data, _), _, exposed = read_with_roles(
-            X, y, estimator.target_kind(), sample_weight, groups, time, estimator.roles
-        )
-        data = estimator.with_positive(folds.ordered(ordered_by(learner, data)))
+        training = estimator.read_training(X, y, sample_weight, groups, time)
+        data = folds.ordered(ordered_by(learner, training.data))
         if horizon and data.time is None:
             needed = Worded('time= or cv="time".', "--time or --gap.")
             raise SpecError(["it applies only with ", needed], "horizon")
         gap = max(data.gap, (horizon or 1) - 1)
-        check(learner, data)
+        check_training(learner, training._replace(data=data))
         chosen = as_loss(loss) or own_loss(learner, data.task)
         measure = loss_for(chosen, data)
         name = loss_label(chosen or measure)
-        return cls(estimator, learner, folds, data, measure, name, gap, exposed)
+        return cls(estimator, learner, folds, data, measure, name, gap, training.exposed)
 
     @property
     def classes(self) -> Array | None:
@@ -146,14 +142,11 @@ class OuterFolds:
 
     def run(self, *, asks_rule: bool = False) -> Judged:
         """`asks_rule` also asks a model that chooses classes by a rule of its own."""
-        warn_of_leaks(self.data)
-        warn_of_wild_values(self.data, self.exposed)
-        warn_of_lost_levels(self.learner, self.data)
         data = self.data.replace(gap=self.gap)
 
         def run_fold(number: int) -> tuple[dict[str, Floats], Ints, Inner | None]:
             own = context.child(f"outer fold {number}", 1 / len(splits))
-            own = own.replace(is_kept=False, deadline=self.estimator.deadline())
+            own = own.replace(is_kept=False, deadline=deadline_of(self.estimator))
             try:
                 fold = self.learner, data, splits[number], self.loss
                 return in_time(lambda timed: _predictions(*fold, timed, asks_rule), own)
@@ -161,7 +154,7 @@ class OuterFolds:
                 error.prepend(f"in outer fold {number}, ")
                 raise
 
-        with self.estimator.running() as context:
+        with context_of(self.estimator) as context:
             splits = splits_with_gap(self.folds, self.data, self.gap, context)
             results, chosen, found = zip(*context.map(run_fold, range(len(splits))), strict=True)
         rows = np.concatenate([split.test for split in splits])

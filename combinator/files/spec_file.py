@@ -15,9 +15,10 @@ from combinator.contracts.learner import Learner
 from combinator.data.roles import read_roles
 from combinator.data.targets import Task
 from combinator.errors import CombinatorError, SpecError, located, suggest
-from combinator.estimators.base import Estimator, Seconds, Seed
+from combinator.estimators.base import Estimator
 from combinator.estimators.classifier import Classifier
 from combinator.estimators.costs import costs_for_spec, label_for_spec, read_costs
+from combinator.estimators.settings import Seconds, Seed
 from combinator.presets import NAMES, preset
 from combinator.registry.plugins import estimator_of, target_of
 from combinator.specs.building import MOST_IN_GRID, resolve

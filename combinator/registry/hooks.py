@@ -1,6 +1,7 @@
 """The hooks that a plugin may implement. It is found through the entry-point group `combinator`."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import pluggy
 
@@ -56,3 +57,22 @@ def combinator_targets() -> Mapping[str, type[Target]] | None:
 @hookspec(firstresult=True)
 def combinator_adapt(obj: object) -> Learner | None:
     """A snapshot of a foreign object as a learner, or None if it is not this plugin's kind."""
+
+
+# The core alone implements the hooks below. Other libraries ask an estimator itself for these
+# things, which only the layers above it can make.
+
+
+@hookspec(firstresult=True)
+def combinator_notebook_view(estimator: Any) -> str | None:
+    """The HTML with which a notebook shows a fitted estimator."""
+
+
+@hookspec(firstresult=True)
+def combinator_pack(attributes: dict[str, Any]) -> dict[str, Any] | None:
+    """An estimator's attributes as the plain data that skops stores."""
+
+
+@hookspec(firstresult=True)
+def combinator_unpack(packed: dict[str, Any]) -> dict[str, Any] | None:
+    """The attributes that `combinator_pack` was given."""

@@ -47,6 +47,7 @@ class Registry:
         self.plugins: list[Plugin] = []
         self.failures: dict[str, str] = {}
         self._manager = _new_manager()
+        self.hook = self._manager.hook
         self._hookless: list[tuple[Plugin, object]] = []
         for entry in sorted(entry_points, key=lambda entry: (entry.name, entry.value)):
             package, version = (entry.dist.name, entry.dist.version) if entry.dist else ("?", "?")

@@ -11,6 +11,7 @@ from sklearn.dummy import DummyRegressor
 from sklearn.tree import DecisionTreeRegressor
 
 import combinator as cb
+from combinator.estimators.settings import deadline_of
 from combinator.execution import clock
 from tests.execution.members import Level, assert_same, mixed
 
@@ -82,7 +83,7 @@ def fit(learner, limit, structure=None, **settings):
 
 
 def test_the_items_of_a_map_share_the_time_and_pass_on_what_they_leave():
-    context = cb.Context(deadline=cb.Regressor(time_limit=12).deadline())
+    context = cb.Context(deadline=deadline_of(cb.Regressor(time_limit=12)))
 
     def work(seconds):
         left = context.seconds_left

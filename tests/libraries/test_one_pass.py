@@ -126,7 +126,9 @@ def test_nested_sums_of_values_walk_their_trees_once(mixed, monkeypatch):
     }
     model = cb.Regressor(cb.Stack(members, combiner="mean"), random_state=0).fit(X, y)
     X = with_a_new_town(X)
-    assert_allclose(model.predict(X), member_by_member(model.model_, model._read(X)), atol=1e-5)
+    assert_allclose(
+        model.predict(X), member_by_member(model.model_, model.read_rows(X)[0]), atol=1e-5
+    )
     assert walks(monkeypatch, model, X) == 1
 
 
@@ -137,7 +139,7 @@ def test_members_with_a_link_walk_their_own_trees(mixed, monkeypatch):
     model = cb.Classifier(cb.Stack(members, combiner="mean"), random_state=0)
     model.fit(X, np.digitize(y, [4, 7]))
     X = with_a_new_town(X)
-    truth = member_by_member(model.model_, model._read(X))
+    truth = member_by_member(model.model_, model.read_rows(X)[0])
     assert_allclose(model.predict_proba(X), truth, atol=1e-6)
     assert walks(monkeypatch, model, X) == 3
 
@@ -164,7 +166,7 @@ def test_few_rows_are_read_as_many_are(frame, monkeypatch):
 
     def outcome(model, table):
         try:
-            return model._read(table).values.tobytes()
+            return model.read_rows(table)[0].values.tobytes()
         except cb.DataError as error:
             return str(error)
 

@@ -61,7 +61,7 @@ def test_a_target_from_the_same_library(convert):
 def test_arrows_types_within_pandas(cells, kind, wanted):
     table = pd.DataFrame({"x": pd.arrays.ArrowExtensionArray(pa.array(cells * 20, kind)), "n": 1})
     weight = np.r_[np.ones(59), 0]
-    data, schema = read_training(table, np.arange(60), Values(), weight)
+    data, schema, *_ = read_training(table, np.arange(60), Values(), weight)
     assert_array_equal(data.x.values[:3, 0], wanted)
     assert len(data.x.take(np.array([2, 0])).frame()) == 2
     for new in table, table[:3], table[["n", "x"]][:3]:
