@@ -80,9 +80,9 @@ def held_out_log_density(held_out: HeldOut) -> Floats:
     """(members,) up to a constant; for values, Gaussian with each member's own variance."""
     errors = _errors(held_out)
     means, n_rows = held_out.fair_means(errors), len(held_out.data) / design_effect(held_out)
-    if held_out.data.n_classes:
-        return -n_rows * means
-    return np.asarray(-n_rows / 2 * np.log(np.maximum(means, np.finfo(float).tiny)))
+    if held_out.data.target.is_number:
+        return np.asarray(-n_rows / 2 * np.log(np.maximum(means, np.finfo(float).tiny)))
+    return -n_rows * means
 
 
 def design_effect(outputs: HeldOut) -> float:

@@ -51,7 +51,7 @@ class Bmc(Combiner):
         size, n_rows = len(held_out.names), len(held_out.data)
         if size == 1:
             return Weighted([1.0])
-        likelihood = _of_classes(held_out) if held_out.data.n_classes else _of_values(held_out)
+        likelihood = (_of_values if held_out.data.target.is_number else _of_classes)(held_out)
         weights = np.tile((n_rows * likelihood.peak + 1 / size) / (n_rows + 1), (CHAINS, 1))
         logs, total, rng = likelihood.log(weights), np.zeros(size), context.rng()
         for sweep in range(self.sweeps):

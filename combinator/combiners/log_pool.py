@@ -54,7 +54,7 @@ class LogPool(Combiner):
         logs = _logs(held_out, floor)
         logs -= logs[:, y, np.arange(len(y))][:, None]
         weights = _Objective(logs, held_out.data.unit_weight).minimise()
-        if len(np.unique(y)) < held_out.data.n_classes:
+        if held_out.data.target.taught(y) is not None:
             # Sharpening would rule out a class only because none of its rows was held out.
             weights = weights / max(1.0, weights.sum())
         return at_base_rate(Pooled(weights, floor), held_out)

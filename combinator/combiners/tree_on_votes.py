@@ -56,7 +56,7 @@ class TreeOnVotes(Combiner):
             return total
 
         # For classes, a small penalty keeps a pure leaf from claiming certainty.
-        l2 = 1.0 if data.n_classes else 0.0
+        l2 = 0.0 if data.target.is_number else 1.0
         trees = [learner("tree", max_leaves=size, min_leaf=5, l2=l2) for size in LEAF_COUNTS]
         best = trees[first_least([held_out_error(tree) for tree in trees])]
         return VoteTree(seen, context.child("tree").fit(best, data))
