@@ -80,9 +80,7 @@ class BoostingModel(Model, Exports):
         holed = np.where(np.indices(cells.shape).sum(axis=0) % 3, cells, np.nan)
         rows = Features(Table(x.columns, np.vstack([cells, holed])))
         original = attrs.evolve(self, trees=None)  # so that this model holds no loaded booster
-        theirs, ours = original.predict_native(rows), self.trees.predict(rows)
-        if self.trees.link == "logistic":
-            ours = ours[:, 1]
+        theirs, ours = original.predict_native(rows), self._output(rows)
         # Rates and probabilities must agree even where they are tiny.
         floor = np.abs(theirs).max() / 10 if self.trees.link == "identity" else 1e-9
         agree = ours.size == theirs.size and np.allclose(
@@ -91,23 +89,30 @@ class BoostingModel(Model, Exports):
         return self if agree else original
 
     def predict(self, x: Features) -> Floats:
-        if not len(x):
-            return np.zeros((0, self.n_classes) if self.n_classes else 0)
-        if self.trees is None:
-            output = np.asarray(self.predict_native(x), dtype=np.float64)
-        else:
-            output = self.trees.predict(x)
-            if len(self.classes) == self.n_classes > 0:
-                return output
-            if self.trees.link == "logistic":
-                output = output[:, 1]
-        if not self.n_classes:
-            return self.centre + self.scale * output.reshape(len(x))
+        if self.n_classes:
+            return self._probabilities(x) if len(x) else np.zeros((0, self.n_classes))
+        return self.centre + self.scale * self._output(x).reshape(len(x)) if len(x) else np.zeros(0)
+
+    def _probabilities(self, x: Features) -> Floats:
+        if self.trees is not None and not self._lacks_a_class:
+            return self.trees.predict(x)
+        output = self._output(x)
         if output.ndim == 1:
             output = np.column_stack([1 - output, output])
         probabilities = np.zeros((len(x), self.n_classes))
         probabilities[:, self.classes] = output / output.sum(axis=1, keepdims=True)
         return probabilities
+
+    def _output(self, x: Features) -> Floats:
+        """What `predict_native` gives, from the copy of the trees if there is one."""
+        if self.trees is None:
+            return np.asarray(self.predict_native(x), dtype=np.float64)
+        output = self.trees.predict(x)
+        return output[:, 1] if self.trees.link == "logistic" else output
+
+    @property
+    def _lacks_a_class(self) -> bool:
+        return len(self.classes) < self.n_classes
 
     def export(self, x: Traced) -> Floats:
         if self.trees is None:
@@ -122,7 +127,7 @@ class BoostingModel(Model, Exports):
 
     def forest(self) -> Forest | None:
         trees = self.trees
-        if trees is None or len(self.classes) < self.n_classes:
+        if trees is None or self._lacks_a_class:
             return None
         if trees.link == "identity":
             return Forest.weighted_sum([trees], [self.scale], bias=self.centre)
