@@ -37,7 +37,7 @@ def _digest(table: Table) -> str:
         given = repr(frame.schema), [pd.util.hash_array(column.to_numpy()) for column in columns]
     beyond_matrix = {
         position: pd.util.hash_array(own.cells)
-        for position, own in table.given.items()
+        for position, own in table.originals.items()
         if own.column.pooled or (own.column.kind == "date" and own.column.zoned is not False)
     }
     parts = table.columns, table.matrix, table.lineage, type(frame), given, beyond_matrix

@@ -15,7 +15,7 @@ from combinator.cli.messages import say
 from combinator.cli.options import Roles
 from combinator.data.targets import Task
 from combinator.errors import DataError, warn
-from combinator.resampling.periods import spelt
+from combinator.resampling.periods import period_names
 
 MARK = "filled"
 
@@ -87,4 +87,4 @@ def _by_period(weights: pd.DataFrame | None) -> dict[str, Any] | None:
     if weights is None:
         return None
     known = weights.dropna()
-    return dict(zip(spelt(known.index), known.to_dict("records"), strict=True))
+    return dict(zip(period_names(known.index), known.to_dict("records"), strict=True))

@@ -10,7 +10,7 @@ from combinator.combiners.combining import combined, fit_combiner
 from combinator.contracts.combiner import Combination, Combiner, HeldOut, Weighted
 from combinator.contracts.context import Context
 from combinator.errors import DataError, FitError, SpecError
-from combinator.resampling.periods import spelt
+from combinator.resampling.periods import period_names
 
 # A row that is discounted below this is forgotten, before its squares leave the floats.
 LEAST_DISCOUNT = 1e-100
@@ -51,7 +51,7 @@ class RealTime:
                 combination = fit_combiner(self.combiner, _among(past, heard), context)
                 forecasts[rows] = combined(combination, _among(now, heard))
             except (DataError, FitError) as error:
-                name = spelt(data.periods)[period]
+                name = period_names(data.periods)[period]
                 error.prepend(f"in the period {name}, with {len(past.data):,} row(s) known, ")
                 raise
             if (own := getattr(combination, "weights", None)) is not None:

@@ -6,7 +6,7 @@ import pandas as pd
 
 from combinator.data.column import Column
 from combinator.data.features import Features, Table
-from combinator.data.schema import measured
+from combinator.data.schema import measured_columns
 
 
 @attrs.frozen(eq=False)
@@ -29,7 +29,7 @@ class AllLevels:
                 Column(n, "category", own) for n, own in zip(names, levels, strict=True)
             )
             coded = Features(cls(positions, columns)._table(x)).select(positions)
-            pairs = zip(measured(coded), coded.each_column(), strict=True)
+            pairs = zip(measured_columns(coded), coded.each_column(), strict=True)
             return cls(positions, tuple(c.without_private_text(v, pooled=True) for c, v in pairs))
 
         return x.prepared("all levels", learn)
@@ -44,4 +44,4 @@ class AllLevels:
             known = [*(column.codes.get(text, np.nan) for text in texts), np.nan]
             columns[position], matrix[:, position] = column, np.array(known)[codes]
         lineage = x.table.lineage.then(self)
-        return Table(tuple(columns), matrix, x.table.frame, lineage, given=x.table.given)
+        return Table(tuple(columns), matrix, x.table.frame, lineage, originals=x.table.originals)

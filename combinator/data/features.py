@@ -13,8 +13,8 @@ from combinator.arrays import Array, Floats, Ints, columns_of, read_only
 from combinator.data import sparse_cells
 from combinator.data.column import Column, Level, encoding, text_of
 from combinator.data.dictionaries import Lists
-from combinator.data.given import Given
 from combinator.data.lineage import HAND_MADE, Encoding, Lineage, Selection
+from combinator.data.original_cells import OriginalCells
 from combinator.data.private_text import LevelHash
 from combinator.data.sparse_cells import Sparse
 from combinator.errors import SpecError, suggest
@@ -31,7 +31,7 @@ class Table:
     cells : (rows, columns), C-ordered or sparse rows; NaN where missing, codes for categories.
     frame : the user's own frame with the same rows and columns, if there was one.
     lineage : how it was made from the user's table.
-    given : by position, the user's own cells of the columns that hold levels, text or dates.
+    originals : by position, the user's own cells of the columns that hold levels, text or dates.
     origin : each row's position in the user's table, or None if it is the same here.
     """
 
@@ -41,7 +41,7 @@ class Table:
         matrix: Floats | Sparse,
         frame: Any = None,
         lineage: Lineage = HAND_MADE,
-        given: Mapping[int, Given] | None = None,
+        originals: Mapping[int, OriginalCells] | None = None,
         origin: Ints | None = None,
     ) -> None:
         self.columns = columns
@@ -51,12 +51,19 @@ class Table:
             self.cells = read_only(np.ascontiguousarray(matrix, dtype=np.float64))
         self.n_rows: int = self.cells.shape[0]
         self.frame, self.lineage = frame, lineage
-        self.given, self.origin = given or {}, origin
+        self.originals, self.origin = originals or {}, origin
         self.prepared: dict[Hashable, Any] = {}
         self._lock = threading.RLock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Table, (self.columns, self.cells, self.frame, self.lineage, self.given, self.origin)
+        return Table, (
+            self.columns,
+            self.cells,
+            self.frame,
+            self.lineage,
+            self.originals,
+            self.origin,
+        )
 
     @property
     def matrix(self) -> Floats:
@@ -150,9 +157,9 @@ class Features:
 
         Pooled levels and those never seen are there too. Equal levels have equal text.
         """
-        column, given = self.columns[position], self._given_cells(position)
-        if given is not None and given.dtype == object:
-            return given
+        column, cells = self.columns[position], self._original_cells(position)
+        if cells is not None and cells.dtype == object:
+            return cells
         if column.kind not in ("category", "empty"):
             raise SpecError(f'column "{column.name}" holds {column.kind}s, so it has no text.')
         texts = np.array([*map(text_of, column.levels), None], dtype=object)
@@ -168,20 +175,20 @@ class Features:
 
         Text with an offset, such as +02:00, goes by its own clock if the fit had no named zone.
         """
-        column, given = self.columns[position], self._given_cells(position)
+        column, cells = self.columns[position], self._original_cells(position)
         if column.kind not in ("date", "empty") or column.pooled:
             raise SpecError(f'column "{column.name}" holds no dates.')
         days = self.values[:, position]
-        return days if given is None else np.where(np.isnan(given + days), days, given)
+        return days if cells is None else np.where(np.isnan(cells + days), days, cells)
 
-    def _given_cells(self, position: int) -> Array | None:
-        if (given := self.table.given.get(position % len(self.columns))) is None:
+    def _original_cells(self, position: int) -> Array | None:
+        if (own := self.table.originals.get(position % len(self.columns))) is None:
             return None
-        return read_only(given.cells if self.rows is None else given.cells[self.rows])
+        return read_only(own.cells if self.rows is None else own.cells[self.rows])
 
-    def given(self, start: int = 0) -> dict[int, Given]:
+    def given(self, start: int = 0) -> dict[int, OriginalCells]:
         """What a new table of these rows keeps of the user's cells, from its column `start` on."""
-        return {start + p: given.take(self.rows) for p, given in self.table.given.items()}
+        return {start + p: own.take(self.rows) for p, own in self.table.originals.items()}
 
     def take(self, rows: Ints) -> "Features":
         return Features(self.table, rows if self.rows is None else self.rows[rows])
@@ -225,13 +232,13 @@ class Features:
             table, picked = self.table, list(positions)
             frame = None if table.frame is None else _cut(table.frame, slice(None), picked)
             columns = tuple(table.columns[position] for position in picked)
-            given = _given_at(table, picked)
+            originals = _originals_at(table, picked)
             return Table(
                 columns,
                 table.cells[:, picked],
                 frame,
                 table.lineage.then(step),
-                given,
+                originals,
                 table.origin,
             )
 
@@ -253,16 +260,16 @@ class Features:
         """
         if columns is None:
             frame = self.frame() if self.has_frame else None
-            return Features(Table(self.columns, values, frame, given=self.given()))
+            return Features(Table(self.columns, values, frame, originals=self.given()))
         kept = [old.name == new.name for old, new in zip(self.columns, columns, strict=False)]
-        given = {p: cells for p, cells in self.given().items() if p < len(kept) and kept[p]}
-        return Features(Table(tuple(columns), values, given=given))
+        originals = {p: cells for p, cells in self.given().items() if p < len(kept) and kept[p]}
+        return Features(Table(tuple(columns), values, originals=originals))
 
     def beside(self, other: "Features") -> "Features":
         """These columns, then those of `other`."""
         matrix = np.hstack([self.values, other.values])
-        given = self.given() | other.given(len(self.columns))
-        return Features(Table(self.columns + other.columns, matrix, given=given))
+        originals = self.given() | other.given(len(self.columns))
+        return Features(Table(self.columns + other.columns, matrix, originals=originals))
 
     @property
     def has_frame(self) -> bool:
@@ -292,9 +299,9 @@ def _cut(frame: Any, rows: Ints | slice, columns: list[int] | slice) -> Any:
     return getattr(frame, "iloc", frame)[rows, columns]
 
 
-def _given_at(table: Table, sources: Sequence[int | None]) -> dict[int, Given]:
+def _originals_at(table: Table, sources: Sequence[int | None]) -> dict[int, OriginalCells]:
     places = (-1 if source is None else source % len(table.columns) for source in sources)
-    return {new: table.given[old] for new, old in enumerate(places) if old in table.given}
+    return {new: table.originals[old] for new, old in enumerate(places) if old in table.originals}
 
 
 def _encode(table: Table, missing: bool, categories: bool) -> Table | None:
@@ -323,6 +330,8 @@ def _encode(table: Table, missing: bool, categories: bool) -> Table | None:
     for cells, column in zip(encoded, derived, strict=True):
         cells[:] = column.compute(by_column[column.source])
     described = tuple(column.describe(columns[column.source]) for column in derived)
-    given = _given_at(table, [c.source if c.rule in ("copy", "fill") else None for c in derived])
+    originals = _originals_at(
+        table, [c.source if c.rule in ("copy", "fill") else None for c in derived]
+    )
     lineage = table.lineage.then(Encoding(missing, categories))
-    return Table(described, encoded.T, None, lineage, given, table.origin)
+    return Table(described, encoded.T, None, lineage, originals, table.origin)

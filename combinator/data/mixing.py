@@ -17,21 +17,21 @@ def mixed(x: Features, rows: Ints, other: Features, other_rows: Ints, from_x: Ma
     """
     from_x = np.broadcast_to(from_x, (len(rows), len(x.columns)))
     cells = np.where(from_x, x.take(rows).values, other.take(other_rows).values)
-    given, others = x.given(), other.given()
-    for position, own in given.items():
+    originals, others = x.given(), other.given()
+    for position, own in originals.items():
         pair = own.cells[rows], others[position].cells[other_rows]
-        given[position] = own.holding(np.where(from_x[:, position], *pair))
+        originals[position] = own.with_cells(np.where(from_x[:, position], *pair))
     frame = _mixed_frame(x, rows, other, other_rows, from_x) if x.has_frame else None
-    return Features(Table(x.columns, cells, frame, x.table.lineage, given))
+    return Features(Table(x.columns, cells, frame, x.table.lineage, originals))
 
 
 def differing(x: Features, other: Features) -> Mask:
     """(rows of x, rows of other, columns): where two rows are not alike."""
     own, others = x.values[:, None], other.values[None]
     differs: Mask = (own != others) & ~(np.isnan(own) & np.isnan(others))
-    given = other.given()
+    originals = other.given()
     for position, column in x.given().items():
-        codes = pd.factorize(np.concatenate([column.cells, given[position].cells]))[0]
+        codes = pd.factorize(np.concatenate([column.cells, originals[position].cells]))[0]
         differs[:, :, position] |= codes[: len(x), None] != codes[len(x) :]
     return differs
 

@@ -21,7 +21,7 @@ from combinator.errors import (
 MOST_NAMED = 5
 
 
-class Watch:
+class NewRowCheck:
     """Compares new rows with what the columns held at fit."""
 
     def __init__(self, columns: tuple[Column, ...], read_as_text: tuple[int, ...] = ()) -> None:

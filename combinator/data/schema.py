@@ -20,9 +20,9 @@ from combinator.data.cells import (
 from combinator.data.column import Column
 from combinator.data.dictionaries import Lists
 from combinator.data.features import Features, Table
-from combinator.data.given import Given, holds_more
 from combinator.data.lineage import HAND_MADE, Lineage
-from combinator.data.new_rows import Watch
+from combinator.data.new_rows import NewRowCheck
+from combinator.data.original_cells import OriginalCells, loses_detail
 from combinator.data.ranges import reach_of, resumes, without_wild
 from combinator.data.source import Source
 from combinator.data.sparse_cells import Sparse, as_dense, dense_columns, filled
@@ -56,15 +56,15 @@ class Schema:
         return all(column.kind == "number" and not column.order for column in self.columns)
 
     @cached_property
-    def _holding_more(self) -> list[int]:
-        return [position for position, column in enumerate(self.columns) if holds_more(column)]
+    def _losing_detail(self) -> list[int]:
+        return [position for position, column in enumerate(self.columns) if loses_detail(column)]
 
-    def given(self, source: Source) -> dict[int, Given]:
-        return {p: Given(self.columns[p], source, p) for p in self._holding_more}
+    def originals(self, source: Source) -> dict[int, OriginalCells]:
+        return {p: OriginalCells(self.columns[p], source, p) for p in self._losing_detail}
 
     @cached_property
-    def _watch(self) -> Watch:
-        return Watch(self.columns, self.read_as_text)
+    def _new_row_check(self) -> NewRowCheck:
+        return NewRowCheck(self.columns, self.read_as_text)
 
     def matches_by_name(self, source: Source) -> bool:
         """Keys often come sorted, so those that number an array's columns are taken as names."""
@@ -102,23 +102,25 @@ class Schema:
             matrix = _read_cell_by_cell(self.columns, source)
         else:
             matrix = _read_columns(self.columns, source, None)
-        if warns and self._watch.dated:
-            self._watch.warn_of_zones(source, matrix)
-        if not self._watch.is_ordinary(matrix):
+        if warns and self._new_row_check.dated:
+            self._new_row_check.warn_of_zones(source, matrix)
+        if not self._new_row_check.is_ordinary(matrix):
             _refuse_infinity(self.columns, matrix, None)
             if warns:
-                self._watch.warn(source, matrix, expects_gaps=expects_gaps)
+                self._new_row_check.warn(source, matrix, expects_gaps=expects_gaps)
         frame = source.frame if self.named else None
-        return Features(Table(self.columns, matrix, frame, HAND_MADE, given=self.given(source)))
+        return Features(
+            Table(self.columns, matrix, frame, HAND_MADE, originals=self.originals(source))
+        )
 
     def _read_sparse(self, source: Source, warns: bool, expects_gaps: bool) -> Features:
         cells = source.array
-        if odd := self._watch.odd_columns(cells):
+        if odd := self._new_row_check.odd_columns(cells):
             columns = tuple(self.columns[position] for position in odd)
             matrix = as_dense(cells[:, odd])
             _refuse_infinity(columns, matrix, None)
             if warns:
-                Watch(columns).warn(Source(matrix), matrix, expects_gaps=expects_gaps)
+                NewRowCheck(columns).warn(Source(matrix), matrix, expects_gaps=expects_gaps)
         return Features(Table(self.columns, cells))
 
     def _positions_in(self, source: Source) -> list[int]:
@@ -175,7 +177,7 @@ def read_training_table(
     columns = tuple(_measure(*each, time) for each in zip(columns, columns_of(matrix), strict=True))
     schema = Schema(columns, named=source.names is not None)
     return schema, Features(
-        Table(columns, matrix, source.frame, Lineage(schema), schema.given(source), kept)
+        Table(columns, matrix, source.frame, Lineage(schema), schema.originals(source), kept)
     )
 
 
@@ -186,7 +188,7 @@ def lineage_of(x: Features) -> Lineage:
     return x.table.once("lineage", lambda: Lineage(Schema(x.columns, named=True)))
 
 
-def measured(x: Features) -> tuple[Column, ...]:
+def measured_columns(x: Features) -> tuple[Column, ...]:
     """The columns, with the fills and ranges that these rows give them."""
     return tuple(map(_measure, x.columns, x.each_column()))
 

@@ -57,7 +57,7 @@ def with_bounds(result: Result, training: Training, context: Context) -> Result:
     return attrs.evolve(result, amount_spread=spread)
 
 
-def holding(predictions: Floats, quantiles: Floats, levels: Floats) -> Floats:
+def widened_to(predictions: Floats, quantiles: Floats, levels: Floats) -> Floats:
     """The outer quantiles, moved as far as the prediction if it lies beyond them.
 
     Where nearly every target is 0, so is an upper quantile, but the mean is a little more.

@@ -17,7 +17,7 @@ from combinator.data.targets import Task
 from combinator.data.training import Training
 from combinator.errors import SpecError, located
 from combinator.estimators.base import Estimator
-from combinator.estimators.bounds import holding, with_bounds
+from combinator.estimators.bounds import widened_to, with_bounds
 from combinator.estimators.result import Result
 
 Probability = Annotated[float, Bounds(0, 1, "both")]
@@ -240,5 +240,5 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
             else:
                 bounds = amounts_of(self._complete(of_model(model, x)), exposure)
             if result.is_piled:
-                bounds = holding(amounts_of(result.fitted.predict(x), exposure), bounds, levels)
+                bounds = widened_to(amounts_of(result.fitted.predict(x), exposure), bounds, levels)
         return within(bounds, result.target_range)

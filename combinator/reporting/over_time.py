@@ -7,7 +7,7 @@ from combinator.evaluation.combine import Combined
 from combinator.evaluation.judged_forecasts import judged_forecasts
 from combinator.reporting import drawing
 from combinator.reporting.charts import Chart
-from combinator.resampling.periods import spelt
+from combinator.resampling.periods import period_names
 
 
 def weights(model: Estimator | Combined) -> Chart | None:
@@ -21,7 +21,7 @@ def weights(model: Estimator | Combined) -> Chart | None:
     return Chart(
         "Weights over time",
         "Each band is a forecaster's weight, learnt from the outcomes known by then.",
-        lambda ax: drawing.bands(ax, spelt(table.index), bands),
+        lambda ax: drawing.bands(ax, period_names(table.index), bands),
     )
 
 
@@ -32,7 +32,7 @@ def cumulative_loss(model: Estimator | Combined) -> Chart | None:
     record = model.estimator.model_.held_out
     if np.isnan(record.ensemble).all():
         return None
-    judged, periods = judged_forecasts(model), spelt(history.periods)
+    judged, periods = judged_forecasts(model), period_names(history.periods)
     excess = judged.errors("ensemble", record.loss) - judged.errors("(mean)", record.loss)
     assert history.time is not None
     weighted = (excess * record.weight)[judged.rows] / record.weight[judged.rows].mean()

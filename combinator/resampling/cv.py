@@ -15,9 +15,14 @@ from combinator.contracts.fields import Bounds, Count, conform
 from combinator.contracts.recipe import Recipe
 from combinator.data.dataset import Data
 from combinator.errors import DataError, SpecError, brief, located, suggest
-from combinator.resampling.given import check_given, check_range, index_pairs, pairs_within
 from combinator.resampling.periods import as_period, check_past, first_from
 from combinator.resampling.splits import forward_splits, hold_out_split, inner_splits
+from combinator.resampling.user_splits import (
+    check_range,
+    check_user_splits,
+    index_pairs,
+    pairs_within,
+)
 from combinator.specs.building import build, split_table
 from combinator.specs.paths import nested_parameters
 
@@ -145,7 +150,7 @@ class Pairs(Folds):
 
     def make(self, data: Data, context: Context) -> Sequence[Split]:
         check_range(self.pairs, data.n_given)
-        return check_given(pairs_within(self.pairs, data), data)
+        return check_user_splits(pairs_within(self.pairs, data), data)
 
 
 @attrs.frozen
@@ -171,7 +176,7 @@ class Splitter(Folds):
             pairs = [Split(origins[train], origins[test]) for train, test in made]
         except (ValueError, TypeError, AttributeError, IndexError) as error:
             raise SpecError(f"{self.splitter!r} cannot split these rows: {error}", "cv") from error
-        return check_given(pairs_within(pairs, data.replace(origin=shared)), data)
+        return check_user_splits(pairs_within(pairs, data.replace(origin=shared)), data)
 
 
 _KINDS: dict[str, type[Folds]] = {str(c.kind): c for c in (KFolds, TimeFolds, Pairs, Splitter)}
@@ -257,7 +262,7 @@ def splits_with_gap(folds: Folds, data: Data, gap: int, context: Context) -> Seq
     if time is not None and gap > data.gap and isinstance(folds, Pairs | Splitter):
         made = folds.splits(data, context)
         cut = (Split(train[time[train] + gap < time[test].min()], test) for train, test in made)
-        return check_given([split for split in cut if len(split.train)], data)
+        return check_user_splits([split for split in cut if len(split.train)], data)
     return folds.splits(data.replace(gap=gap), context)
 
 

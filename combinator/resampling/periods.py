@@ -37,19 +37,19 @@ def first_from(start: str | float, periods: "pd.Index[Any] | None") -> int:
 def check_past(first: int, gap: int, periods: "pd.Index[Any] | None") -> None:
     if first > gap:
         return
-    names = None if periods is None else spelt(periods[gap + 1 :])
+    names = None if periods is None else period_names(periods[gap + 1 :])
     earliest = gap + 1 if names is None else next(iter(names), None)
     advice = "Give more periods." if earliest is None else f"Start at {earliest} or later."
     raise SpecError(f"no outcome is known by then, so there is nothing to learn from. {advice}")
 
 
-def spelt(periods: "pd.Index[Any]") -> list[str]:
+def period_names(periods: "pd.Index[Any]") -> list[str]:
     """As text, with no time of day if all are at midnight."""
     return list(periods.astype(str))
 
 
 def _span(periods: "pd.Index[Any]") -> str:
-    return "from {} to {}".format(*spelt(periods[[0, -1]]))
+    return "from {} to {}".format(*period_names(periods[[0, -1]]))
 
 
 def _comparable(periods: "pd.Index[Any]") -> "pd.Index[Any]":
@@ -58,7 +58,7 @@ def _comparable(periods: "pd.Index[Any]") -> "pd.Index[Any]":
 
 def _like(start: str | float, periods: "pd.Index[Any]") -> Any:
     if isinstance(periods, pd.CategoricalIndex):
-        return periods.categories[spelt(periods.categories).index(str(start))]
+        return periods.categories[period_names(periods.categories).index(str(start))]
     if pd.api.types.is_numeric_dtype(periods):
         return pd.to_numeric(start)
     if isinstance(periods, pd.PeriodIndex):

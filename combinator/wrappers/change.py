@@ -12,7 +12,7 @@ from combinator.contracts.exporting import Traced
 from combinator.data.column import Column
 from combinator.data.dataset import Data
 from combinator.data.features import Features, Table
-from combinator.data.schema import measured
+from combinator.data.schema import measured_columns
 from combinator.errors import DataError, FitError, Place, SpecError
 from combinator.stateful import Stateful
 
@@ -91,7 +91,7 @@ class NewColumns:
     def at_fit(cls, change: Changing, x: Features, made: Any) -> Features:
         """`made` is what the change gave for `x`. The result's lineage ends with the new step."""
         new = as_features(made, x)
-        return cls(change, measured(new))._labelled(new, x)
+        return cls(change, measured_columns(new))._labelled(new, x)
 
     def features(self, x: Features) -> Features:
         new = as_features(self.change.features(x), x)

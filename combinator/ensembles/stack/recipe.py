@@ -37,7 +37,7 @@ from combinator.errors import DataError, located, warn
 from combinator.losses.choosing import as_loss, loss_for
 from combinator.members.guards import as_members, check, check_rules
 from combinator.resampling.cv import as_cv, folds_of, most_splits
-from combinator.resampling.fewer import at_most
+from combinator.resampling.fewer_folds import fewer_folds
 from combinator.specs.building import kind_of, resolve
 from combinator.stateful import State
 
@@ -190,7 +190,7 @@ class Stack(Learner, CountsFits, WrapsMembers):
         holding = Holding(data, self.cv, splits, combiner.traits.non_negative)
         wanted = holding.is_held.sum()
         if splits and self.most_held_out and self.cv == "auto":
-            fewer = at_most(self.most_held_out, splits, data, context.child("folds"))
+            fewer = fewer_folds(self.most_held_out, splits, data, context.child("folds"))
             holding = attrs.evolve(holding, splits=fewer)
         collected = collect(members, holding, context)
         own = context.child("combiner")

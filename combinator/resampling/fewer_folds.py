@@ -13,7 +13,9 @@ from combinator.resampling.splits import hold_out_split
 FEWEST_UNITS = 20
 
 
-def at_most(rows: int, splits: Sequence[Split], data: Data, context: Context) -> Sequence[Split]:
+def fewer_folds(
+    rows: int, splits: Sequence[Split], data: Data, context: Context
+) -> Sequence[Split]:
     """The last folds that hold out no more than so many rows, or else one set of about so many.
 
     The limit gives way where it would leave too few groups or periods.

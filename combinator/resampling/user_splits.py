@@ -56,7 +56,7 @@ def pairs_within(pairs: Sequence[Split], data: Data) -> list[Split]:
     return [split for split in within if len(split.train) and len(split.test)]
 
 
-def check_given(splits: list[Split], data: Data) -> list[Split]:
+def check_user_splits(splits: list[Split], data: Data) -> list[Split]:
     if not splits:
         raise SpecError("no pair has both training rows and held-out rows here.", "cv")
     for number, (train, test) in enumerate(splits):

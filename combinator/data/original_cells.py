@@ -17,7 +17,7 @@ class _Read(NamedTuple):
 
 
 @attrs.frozen(eq=False, slots=False)
-class Given:
+class OriginalCells:
     """The column at `position` of the user's table. Nothing is read until `cells` is asked for.
 
     rows : positions in the user's table, or None for all of them.
@@ -28,7 +28,7 @@ class Given:
     source: Source
     position: int
     rows: Ints | None = None
-    whole: "Given | _Read | None" = None
+    whole: "OriginalCells | _Read | None" = None
 
     @cached_property
     def cells(self) -> Array:
@@ -38,17 +38,17 @@ class Given:
         read = read_local_days if self.column.kind == "date" else read_text
         return read(self.column, self.source.column(self.position))
 
-    def take(self, rows: Ints | None) -> "Given":
+    def take(self, rows: Ints | None) -> "OriginalCells":
         if rows is None:
             return self
         rows = rows if self.rows is None else self.rows[rows]
         return attrs.evolve(self, rows=rows, whole=self.whole or self)
 
-    def holding(self, cells: Array) -> "Given":
+    def with_cells(self, cells: Array) -> "OriginalCells":
         """The same column with other cells, which are already read."""
         return attrs.evolve(self, rows=np.arange(len(cells)), whole=_Read(cells))
 
 
-def holds_more(column: Column) -> bool:
+def loses_detail(column: Column) -> bool:
     """Whether the user's cells may say more than the column's floats."""
     return column.kind in ("category", "date") or column.pooled
