@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from combinator.cli import output
 from combinator.contracts.fields import describe
 from combinator.contracts.recipe import Recipe
+from combinator.data.targets import Target
 from combinator.errors import SpecError, suggest
 from combinator.registry.plugins import HOOKS, Plugin, Registry, installed
 from combinator.specs.building import kind_of
@@ -19,7 +20,7 @@ WIDTH = 100
 def plugins(name: str | None) -> None:
     registry = installed()
     # Listing the names also finds the plugins that fail only then.
-    names = [known for role in HOOKS for known in registry.names(role)]
+    names = [known for role in (*HOOKS, Target) for known in registry.names(role)]
     working = [plugin for plugin in registry.plugins if str(plugin) not in registry.failures]
     if name is None:
         parts = [_overview(plugin, in_full=False) for plugin in working]
@@ -47,7 +48,7 @@ def _overview(plugin: Plugin, in_full: bool) -> Iterable[str]:
             families = Counter(name.partition(".")[0] for name in names if "." in name)
             names = [name for name in names if "." not in name]
             names += [f"{family}.* ({size})" for family, size in families.items()]
-        heading = f"  {HOOKS[role].removeprefix('combinator_')}: "
+        heading = f"  {HOOKS.get(role, 'targets').removeprefix('combinator_')}: "
         yield textwrap.fill(
             ", ".join(names), WIDTH, initial_indent=heading, subsequent_indent="    "
         )
@@ -55,13 +56,18 @@ def _overview(plugin: Plugin, in_full: bool) -> Iterable[str]:
         yield f"  exporters: {', '.join(sorted(plugin.exporters))}"
 
 
-def _details(name: str, role: type[Recipe], plugin: Plugin, registry: Registry) -> Iterator[str]:
+def _details(name: str, role: type, plugin: Plugin, registry: Registry) -> Iterator[str]:
     recipe = registry.find(name, (role,))
     source = f'the plugin "{plugin.name}" ({plugin.package} {plugin.version})'
     yield f"{name}: a {role.__name__.lower()} of {source}"
     summary, meanings = _read_docstring(recipe.__doc__ or "")
     if summary:
         yield f"\n{textwrap.indent(summary, '  ')}"
+    if role is Target:
+        yield f"\nFit it with --task {name}, or with {recipe.estimator.replace(':', '.')}."
+        yield f"Its loss is {recipe.loss}, and its combiner {recipe.combiner}."
+        yield f"Its metrics: {', '.join(recipe.metrics) or 'none'}."
+        return
     signature = recipe.signature()
     yield "\nParameters:" if signature else "\nIt has no parameters."
     for key, parameter in signature.items():

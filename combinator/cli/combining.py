@@ -14,7 +14,8 @@ from combinator.cli.forecasts import read_forecasts
 from combinator.cli.messages import say
 from combinator.cli.options import Roles
 from combinator.data.targets import Task
-from combinator.errors import DataError, warn
+from combinator.errors import DataError, SpecError, warn
+from combinator.registry.plugins import target_of
 from combinator.resampling.periods import period_names
 
 MARK = "filled"
@@ -24,7 +25,7 @@ def combine(
     forecasts: Path,
     roles: Roles,
     dialect: Dialect,
-    combiner: str,
+    combiner: str | None,
     task: Task,
     positive: str | None,
     start: str | None,
@@ -34,6 +35,12 @@ def combine(
     out: Path | None,
     as_json: bool,
 ) -> None:
+    kind = target_of(task)
+    if kind.n_columns != 1 or not (kind.is_number or kind.holds_labels):
+        raise SpecError(
+            f"this command reads forecasts of a number or a class. For {task}, use cb.combine.",
+            "--task",
+        )
     output.check_destination(out, forecasts)
     output.check_ending(out, ".csv", *output.TABLE_ENDINGS)
     table = read_table(forecasts, dialect)
@@ -42,8 +49,8 @@ def combine(
             f'{forecasts} has a column "{MARK}", as this command\'s output does. Its targets may '
             "be forecasts: use the original file, or rename the column."
         )
-    y = inputs.read_target(table, roles, task)
-    x = read_forecasts(table, roles, y, task, positive)
+    y = inputs.read_target(table, roles, kind).iloc[:, 0]
+    x = read_forecasts(table, roles, y, kind, positive)
     known, past = y.notna(), table.take(y.notna())
     with inputs.placed_in(past, roles):
         structure = inputs.read_structure(past, roles)
@@ -65,7 +72,7 @@ def combine(
     if out or not as_json:
         whole = pd.DataFrame({name: table.written(name) for name in table.names})
         numbers = filled.astype("string")
-        if task == "regression":
+        if kind.is_number:
             numbers = numbers.str.replace(".", dialect.decimal or ".")
         whole[y.name] = whole[y.name].mask(wanted, numbers)
         output.write(to_csv(whole.assign(**{MARK: wanted})), out)

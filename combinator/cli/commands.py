@@ -7,7 +7,7 @@ import click
 
 from combinator.cli import options
 from combinator.cli.messages import plain_messages
-from combinator.cli.options import INPUT, LEVEL, OUTPUT, TABLE, TASK
+from combinator.cli.options import INPUT, LEVEL, OUTPUT, TABLE
 
 
 class _Commands(click.Group):
@@ -106,7 +106,7 @@ def fit(**given: Any) -> None:
 def predict(**given: Any) -> None:
     """Predict each row of a table, as CSV.
 
-    After `prediction` come the classes' probabilities and sets, or the bounds and quantiles.
+    After `prediction` come its parts, such as the classes' probabilities, and what was asked for.
 
     \b
     Examples:
@@ -123,7 +123,7 @@ def predict(**given: Any) -> None:
 @click.argument("model", type=INPUT)
 @click.option("--out", type=OUTPUT, required=True, help="The HTML file to write.")
 @click.option("--data", type=TABLE, help="A table with the target, for a section on the columns.")
-@options.column("--target", "With --data, the target, if it is not named as at the fit.")
+@options.column("--target", "With --data, the target, if not named as at the fit.", multiple=True)
 @options.costs
 @options.positive
 @options.trust
@@ -198,8 +198,8 @@ def evaluate(**given: Any) -> None:
 @main.command()
 @click.argument("forecasts", type=TABLE)
 @options.roles
-@click.option("--combiner", metavar="NAME", default="simplex", show_default=True)
-@click.option("--task", type=TASK, default="regression", show_default=True)
+@click.option("--combiner", metavar="NAME", help="How to merge the forecasts.  [default: simplex]")
+@options.task("", default="regression", show_default=True)
 @click.option("--positive", metavar="CLASS", help="Of two classes, the one that numbers forecast.")
 @click.option("--start", metavar="PERIOD", help="Learn new weights in each period from this one.")
 @click.option("--window", type=int, metavar="N", help="With --start, the periods to learn from.")

@@ -11,6 +11,7 @@ import pandas as pd
 from combinator.arrays import Array, Floats
 from combinator.contracts.metric import Metric
 from combinator.data.class_codes import ClassCodes, chosen_positive
+from combinator.data.targets import EVERY_TASK
 from combinator.errors import SpecError, brief, suggest
 from combinator.estimators.base import Estimator
 from combinator.estimators.costs import Costs, read_costs
@@ -22,12 +23,9 @@ class MeanCost(Metric):
 
     matrix: Floats
 
-    tasks = ("classification",)
+    tasks = EVERY_TASK
     higher_is_better = False
-
-    @property
-    def judges_labels(self) -> bool:
-        return True
+    needs = "decision"
 
     def measure(self, y: Array, predictions: Floats, weight: Floats) -> float:
         return float(np.average(self._paid(y, predictions), weights=weight))
@@ -43,8 +41,8 @@ def set_costs(estimator: Estimator, given: Sequence[tuple[str, float]], classes:
     """They replace all costs of a spec or a saved model."""
     if not given:
         return
-    if estimator.task != "classification":
-        raise click.UsageError("--cost is for classes, and this target holds values.")
+    if not hasattr(estimator, "costs"):
+        raise click.UsageError(f"--cost is for classes, and not for {estimator.task}.")
     estimator.set_params(costs=read_costs(_costs(given, classes)))
 
 
@@ -52,8 +50,8 @@ def set_positive(estimator: Estimator, given: str | None, classes: Any) -> None:
     """It replaces that of a spec or a saved model."""
     if given is None:
         return
-    if estimator.task != "classification":
-        raise click.UsageError("--positive is for classes, and this target holds values.")
+    if not hasattr(estimator, "positive"):
+        raise click.UsageError(f"--positive is for classes, and not for {estimator.task}.")
     try:
         code = chosen_positive(given, classes)
     except SpecError as error:

@@ -21,7 +21,6 @@ from combinator.cli.data_files.written_table import WrittenTable
 from combinator.cli.messages import say
 from combinator.cli.options import Roles, Setup
 from combinator.contracts.abilities import HasSummary, ability
-from combinator.data.cells import Cells
 from combinator.data.roles import ARGUMENTS
 from combinator.estimators.base import Estimator
 from combinator.estimators.costs import cost_matrix
@@ -141,8 +140,9 @@ def _estimator(setup: Setup) -> Estimator:
         estimator = estimator_of(setup.task)(stack)
     else:
         raise click.UsageError(
-            "Without --spec, --task is required: --task regression for a number, or "
-            "--task classification for a class. It is never guessed from the target."
+            "Without --spec, --task is required: --task regression for a number, "
+            "--task classification for a class, or a kind that `combinator plugins` lists. It is "
+            "never guessed from the target."
         )
     return estimator.set_params(
         random_state=_first_given(setup.seed, estimator.random_state, 0),
@@ -154,8 +154,10 @@ def _estimator(setup: Setup) -> Estimator:
     )
 
 
-def _classes(estimator: Estimator, x: pd.DataFrame, y: Cells) -> Array:
+def _classes(estimator: Estimator, x: pd.DataFrame, y: Any) -> Array:
     """As the fit will read them: sorted, and from the rows whose weight is not zero."""
+    if not estimator.target_kind().holds_labels or y.ndim > 1:
+        return np.empty(0)
     weight = x.get((estimator.roles or {}).get("weight"))
     counted = y if weight is None or not weight.any() else y[weight != 0]
     return np.unique(counted.unique())
@@ -167,12 +169,13 @@ def _first_given(*values: object) -> object:
 
 def _training(
     table: WrittenTable, roles: Roles, estimator: Estimator
-) -> tuple[WrittenTable, Roles, pd.DataFrame, Cells]:
+) -> tuple[WrittenTable, Roles, pd.DataFrame, Any]:
     """The rows that have a target, every role, `X` and `y`. The estimator is told the roles."""
     roles = inputs.with_spec_roles(table, roles, estimator.roles or {})
-    if roles.exposure and estimator.task != "regression":
-        raise click.UsageError("An exposure is for counts and amounts, not classes.")
-    table, y = inputs.rows_with_target(table, roles, estimator.task)
+    kind = estimator.target_kind()
+    if roles.exposure and not kind.is_number:
+        raise click.UsageError(f"An exposure is for counts and amounts, not for {kind.task}.")
+    table, y = inputs.rows_with_target(table, roles, kind)
     x = inputs.read_features(table, roles)
     names = inputs.role_columns(table, roles)
     learnt = {names[role] for role in ("time", "groups") if role in names and roles.time}

@@ -8,7 +8,7 @@ from combinator.cli.data_files.columns import read_levels
 from combinator.cli.data_files.written_table import WrittenTable
 from combinator.cli.options import Roles
 from combinator.data.cells import Cells
-from combinator.data.targets import Task
+from combinator.data.targets import Target
 from combinator.errors import DataError, suggest, warn
 
 # A column that errs by this many standard deviations of the target may be a year or an identifier.
@@ -19,11 +19,11 @@ OTHERWISE = "If it is no forecast, give --time or --drop."
 
 
 def read_forecasts(
-    table: WrittenTable, roles: Roles, y: Cells, task: Task, positive: str | None
+    table: WrittenTable, roles: Roles, y: Cells, kind: Target, positive: str | None
 ) -> pd.DataFrame:
     x = inputs.read_features(table, roles)
     labels = {str(label): label for label in sorted(y.dropna().unique())}
-    if positive is not None and not (task == "classification" and len(labels) == 2):
+    if positive is not None and not (kind.holds_labels and len(labels) == 2):
         raise DataError("--positive is for --task classification with two classes.")
     if positive is not None and positive not in labels:
         raise DataError(f'--positive: "{positive}" is no class. {suggest(positive, labels)}')
@@ -32,7 +32,7 @@ def read_forecasts(
         if x[name][y.notna()].isna().all():
             warn(f'{table.path}: "{name}" has no forecast of a known target, and is left out.')
             continue
-        if task == "regression":
+        if kind.is_number:
             cells = _of_values(table, x[name], y)
         else:
             cells = _of_classes(table, x[name], labels, positive)

@@ -13,6 +13,7 @@ from combinator.cli.data_files.written_table import WrittenTable
 from combinator.cli.options import Roles
 from combinator.data.cells import Cells
 from combinator.data.roles import ARGUMENTS, position_of
+from combinator.data.targets import Target
 from combinator.errors import (
     CombinatorError,
     CombinatorWarning,
@@ -25,7 +26,6 @@ from combinator.errors import (
 
 # By each argument of `fit`, the option that names its column.
 _OPTIONS = {
-    "y": "target",
     "sample_weight": "weights",
     "groups": "groups",
     "time": "time",
@@ -35,7 +35,7 @@ _OPTIONS = {
 
 def with_spec_roles(table: WrittenTable, roles: Roles, in_spec: dict[str, str | int]) -> Roles:
     """The options, and those that a spec stands in for. Its positions skip the target and drops."""
-    skipped = set(map(table.find, (roles.target, *roles.drop)))
+    skipped = set(map(table.find, (*roles.target, *roles.drop)))
     names = [name for name in table.names if name not in skipped]
     for role, column in in_spec.items():
         option = _OPTIONS[ARGUMENTS[role]]
@@ -48,36 +48,54 @@ def with_spec_roles(table: WrittenTable, roles: Roles, in_spec: dict[str, str | 
 
 
 def role_columns(table: WrittenTable, roles: Roles) -> dict[str, str]:
-    """By argument of `fit`, the column that supplies it."""
+    """By argument of `fit` other than `y`, the column that supplies it."""
     given = {argument: getattr(roles, option) for argument, option in _OPTIONS.items()}
     names = {argument: table.find(name) for argument, name in given.items() if name is not None}
     for argument, name in names.items():
-        if argument != "y" and name == names["y"]:
+        if name in map(table.find, roles.target):
             raise DataError(f'"{name}" cannot be both --target and --{_OPTIONS[argument]}.')
     return names
 
 
-def read_target(table: WrittenTable, roles: Roles, task: str) -> Cells:
-    name = table.find(roles.target)
-    try:
-        y = (columns.read_labels if task == "classification" else columns.read_numbers)(table, name)
-    except DataError as error:
-        if not table.written(name).str.contains("[0-9]").any():
-            error.append(" For classes, give --task classification.")
-        raise
+def read_target(table: WrittenTable, roles: Roles, kind: Target) -> pd.DataFrame:
+    names = list(dict.fromkeys(map(table.find, roles.target)))
+    if kind.n_columns not in (None, len(names)):
+        raise DataError(
+            f"--target names {len(names)} column(s), but {kind.task} takes {kind.n_columns}. "
+            "Give --target once for each."
+        )
+    return pd.DataFrame({name: _target_column(table, name, kind) for name in names})
+
+
+def _target_column(table: WrittenTable, name: str, kind: Target) -> Cells:
+    if kind.holds_labels:
+        y = columns.read_labels(table, name)
+    elif not kind.is_number:
+        y = columns.read_column(table, name)
+    else:
+        try:
+            y = columns.read_numbers(table, name)
+        except DataError as error:
+            if not table.written(name).str.contains("[0-9]").any():
+                error.append(" For classes, give --task classification.")
+            raise
     if y.isna().all():
         raise DataError(f'{table.path}: the column "{name}" has no values to learn from.')
     return y
 
 
-def rows_with_target(table: WrittenTable, roles: Roles, task: str) -> tuple[WrittenTable, Cells]:
-    y = read_target(table, roles, task)
-    if (blank := y.isna()).any():
-        cell = f"{table.place(blank.idxmax(), str(y.name))}: the target is missing."
-        if task == "classification":
-            cell = _word_for_missing(table, str(y.name), blank) or cell
+def rows_with_target(table: WrittenTable, roles: Roles, kind: Target) -> tuple[WrittenTable, Any]:
+    """A kind that takes any number of columns needs only one of them in a row."""
+    y = read_target(table, roles, kind)
+    missing = y.isna()
+    if (blank := missing.any(axis=1) if kind.n_columns else missing.all(axis=1)).any():
+        name = str(missing[blank].iloc[0].idxmax())
+        cell = f"{table.place(blank.idxmax(), name)}: the target is missing."
+        if kind.holds_labels:
+            cell = _word_for_missing(table, name, blank) or cell
         warn(f"{cell} {blank.sum():,} such row(s) are left out.")
-    return table.take(~blank), y[~blank].infer_objects()
+    y = y[~blank].infer_objects()
+    return table.take(~blank), y.iloc[:, 0] if kind.n_columns == 1 else y
 
 
 def _word_for_missing(table: WrittenTable, name: str, missing: Cells) -> str | None:
@@ -89,7 +107,7 @@ def _word_for_missing(table: WrittenTable, name: str, missing: Cells) -> str | N
 
 
 def read_features(table: WrittenTable, roles: Roles) -> pd.DataFrame:
-    taken = {*role_columns(table, roles).values(), *map(table.find, roles.drop)}
+    taken = {*role_columns(table, roles).values(), *map(table.find, (*roles.target, *roles.drop))}
     features = {name: columns.read_column(table, name) for name in table.names if name not in taken}
     for name in [name for name, cells in features.items() if cells.isna().all()]:
         warn(f'{table.path}: the column "{name}" has no values, and is left out.')
@@ -129,6 +147,8 @@ def placed_in(
 ) -> Iterator[None]:
     """An estimator's errors name arguments and count rows from 0. Name the file's own places."""
     names = role_columns(table, roles) if roles else {}
+    if roles and len(roles.target) == 1:
+        names["y"] = table.find(roles.target[0])
 
     def in_file(place: Place) -> str:
         name = names.get(place.argument or "", place.column)

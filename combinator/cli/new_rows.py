@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -11,7 +12,6 @@ from combinator.cli.data_files.dialect import Dialect
 from combinator.cli.data_files.remembered import names_by_position, read_as_at_fit
 from combinator.cli.data_files.written_table import WrittenTable, plain_name
 from combinator.cli.options import Roles
-from combinator.data.cells import Cells
 from combinator.data.roles import ARGUMENTS, WHY_NEEDED
 from combinator.errors import DataError
 from combinator.estimators.base import Estimator
@@ -29,15 +29,15 @@ def read_table_for(
     return read_as_at_fit(path, dialect, result.reading, typed)
 
 
-def features(table: WrittenTable, result: Result, target: str | None = None) -> pd.DataFrame:
+def features(table: WrittenTable, result: Result, targets: Collection[str] = ()) -> pd.DataFrame:
     """The learnt columns, and the exposure if the model has one."""
     schema = result.schema
     needed = result.roles.needed().all_names(schema.names)
     if schema.named and not table.dialect.no_header:
         why = {name: WHY_NEEDED[role] for role, name in result.roles.needed().names.items()}
         names = [table.find(name, why.get(name, "")) for name in needed]
-    elif target and len(table.names) == len(needed) + 1:
-        names = [name for name in table.names if name != target]
+    elif targets and len(table.names) == len(needed) + len(targets):
+        names = [name for name in table.names if name not in targets]
     else:
         names = names_by_position(table, needed, result.reading)
     if len(set(names)) < len(names):
@@ -54,8 +54,8 @@ def features(table: WrittenTable, result: Result, target: str | None = None) -> 
 
 
 def with_targets(
-    table: WrittenTable, estimator: Estimator, target: str
-) -> tuple[WrittenTable, Roles, pd.DataFrame, Cells]:
+    table: WrittenTable, estimator: Estimator, target: tuple[str, ...]
+) -> tuple[WrittenTable, Roles, pd.DataFrame, Any]:
     """The rows that have a target, the roles whose columns are there, `X` and `y`."""
     result, present = estimator.result_, set(map(plain_name, table.names))
     played = {
@@ -71,8 +71,8 @@ def with_targets(
         exposure=played.get("exposure"),
         drop=(),
     )
-    table, y = inputs.rows_with_target(table, roles, estimator.task)
-    x = features(table, result, table.find(target))
+    table, y = inputs.rows_with_target(table, roles, result.kind)
+    x = features(table, result, set(map(table.find, target)))
     structure = inputs.read_structure(table, roles)
     # Any values make groups, so a column that has another role too is read for that one.
     for role in sorted(played, key=lambda role: role != "groups"):

@@ -10,6 +10,7 @@ import attrs
 import click
 
 from combinator.cli.data_files.dialect import Dialect
+from combinator.errors import SpecError
 
 if TYPE_CHECKING:  # it would bring NumPy into --help
     from combinator.data.targets import Task
@@ -20,7 +21,6 @@ Decorator: TypeAlias = Callable[[Command], Command]
 INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
 TABLE = click.Path(exists=True, allow_dash=True, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
-TASK = click.Choice(["regression", "classification"])
 LEVEL = click.FloatRange(0, 1, min_open=True, max_open=True)
 
 
@@ -28,7 +28,7 @@ LEVEL = click.FloatRange(0, 1, min_open=True, max_open=True)
 class Roles:
     """The columns that are not features."""
 
-    target: str
+    target: tuple[str, ...]
     weights: str | None
     groups: str | None
     time: str | None
@@ -72,6 +72,20 @@ def column(flag: str, meaning: str, **settings: Any) -> Decorator:
     if settings.get("multiple"):
         meaning += " May be repeated."
     return click.option(flag, metavar="COLUMN", help=meaning, **settings)
+
+
+def task(meaning: str, **settings: Any) -> Decorator:
+    meaning = f"regression, classification, or a plugin's kind of target. {meaning}"
+    return click.option("--task", metavar="NAME", callback=_task, help=meaning.strip(), **settings)
+
+
+def _task(context: click.Context, option: click.Parameter, given: str | None) -> str | None:
+    from combinator.registry.plugins import target_of  # it would bring NumPy into --help
+
+    try:
+        return None if given is None else target_of(given).task
+    except SpecError as error:
+        raise click.BadParameter(str(error)) from error
 
 
 def _role(flag: str, meaning: str) -> Decorator:
@@ -132,7 +146,7 @@ def _costs(
 
 
 _ROLES = (
-    column("--target", "What to predict.", required=True),
+    column("--target", "What to predict, or one of its columns.", required=True, multiple=True),
     _role("--weights", "The rows' relative weights."),
     _role("--groups", "Rows of one group are held out together."),
     _role("--time", "The rows' periods. Every split then goes forward in time."),
@@ -146,7 +160,7 @@ roles_and_exposure = _bundle(
 )
 setup = _bundle(
     Setup,
-    click.option("--task", type=TASK, help="Required, unless --spec gives it."),
+    task("Required, unless --spec gives it."),
     click.option("--preset", metavar="NAME", help="fast, default or full.  [default: default]"),
     click.option(
         "--loss",

@@ -12,6 +12,7 @@ from combinator.errors import located
 from combinator.members.guards import check_task, guarded
 from combinator.members.one_fit import CALIBRATION_FOLDS
 from combinator.members.parts import learners_of, wrapped_by
+from combinator.registry.plugins import target_of
 from combinator.specs.building import kind_of
 from combinator.specs.plain import to_plain
 
@@ -32,7 +33,7 @@ def check(spec: Path) -> None:
     total = f"Up to {fits:,} fit{'s' * (fits > 1)}"
     if fits != _fits(learner, task, 2 * SUPPOSED_ROWS, guessed):
         total += f" on {SUPPOSED_ROWS:,} rows"
-    if task == "classification":
+    if target_of(task).holds_labels:
         total += " for two classes"
     if guessed:
         total += f", if each learner in {' and '.join(sorted(guessed))} is fitted once"
@@ -42,7 +43,10 @@ def check(spec: Path) -> None:
 def _fits(learner: cb.Learner, task: Task, rows: int, guessed: set[str]) -> int:
     """Of the innermost learners. `guessed` gathers the ensembles that do not count their own."""
     learner, total = learner.for_task(task), 0
-    parts = learners_of(learner)
+    kind, tasks, parts = target_of(task), learner.traits.tasks, learners_of(learner)
+    if task not in tasks and (reduction := kind.reduction(tasks)):
+        guessed.add(f'"{reduction}"')
+        return _fits(learner, tasks[0], rows, guessed)
     if own := ability(learner, CountsFits):
         with guarded("counting fits"):
             counts = own.most_fits(task, rows)
@@ -51,7 +55,7 @@ def _fits(learner: cb.Learner, task: Task, rows: int, guessed: set[str]) -> int:
                 times, posed = counts[place[0]]
                 with located(*place):
                     total += times * _fits(part, posed, rows, guessed)
-    elif (inner := wrapped_by(learner)) and len(parts) == 1:
+    elif (inner := wrapped_by(learner)) and len(parts) == 1 and task in inner.traits.tasks:
         total = _fits(inner, task, rows, guessed)
     elif parts:
         guessed.add(f'"{kind_of(learner)}"')
@@ -60,7 +64,9 @@ def _fits(learner: cb.Learner, task: Task, rows: int, guessed: set[str]) -> int:
             with located(*place):
                 total += _fits(part, task if task in tasks else tasks[0], rows, guessed)
     else:
-        total = 1 + CALIBRATION_FOLDS * (task != "regression" and not learner.traits.probabilities)
+        total = 1 + CALIBRATION_FOLDS * (
+            kind.prediction.has_votes and not learner.traits.probabilities
+        )
     check_task(learner, task)
     return total
 

@@ -35,14 +35,15 @@ def predict(
     output.check_destination(out, model, data, background)
     output.check_ending(out, ".csv", *output.TABLE_ENDINGS)
     estimator = _estimator_of(_load(model, costs, trust))
-    for_classes = estimator.task == "classification"
-    if for_classes and (interval or quantiles):
-        option = "--interval" if interval else "--quantiles"
-        raise click.UsageError(f"{option} is for values. For classes, give --set.")
+    for option, given, method, purpose in (
+        ("--interval", interval, "predict_interval", "values"),
+        ("--quantiles", quantiles, "predict_quantiles", "values"),
+        ("--set", set_level, "predict_set", "classes"),
+    ):
+        if given and not hasattr(estimator, method):
+            raise click.UsageError(f"{option} is for {purpose}, and not for {estimator.task}.")
     if by_class is not None and not set_level:
         raise click.UsageError(f"--{'' if by_class else 'no-'}by-class needs --set.")
-    if set_level and not for_classes:
-        raise click.UsageError("--set is for classes. For values, give --interval.")
     if (background or of is not None) and not explain:
         raise click.UsageError(f"{'--background' if background else '--of'} needs --explain.")
     result = estimator.result_
@@ -55,10 +56,7 @@ def predict(
             "model's columns, so their predictions say little."
         )
     with inputs.placed_in(table):
-        if for_classes:
-            results = _classes(estimator, x, set_level, by_class)
-        else:
-            results = _values(estimator, x, interval, quantiles)
+        results = _predictions(estimator, x, interval, quantiles, set_level, by_class)
     if explain:
         results |= contributions(estimator, x, background, dialect, of)
     if clashes := [name for name in kept if name in results]:
@@ -70,7 +68,7 @@ def report(
     model: Path,
     out: Path,
     data: Path | None,
-    target: str | None,
+    target: tuple[str, ...],
     dialect: Dialect,
     costs: list[tuple[str, float]],
     positive: str | None,
@@ -84,8 +82,9 @@ def report(
     if data is None:
         output.write(cb.report(loaded), out)
         return
-    if (target := target or estimator.result_.target) is None:
+    if not (target or estimator.result_.target):
         raise click.UsageError("The model does not know its target's name. Give --target.")
+    target = target or (estimator.result_.target,)
     table = new_rows.read_table_for(estimator.result_, data, dialect)
     table, roles, x, y = new_rows.with_targets(table, estimator, target)
     with inputs.placed_in(table, roles, predicts=True):
@@ -109,23 +108,20 @@ def _estimator_of(loaded: Any) -> Any:
     return loaded.estimator if isinstance(loaded, Combined) else loaded
 
 
-def _classes(
-    estimator: Any, x: pd.DataFrame, set_level: float | None, by_class: bool | None
+def _predictions(
+    estimator: Any,
+    x: pd.DataFrame,
+    interval: float | None,
+    levels: list[float],
+    set_level: float | None,
+    by_class: bool | None,
 ) -> dict[str, Any]:
-    columns = zip(estimator.classes_, estimator.predict_proba(x).T, strict=True)
-    results = {"prediction": estimator.predict(x)}
-    results |= {f"probability_{label}": cells for label, cells in columns}
+    kind, decisions = estimator.result_.kind, estimator.predict(x)
+    raw = estimator.predict_raw(x) if kind.prediction.shape else decisions
+    results: dict[str, Any] = kind.columns(decisions, raw)
     if set_level is not None:
         sets = estimator.predict_set(x, set_level, by_class).to_numpy()
-        columns = zip(estimator.classes_, sets.T, strict=True)
-        results |= {f"set_{label}": cells for label, cells in columns}
-    return results
-
-
-def _values(
-    estimator: Any, x: pd.DataFrame, interval: float | None, levels: list[float]
-) -> dict[str, Any]:
-    results = {"prediction": estimator.predict(x)}
+        results |= {f"set_{name}": cells for name, cells in zip(kind.names, sets.T, strict=True)}
     if interval is not None:
         results["lower"], results["upper"] = estimator.predict_interval(x, interval).T
     if levels:

@@ -6,7 +6,7 @@ from typing import Annotated
 import attrs
 import numpy as np
 
-from combinator.arrays import Floats, first_least, one_hot
+from combinator.arrays import Floats, first_least
 from combinator.contracts.combiner import Combiner, CombinerTraits, HeldOut, Weighted
 from combinator.contracts.context import Context
 from combinator.contracts.fields import Bounds
@@ -14,7 +14,7 @@ from combinator.contracts.metric import Metric
 from combinator.data.dataset import Data
 from combinator.data.targets import EVERY_TASK
 from combinator.errors import located
-from combinator.metrics.choosing import for_data
+from combinator.metrics.choosing import for_data, shown_to
 from combinator.metrics.same_fit import compares_rows, telling_fits, within_fits, without_lean
 
 
@@ -102,15 +102,15 @@ def _judge(given: Metric | None, held_out: HeldOut) -> Callable[[Floats, Floats]
         return lambda candidates, shares: np.full(len(candidates), np.inf)
     data, metric = held_out.data, for_data(given, held_out.data)
     y, weight, clusters = data.y, data.unit_weight, data.clusters
-    fits = telling_fits(y, held_out.fits) if compares_rows(metric, y, data.n_classes) else None
+    fits = telling_fits(y, held_out.fits) if compares_rows(metric, data) else None
 
     def figure(stated: Floats, share: float) -> float:
-        if fits is not None:
+        stated = shown_to(metric, stated, data.target)
+        if fits is None:
+            return metric.measure(y, stated, weight)
+        if metric.needs == "raw" and (data.target.is_number or data.target.holds_labels):
             stated = without_lean(y, stated, weight, clusters, share)
-            return within_fits(metric, y, stated, weight, fits)
-        if metric.judges_labels:
-            stated = one_hot(stated.argmax(axis=1), data.n_classes)
-        return metric.measure(y, stated, weight)
+        return within_fits(metric, y, stated, weight, fits)
 
     def shortfalls(candidates: Floats, shares: Floats) -> Floats:
         figures = np.array(list(map(figure, candidates, shares)))

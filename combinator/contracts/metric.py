@@ -1,28 +1,56 @@
 """Metrics."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from typing import Any, ClassVar, Literal
 
 from combinator.arrays import Array, Floats
 from combinator.contracts.recipe import Recipe
+from combinator.data.dataset import Data
+from combinator.data.features import Features
 from combinator.data.targets import Task
 
 
 class Metric(Recipe, ABC):
     """One figure for many predictions. Unlike a loss, it need not be a mean or have a gradient.
 
-    y : (rows,) floats, or class codes. The rows may lack any class.
-    predictions : (rows,) values, or (rows, classes) probabilities.
+    y : as `data.y`, such as (rows,) floats or class codes. The rows may lack any class.
+    predictions : what it `needs`, with the rows first.
     weight : (rows,) relative weights, all above zero.
+
+    Attributes
+    ----------
+    needs : {"raw", "decision", "model"}
+        "raw" gives it the model's own predictions, such as values or probabilities. "decision"
+        gives it what is decided from them; a class is then 1 in its column and 0 in the others.
+        "model" gives it what its `ask` gets from each fitted model, which only `evaluate` can do.
+    ranks_rows : bool
+        Whether it sets rows against one another, so that only the rows of one fit may be measured
+        together. For values and classes this is found out by trial.
     """
 
     tasks: ClassVar[tuple[Task, ...]] = ("regression",)
     higher_is_better: ClassVar[bool] = True
+    ranks_rows: ClassVar[bool] = False
+
+    @property
+    def needs(self) -> Literal["raw", "decision", "model"]:
+        return "decision" if self.judges_labels else "raw"
 
     @property
     def judges_labels(self) -> bool:
-        """If true, `predictions` hold 1 for the class that was chosen and 0 for the others."""
+        """A metric of classes may set this, which means `needs = "decision"`."""
         return False
+
+    def for_data(self, data: Data) -> "Metric":
+        """The metric as learnt from these training rows, such as with their chances of censoring.
+
+        If this is another object, `evaluate` learns it in each fold and averages the folds.
+        """
+        return self
+
+    def ask(self, model: Any, x: Features) -> Floats:
+        """If it needs the "model": what to measure for these rows, such as their intervals."""
+        raise NotImplementedError('a metric that needs the "model" must define ask')
 
     @abstractmethod
     def measure(self, y: Array, predictions: Floats, weight: Floats) -> float:

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import attrs
 
-from combinator.arrays import Array, Floats, floored
+from combinator.arrays import Array, Floats, floored, one_hot
 from combinator.stateful import Stateful
 
 
@@ -55,6 +55,10 @@ class Prediction(Stateful):
         """What to act on for each row, such as the code of the most probable class."""
         return predictions
 
+    def as_measured(self, decisions: Array) -> Floats:
+        """Decisions in the form that a metric gets them."""
+        return decisions
+
     def informative(self, predictions: Floats) -> Floats:
         """The entries from which a learner combines, less any that the others imply."""
         return predictions
@@ -86,6 +90,9 @@ class Probabilities(Prediction):
     def decide(self, predictions: Floats) -> Array:
         codes: Array = predictions.argmax(axis=1)
         return codes
+
+    def as_measured(self, decisions: Array) -> Floats:
+        return one_hot(decisions, self.count)
 
     def informative(self, predictions: Floats) -> Floats:
         return predictions[..., 1] if self.count == 2 else predictions

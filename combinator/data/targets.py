@@ -49,6 +49,8 @@ class Target(Stateful):
     is_number : bool
         Whether a target and its prediction are one number on one scale. Only then are there
         errors, from which intervals are learnt, and an exposure.
+    holds_labels : bool
+        Whether `y` holds labels of classes, which a data file then gives just as they are written.
     """
 
     task: ClassVar[Task]
@@ -58,6 +60,7 @@ class Target(Stateful):
     metrics: ClassVar[tuple[str, ...]] = ()
     n_columns: ClassVar[int | None] = 1
     is_number: ClassVar[bool] = False
+    holds_labels: ClassVar[bool] = False
 
     def read(self, y: Any) -> tuple[Self, Array]:
         """The kind as fitted, and `data.y`. As it stands, this takes finite numbers.
@@ -114,6 +117,13 @@ class Target(Stateful):
         """What `predict` gives, in the user's own terms."""
         return self.prediction.decide(predictions)
 
+    def columns(self, decisions: Array, predictions: Floats) -> dict[str, Array]:
+        """What `combinator predict` writes, by heading: the decision, and then each entry."""
+        entries = predictions.T if self.prediction.shape else ()
+        headings = (f"{self.prediction.part}_{name}" for name in self.names)
+        decided = {"prediction": decisions} if decisions.ndim == 1 else {}
+        return decided | dict(zip(headings, entries, strict=True))
+
 
 @attrs.frozen(eq=False)
 class Values(Target):
@@ -137,6 +147,7 @@ class Classes(Target):
     estimator = "combinator:Classifier"
     loss = "log"
     metrics = ("accuracy", "auc")
+    holds_labels = True
 
     count: int = 0
     labels: Array | None = None
@@ -170,6 +181,10 @@ class Classes(Target):
     def decide(self, predictions: Floats) -> Array:
         codes = self.prediction.decide(predictions)
         return codes if self.labels is None else self.labels[codes]
+
+    def columns(self, decisions: Array, predictions: Floats) -> dict[str, Array]:
+        by_class = zip(self.names, predictions.T, strict=True)
+        return {"prediction": decisions} | {f"probability_{name}": p for name, p in by_class}
 
 
 _probabilities = functools.cache(Probabilities)

@@ -1,7 +1,7 @@
 """The estimator of any kind of target."""
 
 import copyreg
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, ClassVar, Self
 
@@ -128,6 +128,16 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def target_kind(self) -> Target:
         """What reads `y`. An estimator with settings of its own for that passes them here."""
         return target_of(self.task)
+
+    def check_settings(self) -> None:
+        """Raise a SpecError if a parameter that a subclass adds is wrong, whatever the rows.
+
+        Such parameters go into spec files and saved models, and are checked on the way.
+        """
+
+    def decision_rule(self, kind: Target) -> Callable[[Floats], Array] | None:
+        """What stands in for `Prediction.decide` under these settings, such as costs; or None."""
+        return None
 
     def read_training(self, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any) -> Training:
         """The arguments of `fit` or `evaluate`, as the rows that a learner is fitted on."""

@@ -1,6 +1,7 @@
 """The estimator for classes."""
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Callable, Iterator
 from typing import Annotated, Any, ClassVar, NoReturn
 
 import attrs
@@ -13,12 +14,12 @@ from combinator.contracts.abilities import Decides, ability
 from combinator.contracts.context import Context
 from combinator.contracts.fields import Bounds, conform
 from combinator.data.class_codes import positive_code, with_positive
-from combinator.data.targets import Task
+from combinator.data.targets import Target, Task
 from combinator.data.training import Training
-from combinator.errors import SpecError, located
+from combinator.errors import SpecError, Worded, located
 from combinator.estimators.base import Estimator
 from combinator.estimators.class_sets import class_sets, least_probabilities
-from combinator.estimators.costs import cost_matrix, decisions
+from combinator.estimators.costs import cost_matrix, decisions, read_costs
 from combinator.estimators.frames import index_of
 from combinator.estimators.positive import positive_of
 from combinator.estimators.result import Result
@@ -140,6 +141,18 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         training = super().read_training(X, y, sample_weight, groups, time)
         cost_matrix(self.costs, training.data.target.names)
         return training._replace(data=with_positive(training.data, self.positive))
+
+    def check_settings(self) -> None:
+        """Raise a SpecError if `costs` or `positive` is wrong, whatever the classes."""
+        if self.costs is not None:
+            read_costs(self.costs)
+        if not pd.api.types.is_hashable(self.positive):
+            raise SpecError("it must be the label of one class.", "positive")
+
+    def decision_rule(self, kind: Target) -> Callable[[Floats], Array] | None:
+        """With `costs`, what gives the code of the class of least expected cost."""
+        matrix = cost_matrix(self.costs, kind.names)
+        return None if matrix is None else functools.partial(decisions, matrix=matrix)
 
     @property
     def classes_(self) -> Array:
@@ -291,7 +304,8 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def predict_interval(self, X: Any, level: float = 0.9) -> NoReturn:
         """Raise `SpecError`, since intervals are for values. Use `predict_proba` for classes."""
-        raise SpecError("Intervals are for values. For classes, use predict_proba or predict_set.")
+        instead = Worded("use predict_proba or predict_set.", "give --set.")
+        raise SpecError(["Intervals are for values. For classes, ", instead])
 
     def _decisions(self, X: Any, probabilities: Floats | None = None) -> Ints:
         """The codes of the predicted classes. `probabilities` are those of `X`, if at hand."""

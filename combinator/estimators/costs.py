@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
-import pandas as pd
 
 from combinator.arrays import Array, Floats, Ints
 from combinator.data.class_codes import ClassCodes
@@ -64,36 +63,6 @@ def by_code(costs: Any, classes: Array) -> Costs:
             true: codes.keyed(cost) if isinstance(cost, dict) else cost
             for true, cost in codes.keyed(read).items()
         }
-
-
-def costs_state(costs: Any, classes: Array) -> list[Any]:
-    """For JSON, whatever the type of the labels."""
-    rows = by_code(costs, classes).items()
-    return [[true, list(cost.items()) if isinstance(cost, dict) else cost] for true, cost in rows]
-
-
-def costs_from(state: list[Any], classes: Array) -> Costs:
-    labels = dict(enumerate(pd.Index(classes)))
-    return read_costs(
-        {
-            labels[true]: {labels[said]: c for said, c in cost} if isinstance(cost, list) else cost
-            for true, cost in state
-        }
-    )
-
-
-def label_for_spec(label: Any) -> Any:
-    """A label of a type that a spec lacks, such as a date, is written as text."""
-    label = pd.Timestamp(label) if isinstance(label, np.datetime64) else label
-    return label if isinstance(label, str | int | float | np.number | np.bool_) else str(label)
-
-
-def costs_for_spec(costs: Any) -> Costs:
-    spelt = label_for_spec
-    return {
-        spelt(true): {spelt(k): c for k, c in cost.items()} if isinstance(cost, dict) else cost
-        for true, cost in read_costs(costs).items()
-    }
 
 
 def _row(costs: Mapping[Any, Any]) -> dict[Any, float]:

@@ -24,9 +24,8 @@ from combinator.ensembles.stack import steps
 from combinator.ensembles.stack.model import StackModel
 from combinator.ensembles.stack.recipe import Stack
 from combinator.errors import DataError, SpecError, Worded, located, warn
+from combinator.estimators.base import Estimator
 from combinator.estimators.bounds import with_bounds
-from combinator.estimators.classifier import Classifier
-from combinator.estimators.regressor import Regressor
 from combinator.estimators.result import Result
 from combinator.estimators.settings import context_of
 from combinator.evaluation.history import History
@@ -34,7 +33,7 @@ from combinator.learners.forecast_column import ForecastColumn
 from combinator.losses.choosing import as_loss, loss_for
 from combinator.members.fitted import Fitted
 from combinator.members.guards import check
-from combinator.registry.plugins import target_of
+from combinator.registry.plugins import estimator_of, target_of
 from combinator.resampling.cv import folds
 from combinator.resampling.periods import as_period, check_past, first_from
 from combinator.resampling.splits import inner_splits
@@ -55,7 +54,7 @@ class Combined:
         With `start`, the weights that each period from then on was combined with.
     combination : Combination
         The fitted combiner.
-    estimator : Regressor or Classifier
+    estimator : Estimator
         The same model as a fitted estimator, whose table is the forecasts.
     history : History or None
         The rows' periods and groups, which `evaluate` and the report read.
@@ -70,7 +69,7 @@ class Combined:
     array([1., 2., 3.])
     """
 
-    estimator: Regressor | Classifier
+    estimator: Estimator
     history: History | None = attrs.field(default=None, repr=False)
 
     @property
@@ -112,7 +111,7 @@ class Combined:
         Returns
         -------
         ndarray of shape (rows,)
-            The combined values, or the most probable labels.
+            The decision for each row, such as the combined value or the most probable label.
         """
         return self.estimator.predict(self._completed(predictions))
 
@@ -129,9 +128,7 @@ class Combined:
         ndarray of shape (rows, classes)
             Probabilities, in the order of the sorted labels.
         """
-        if not isinstance(self.estimator, Classifier):
-            raise SpecError('Probabilities are for classes. Pass task="classification".')
-        return self.estimator.predict_proba(self._completed(predictions))
+        return self._ask("predict_proba", predictions)
 
     def predict_interval(self, predictions: Any, level: float = 0.9) -> Floats:
         """Put bounds around the combined forecast of a value, from its held-out errors.
@@ -148,7 +145,7 @@ class Combined:
         ndarray of shape (rows, 2)
             The lower and the upper bounds.
         """
-        return self.estimator.predict_interval(self._completed(predictions), level)
+        return self._ask("predict_interval", predictions, level)
 
     def predict_quantiles(self, predictions: Any, levels: Any) -> Floats:
         """Predict quantiles of the value, from the combined forecast's held-out errors.
@@ -165,9 +162,7 @@ class Combined:
         ndarray of shape (rows, levels)
             A column for each level, in the order given. They never cross.
         """
-        if not isinstance(self.estimator, Regressor):
-            raise SpecError("Quantiles are for values. For classes, use predict_proba.")
-        return self.estimator.predict_quantiles(self._completed(predictions), levels)
+        return self._ask("predict_quantiles", predictions, levels)
 
     def summary(self) -> pd.DataFrame:
         """Compare the forecasters and their combination.
@@ -179,6 +174,12 @@ class Combined:
             its weights were not learnt from.
         """
         return self.estimator.summary()
+
+    def _ask(self, method: str, predictions: Any, *more: Any) -> Floats:
+        if not hasattr(self.estimator, method):
+            raise SpecError(f'A combination with task="{self.estimator.task}" has no {method}.')
+        answer: Floats = getattr(self.estimator, method)(self._completed(predictions), *more)
+        return answer
 
     def _completed(self, predictions: Any) -> Any:
         """A forecaster of weight 0 may be absent, as it is from a stack's `predict_members`."""
@@ -208,7 +209,7 @@ class Combined:
 def combine(
     predictions: Any,
     y: Any,
-    combiner: Any = "simplex",
+    combiner: Any = None,
     task: Task = "regression",
     sample_weight: Any = None,
     time: Any = None,
@@ -228,13 +229,15 @@ def combine(
     predictions : table or mapping
         A column for each forecaster. For classes, either the layout of `held_out_`, or for each
         forecaster one column of labels, or of probabilities or scores for the second of two
-        classes. A missing forecast is replaced by the mean of the others in its row.
-    y : array-like of shape (rows,)
+        classes. Any other prediction of several entries is laid out as `held_out_`. A missing
+        forecast is replaced by the mean of the others in its row.
+    y : array-like
         What came true.
-    combiner : Combiner, Learner or str, default "simplex"
-        How to merge the forecasts.
-    task : {"regression", "classification"}, default "regression"
-        Whether `y` holds values or labels.
+    combiner : Combiner, Learner or str, optional
+        How to merge the forecasts. By default, that of the kind of target: "simplex" for values
+        and classes.
+    task : str, default "regression"
+        The kind of target: "regression", "classification", or that of a plugin.
     sample_weight : array-like of shape (rows,), optional
         Relative weights. A zero removes the row.
     time : array-like of shape (rows,), optional
@@ -242,7 +245,7 @@ def combine(
     groups : array-like of shape (rows,), optional
         Each row's group. Unless there is `time`, whole groups are held out together.
     loss : Loss or str, optional
-        What the combiner lowers and the summary shows. By default, squared error or log loss.
+        What the combiner lowers and the summary shows. By default, the kind of target's loss.
     gap : int, default 0
         How many periods late the outcomes are known. At 0, a period's combination may learn from
         the period just before it. For forecasts made h periods ahead, give h − 1.
@@ -278,19 +281,20 @@ def combine(
     2024    0.75  0.25
     """
     with located("task"):
-        task = conform(task, Task)
+        kind = target_of(task)
     table = _as_table(predictions)
-    training = read_training(table, y, target_of(task), sample_weight, groups, time)
+    training = read_training(table, y, kind, sample_weight, groups, time)
     data = training.data
     if gap:
         data = folds("time", gap=gap).ordered(data)
+    combiner = kind.combiner if combiner is None else combiner
     stack = Stack(_members(table, data), as_combiner(combiner), loss=as_loss(loss))
     check(stack, data)
     rule = combiner_for(stack.combiner)
     real_time = _real_time(rule, data, start, window, discount)
-    if not data.n_classes:  # a forecast of labels may well be right every time
+    if kind.is_number:  # a forecast of labels may well be right every time
         warn_of_leaks(data)
-    estimator = (Classifier if data.n_classes else Regressor)(stack, random_state=random_state)
+    estimator = estimator_of(task)(stack, random_state=random_state)
     with context_of(estimator) as context:
         model, history = _fit(stack, real_time or rule, data, loss_for(stack.loss, data), context)
         result = Result.of(Fitted.of(model, stack, data.x, data.target), training, table, y)
@@ -337,17 +341,17 @@ def _as_table(predictions: Any) -> Any:
 
 def _members(table: Any, data: Data) -> dict[str, ForecastColumn]:
     columns = getattr(table, "columns", None)
-    if not (data.n_classes and isinstance(columns, pd.MultiIndex) and columns.nlevels == 2):
+    if not (data.prediction_shape and isinstance(columns, pd.MultiIndex) and columns.nlevels == 2):
         return {name: ForecastColumn(name) for name in data.x.names}
-    members = {}
+    members, entries = {}, data.labels or tuple(data.target.names)
     for member in columns.unique(0):
         positions = {label: p for p, (name, label) in enumerate(columns) if name == member}
-        if set(positions) != set(data.labels):
+        if set(positions) != set(entries):
             raise DataError(
-                f'"{member}" has columns for the classes {list(positions)}, but y has '
-                f"{list(data.labels)}."
+                f'"{member}" has columns for {list(positions)}, but needs one for each '
+                f"{data.target.prediction.part}: {list(entries)}."
             )
-        members[str(member)] = ForecastColumn(tuple(positions[label] for label in data.labels))
+        members[str(member)] = ForecastColumn(tuple(positions[label] for label in entries))
     return members
 
 
@@ -356,7 +360,7 @@ def _fit(
 ) -> tuple[StackModel, History]:
     """Unlike a stack's own fit, this holds nothing out: every row is new to every forecaster."""
     fitted = {name: context.fit(member, data) for name, member in stack.members.items()}
-    collected = {name: _honest(member, data, context) for name, member in fitted.items()}
+    collected = {name: _as_held_out(member, data, context) for name, member in fitted.items()}
     if blank := np.isnan(data.x.values).all(axis=1).sum():
         warn(f"{blank:,} row(s) have no forecast at all, and are left out.")
     names, own, judging = tuple(fitted), context.child("combiner"), context.child("cross-fit")
@@ -375,9 +379,10 @@ def _fit(
     return StackModel(names, fitted, combination, record, {}), history
 
 
-def _honest(member: Fitted, data: Data, context: Context) -> HeldOutFit:
+def _as_held_out(member: Fitted, data: Data, context: Context) -> HeldOutFit:
     """A forecast as given. Calibrating scores reads the target, so that is done on folds."""
-    predictions, votes = member.predict(data.x), member.votes(data.x) if data.n_classes else None
+    predictions = member.predict(data.x)
+    votes = member.votes(data.x) if member.prediction.has_votes else None
     if member.model.calibration is not None and (splits := inner_splits(data, 10, context)):
         predictions = context.hold_out(member.learner, data, splits=splits, refit=False).predictions
     return HeldOutFit(predictions, member, votes)

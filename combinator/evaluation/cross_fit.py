@@ -24,12 +24,12 @@ def cross_fit(
 
     Parameters
     ----------
-    estimator : Regressor or Classifier
+    estimator : Estimator
         What to fit. It need not be fitted, and is left as it is.
     X : table of shape (rows, columns)
         The table, as for `fit`.
-    y : array-like of shape (rows,)
-        The target.
+    y : array-like
+        The target, as for `fit`.
     cv : int, float, str, folds, splitter or index pairs, default 5
         The outer folds, in any form that `Stack` takes.
     sample_weight : array-like of shape (rows,), optional
@@ -43,8 +43,9 @@ def cross_fit(
     -------
     DataFrame
         Laid out as `held_out_`: a row for each of `X`, and a column for the `ensemble` and then
-        for each member. For classes the columns have two levels, member and class. A row that was
-        never held out has NaN, and one that was held out several times has the mean.
+        for each member. A prediction of several entries gives the columns two levels, such as
+        member and class. A row that was never held out has NaN, and one that was held out several
+        times has the mean.
 
     Examples
     --------

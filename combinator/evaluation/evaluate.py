@@ -1,32 +1,37 @@
 """`cb.evaluate`: outer cross-validation of a whole recipe."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
 
 import attrs
 import numpy as np
 import pandas as pd
 
-from combinator.arrays import Floats, Mask
+from combinator.arrays import Array, Floats, Mask, known_rows
+from combinator.contracts.abilities import Decides, ability
 from combinator.contracts.fields import Count, conform
 from combinator.contracts.loss import Loss
 from combinator.contracts.metric import Metric
 from combinator.data.dataset import Data
+from combinator.data.features import Features
 from combinator.errors import SpecError, located, warn
-from combinator.estimators.costs import cost_matrix
 from combinator.evaluation.combine import Combined
 from combinator.evaluation.inference import Estimate, mean_of
 from combinator.evaluation.instability import Instability
 from combinator.evaluation.judged_forecasts import judged_forecasts
 from combinator.evaluation.metric_table import SUFFIXES, metric_table
-from combinator.evaluation.outer_folds import Judged, OuterFolds
+from combinator.evaluation.outer_folds import Judged, OuterFolds, Question
 from combinator.losses.choosing import as_loss, loss_for, loss_label, own_loss
+from combinator.members.fitted import Fitted
+from combinator.members.guards import guarded
 from combinator.metrics.choosing import named_metrics, subject_of
 from combinator.metrics.same_fit import compares_rows, telling_fits
 from combinator.resampling.cv import folds_of
 
 COLUMNS = ["loss", "se", "difference", "difference_se", "p_value", "rows"]
 RANKING_FOLDS = 5
+OWN_DECISION = "(decision)"
+Rule: TypeAlias = Callable[[Floats], Array]
 
 
 def evaluate(
@@ -52,18 +57,18 @@ def evaluate(
 
     Parameters
     ----------
-    estimator : Regressor, Classifier or result of combine
+    estimator : Estimator or result of combine
         What to score. It is left as it is. A fitted one is fitted again, and the table's heading
         says so.
     X : table of shape (rows, columns)
         The table, as for `fit`.
-    y : array-like of shape (rows,)
-        The target.
+    y : array-like
+        The target, as for `fit`.
     cv : int, float, str, folds, splitter or index pairs, default 5
         The outer folds, in any form that `Stack` takes.
     loss : Loss or str, optional
-        What to score by. By default, the recipe's own loss; if it has none, RMSE for values and
-        log loss for classes.
+        What to score by. By default, the recipe's own loss; if it has none, that of the kind of
+        target, such as RMSE for values and log loss for classes.
     sample_weight : array-like of shape (rows,), optional
         Relative weights. A zero removes the row.
     groups : array-like of shape (rows,), optional
@@ -78,7 +83,8 @@ def evaluate(
         More figures to give, such as "auc". Those of labels follow the estimator's `costs`. A
         function `f(y, predicted)` goes by its own name, unless a mapping gives it one. For classes
         it gets probabilities, or labels if it refuses or ignores those, or calls its second
-        parameter `labels`. A metric that ranks rows is measured within each fold, and averaged.
+        parameter `labels`. For a plugin's kind it gets `data.y` and the raw predictions. A metric
+        that ranks rows, or learns from training rows, is measured within each fold, and averaged.
 
     Returns
     -------
@@ -111,16 +117,17 @@ def evaluate(
         return _of_forecasts(estimator, loss, horizon, metrics)
     outer = OuterFolds.of(estimator, X, y, cv, sample_weight, groups, time, loss, horizon)
     named = _named(metrics, outer.data, estimator)
-    costs = None if outer.classes is None else cost_matrix(estimator.costs, outer.classes)
-    needs_labels = any(metric.judges_labels for _, metric in named)
-    judged, notes = outer.run(asks_rule=needs_labels and costs is None), []
+    rule = estimator.decision_rule(outer.data.target)
+    questions = _questions(named, outer, asks_decision=rule is None)
+    asks_model = any(metric.needs == "model" for _, metric in named)
+    judged, notes = outer.run(questions, is_kept=asks_model), []
     if estimator.__sklearn_is_fitted__():
         notes.append("refitted in each fold")
     ranked = judged
-    if _ranks(named, judged.data) and _are_too_small_to_rank(judged):
-        ranked = attrs.evolve(outer, folds=folds_of(RANKING_FOLDS)).run()
+    if _ranks(named, judged) and _are_too_small_to_rank(judged):
+        ranked = attrs.evolve(outer, folds=folds_of(RANKING_FOLDS)).run(questions, asks_model)
         notes.append(f"ranked in {RANKING_FOLDS} folds")
-    return _table(judged, ranked, outer.loss, outer.loss_name, horizon, named, costs, notes)
+    return _table(judged, ranked, outer.loss, outer.loss_name, horizon, named, rule, notes)
 
 
 def _named(metrics: Any, data: Data, estimator: Any) -> list[tuple[str, Metric]]:
@@ -129,8 +136,55 @@ def _named(metrics: Any, data: Data, estimator: Any) -> list[tuple[str, Metric]]
     return named
 
 
-def _ranks(named: Sequence[tuple[str, Metric]], data: Data) -> list[str]:
-    return [name for name, metric in named if compares_rows(metric, data.y, data.n_classes)]
+def _questions(
+    named: Sequence[tuple[str, Metric]], outer: OuterFolds, asks_decision: bool
+) -> dict[str, Question]:
+    """What the metrics need of each fold's model, beyond its raw predictions."""
+    questions: dict[str, Question] = {}
+    for name, metric in named:
+        if metric.needs == "model":
+            if outer.exposed:
+                raise SpecError(f'"{name}" needs the model, which knows no exposure.', "metrics")
+            questions[name] = metric.ask
+        elif metric.needs == "decision" and asks_decision:
+            questions[OWN_DECISION] = _own_decision
+    return questions
+
+
+def _own_decision(fitted: Fitted, x: Features) -> Floats | None:
+    """That of a model with a rule of its own, such as a majority vote."""
+    decided = rule.decide(x) if (rule := ability(fitted, Decides)) else None
+    return None if decided is None else fitted.prediction.as_measured(decided)
+
+
+def _needed(name: str, metric: Metric, judged: Judged, rule: Rule | None) -> dict[str, Floats]:
+    """By rival, what the metric measures. Only the ensemble is at hand as a model."""
+    if metric.needs == "raw":
+        return judged.predictions
+    if metric.needs == "model":
+        return {"ensemble": np.concatenate([np.asarray(each[name]) for each in judged.answers])}
+    kind, decided = judged.data.target.prediction, {}
+    for rival, predictions in judged.predictions.items():
+        decided[rival] = np.array(kind.as_measured((rule or kind.decide)(predictions)), float)
+        decided[rival][~known_rows(predictions)] = np.nan
+    for fit, answers in enumerate(judged.answers):
+        if (own := answers.get(OWN_DECISION)) is not None:
+            decided["ensemble"][judged.fits == fit] = own
+    return decided
+
+
+def _learnt(name: str, metric: Metric, judged: Judged) -> list[Metric]:
+    """The metric as each fit's training rows teach it; only one if it learns nothing."""
+    with located("metrics", name), guarded("measuring"):
+        first = metric.for_data(judged.training(0))
+        others = () if first is metric else range(1, len(judged.splits))
+        return [first, *(metric.for_data(judged.training(fit)) for fit in others)]
+
+
+def _ranks(named: Sequence[tuple[str, Metric]], judged: Judged) -> list[str]:
+    data = judged.data
+    with located("metrics"), guarded("measuring"):
+        return [name for name, metric in named if compares_rows(metric.for_data(data), data)]
 
 
 def _are_too_small_to_rank(judged: Judged) -> bool:
@@ -149,9 +203,12 @@ def _of_forecasts(combined: Combined, loss: Any, horizon: int | None, metrics: A
         )
     chosen = as_loss(loss) or own_loss(estimator.recipe(), estimator.task)
     measure, named = loss_for(chosen, judged.data), _named(metrics, judged.data, estimator)
-    classes = estimator.result_.classes
-    costs = None if classes is None else cost_matrix(estimator.costs, classes)
-    return _table(judged, judged, measure, loss_label(chosen or measure), horizon, named, costs)
+    if asking := [name for name, metric in named if metric.needs == "model"]:
+        raise SpecError(
+            f'"{asking[0]}" needs a model for each fold, but these are forecasts.', "metrics"
+        )
+    rule = estimator.decision_rule(judged.data.target)
+    return _table(judged, judged, measure, loss_label(chosen or measure), horizon, named, rule)
 
 
 def _table(
@@ -161,7 +218,7 @@ def _table(
     loss_name: str,
     horizon: int | None,
     named: Sequence[tuple[str, Metric]],
-    costs: Floats | None,
+    rule: Rule | None,
     notes: Sequence[str] = (),
 ) -> pd.DataFrame:
     """ranked : the predictions for the metrics that compare rows."""
@@ -171,12 +228,14 @@ def _table(
     rows = {name: judge.row(name, errors[name]) for name in errors}
     table = pd.DataFrame.from_dict(rows, orient="index", columns=COLUMNS).rename_axis("member")
     table.loc["ensemble", "p_value"] = np.nan
-    ranks = _ranks(named, judged.data)
+    ranks = _ranks(named, judged)
     for name, metric in named:
-        own, fits = (ranked, ranked.fits) if name in ranks else (judged, None)
-        stated = own.labels(costs) if metric.judges_labels else own.predictions
+        own = ranked if name in ranks else judged
+        learnt, needed = _learnt(name, metric, own), _needed(name, metric, own, rule)
         table = table.join(
-            metric_table(name, metric, own.entries, stated, fits, horizon, instability)
+            metric_table(
+                name, learnt, own.entries, needed, own.fits, name in ranks, horizon, instability
+            )
         )
     table.attrs["loss"] = loss_name
     subjects = {name: of for name, metric in named if (of := subject_of(metric, judged.data))}

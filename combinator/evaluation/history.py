@@ -8,6 +8,7 @@ import numpy as np
 from combinator.arrays import Floats, Ints
 from combinator.data.dataset import Data
 from combinator.data.features import Features
+from combinator.data.targets import Target
 from combinator.ensembles.record import Record
 
 
@@ -30,7 +31,8 @@ class History:
     def suits(self, record: Record) -> bool:
         """For one that comes from a file."""
         if any(
-            rows is not None and rows.shape != record.y.shape for rows in (self.units, self.time)
+            rows is not None and rows.shape != record.y.shape[:1]
+            for rows in (self.units, self.time)
         ):
             return False
         if self.start is None:
@@ -41,8 +43,8 @@ class History:
         )
         return bool(is_named and (self.weights is None or self.weights.shape == shape))
 
-    def data(self, record: Record, labels: tuple[Any, ...] = ()) -> Data:
+    def data(self, record: Record, kind: Target) -> Data:
         """The record's rows, without their columns."""
         x = Features.of(np.zeros((len(record.y), 1)))
         structure: dict[str, Any] = {"groups": self.units, "time": self.time, "gap": self.gap}
-        return Data(x, record.y, len(labels), record.weight, labels=labels, **structure)
+        return Data(x, record.y, weight=record.weight, **structure).posed(record.y, kind)

@@ -15,8 +15,7 @@ def judged_forecasts(combined: Combined) -> Judged:
     if combined.history is None:
         raise SpecError("This file keeps too little to be evaluated. Call combine again.")
     record: Record = combined.estimator.model_.held_out
-    classes = combined.estimator.result_.classes
-    data = combined.history.data(record, () if classes is None else tuple(classes.tolist()))
+    data = combined.history.data(record, combined.estimator.result_.kind)
     rows = np.flatnonzero(known_rows(record.ensemble))
     if not len(rows):
         raise SpecError("There were too few rows, groups or periods to hold any out.")
@@ -25,4 +24,4 @@ def judged_forecasts(combined: Combined) -> Judged:
     predictions["(mean)"] = fill_gaps(record.predictions[rows]).mean(axis=1)
     fits = np.zeros(len(rows), np.intp) if record.fits is None else record.fits[rows]
     data = with_positive(data, getattr(combined.estimator, "positive", None))
-    return Judged(data, rows, without_rounding(predictions), np.full(len(rows), -1), fits)
+    return Judged(data, rows, without_rounding(predictions), fits)

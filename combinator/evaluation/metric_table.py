@@ -1,7 +1,7 @@
 """The columns that a metric adds to an evaluation."""
 
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -50,24 +50,30 @@ class _Scored(NamedTuple):
 
 def metric_table(
     name: str,
-    metric: Metric,
+    metrics: Sequence[Metric],
     data: Data,
     predictions: Mapping[str, Floats],
-    fits: Ints | None,
+    fits: Ints,
+    ranks_rows: bool,
     horizon: int | None,
     instability: Instability,
 ) -> pd.DataFrame:
     """A row for each of `predictions`, paired with the `ensemble` on the rows that both have.
 
-    fits : if the metric compares rows, codes shared by those that one fit predicted.
+    metrics : the one metric, or if it learns from training rows, that of each fit.
+    fits : codes shared by the rows that one fit predicted.
     """
 
     def score(member: str, rows: Mask) -> _Scored:
         own = data.take(np.flatnonzero(rows))
         parts: list[Ints] = [np.arange(len(own))]
-        if fits is not None:
-            parts = telling_fits(own.y, fits[rows])
-        return _score(metric, own, predictions[member][rows], parts)
+        own_fits = fits[rows]
+        if ranks_rows:
+            parts = telling_fits(own.y, own_fits)
+        elif len(metrics) > 1:
+            parts = [np.flatnonzero(own_fits == fit) for fit in np.unique(own_fits)]
+        by_part = [metrics[own_fits[part[0]] if len(metrics) > 1 else 0] for part in parts]
+        return _score(by_part, own, predictions[member][rows], parts)
 
     table = pd.DataFrame(np.nan, list(predictions), [name + suffix for suffix in SUFFIXES])
     judged = known_rows(predictions["ensemble"])
@@ -90,19 +96,23 @@ def metric_table(
     return table
 
 
-def _score(metric: Metric, data: Data, predictions: Floats, parts: list[Ints]) -> _Scored:
+def _score(metrics: list[Metric], data: Data, predictions: Floats, parts: list[Ints]) -> _Scored:
     """The mean of the parts' figures, by the weight of their rows."""
     y, weight = data.y, data.unit_weight
-    measured = [(rows, metric.measure(y[rows], predictions[rows], weight[rows])) for rows in parts]
-    if not (known := [(rows, float(own)) for rows, own in measured if not np.isnan(own)]):
+    known, figures, exact = [], [], []
+    for metric, rows in zip(metrics, parts, strict=True):
+        if not np.isnan(own := float(metric.measure(y[rows], predictions[rows], weight[rows]))):
+            known.append((metric, rows))
+            figures.append(own)
+            exact.append(metric.influence(y[rows], predictions[rows], weight[rows]))
+    if not known:
         return _Scored(np.nan, [np.full(len(data), np.nan)], [data])
-    sizes = [weight[rows].sum() for rows, _ in known]
-    figure = float(np.average([own for _, own in known], weights=sizes))
-    exact = [metric.influence(y[rows], predictions[rows], weight[rows]) for rows, _ in known]
+    sizes = [weight[rows].sum() for _, rows in known]
+    figure = float(np.average(figures, weights=sizes))
     ways = _blocked(data, parts) if exact[0] is None else [data]
     influences = np.zeros((len(ways), len(data)))
     for way, influence in zip(ways, influences, strict=True):
-        for (rows, own), within in zip(known, exact, strict=True):
+        for (metric, rows), own, within in zip(known, figures, exact, strict=True):
             if within is None:
                 within = _jackknife(metric, way.take(rows), predictions[rows], own)
             if len(known) > 1 and not np.isfinite(within).all():
@@ -115,7 +125,7 @@ def _score(metric: Metric, data: Data, predictions: Floats, parts: list[Ints]) -
 
 
 def _rarest(y: Floats) -> int:
-    _, firsts, counts = np.unique(y, return_index=True, return_counts=True)
+    _, firsts, counts = np.unique(y, return_index=True, return_counts=True, axis=0)
     return int(firsts[counts.argmin()])
 
 

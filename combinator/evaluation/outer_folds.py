@@ -1,28 +1,29 @@
 """Fitting a whole recipe in outer folds, and what it and its rivals then predict."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import attrs
 import numpy as np
 
-from combinator.arrays import Array, Floats, Ints, first_least, known_rows, one_hot
+from combinator.arrays import Floats, Ints, first_least, known_rows
 from combinator.combiners.combining import fill_gaps, who_spoke
-from combinator.contracts.abilities import Comparable, Decides, Split, ability
+from combinator.contracts.abilities import Comparable, Split, ability
 from combinator.contracts.absences import fair_means
 from combinator.contracts.context import Context
 from combinator.contracts.learner import Learner
 from combinator.contracts.loss import Loss
 from combinator.data.dataset import Data
 from combinator.data.exposure import Exposed, amounts_of
+from combinator.data.features import Features
 from combinator.ensembles.record import Record
 from combinator.errors import DataError, FitError, SpecError, Worded, brief
 from combinator.estimators.base import Estimator
 from combinator.estimators.checks import check_training
-from combinator.estimators.costs import decisions
 from combinator.estimators.settings import context_of, deadline_of
 from combinator.execution.time_limit import in_time
 from combinator.losses.choosing import as_loss, loss_for, loss_label, own_loss
+from combinator.members.fitted import Fitted
 from combinator.members.guards import guarded
 from combinator.resampling.cv import Folds, as_cv, folds_of, ordered_by, splits_with_gap
 
@@ -30,6 +31,9 @@ from combinator.resampling.cv import Folds, as_cv, folds_of, ordered_by, splits_
 ROUNDING = 1e-12
 # Of the rows that stacks hold out inside the outer folds, about this many are kept in all.
 MOST_INNER_ROWS = 20_000
+
+# What to ask each fold's model about its held-out rows, besides its predictions.
+Question: TypeAlias = Callable[[Fitted, Features], Floats | None]
 
 
 class Inner(NamedTuple):
@@ -43,20 +47,25 @@ class Inner(NamedTuple):
     held_share: float
 
 
+_Fold: TypeAlias = tuple[dict[str, Floats], dict[str, Floats | None], Inner | None]
+
+
 class Judged(NamedTuple):
     """An entry for each time that a row was held out, with NaN where there is no prediction.
 
     rows : each entry's position in `data`.
-    chosen : the class that the ensemble's own rule chose; -1 if it has none, or was not asked.
     fits : codes shared by the entries that one fit predicted.
+    splits : the rows of each fit. Forecasts that were made elsewhere have none.
+    answers : for each fit, what its model said to each question.
     """
 
     data: Data
     rows: Ints
     predictions: dict[str, Floats]
-    chosen: Ints
     fits: Ints
     inner: Sequence[Inner] = ()
+    splits: Sequence[Split] = ()
+    answers: Sequence[Mapping[str, Floats | None]] = ()
 
     def by_row(self, values: Floats) -> Floats:
         """The mean of each row's entries; NaN if it has none."""
@@ -79,16 +88,9 @@ class Judged(NamedTuple):
         shared = entries.unit_weight / np.bincount(self.rows)[self.rows]
         return entries.replace(weight=shared, weight_unit=1.0)
 
-    def labels(self, costs: Floats | None) -> dict[str, Floats]:
-        """1 for the class that `predict` gives, and 0 for the others."""
-        labels = {}
-        for name, predictions in self.predictions.items():
-            codes = decisions(predictions, costs)
-            if name == "ensemble":
-                codes = np.where(self.chosen < 0, codes, self.chosen)
-            labels[name] = one_hot(codes, self.data.n_classes)
-            labels[name][~known_rows(predictions)] = np.nan
-        return labels
+    def training(self, fit: int) -> Data:
+        """The rows that this fit learnt from."""
+        return self.data.take(self.splits[fit].train) if self.splits else self.data
 
 
 @attrs.frozen(eq=False)
@@ -119,7 +121,7 @@ class OuterFolds:
     ) -> "OuterFolds":
         if not isinstance(estimator, Estimator):
             raise SpecError(
-                f"expected a cb.Regressor or cb.Classifier, but got {brief(estimator)}. Wrap "
+                f"expected an estimator such as cb.Regressor, but got {brief(estimator)}. Wrap "
                 "it, as in cb.Regressor(learner).",
                 "estimator",
             )
@@ -136,27 +138,23 @@ class OuterFolds:
         name = loss_label(chosen or measure)
         return cls(estimator, learner, folds, data, measure, name, gap, training.exposed)
 
-    @property
-    def classes(self) -> Array | None:
-        return self.data.target.names if self.data.labels else None
-
-    def run(self, *, asks_rule: bool = False) -> Judged:
-        """`asks_rule` also asks a model that chooses classes by a rule of its own."""
+    def run(self, questions: Mapping[str, Question] = {}, is_kept: bool = False) -> Judged:
+        """is_kept : each fold's model is as whole as a user's own, with its intervals."""
         data = self.data.replace(gap=self.gap)
 
-        def run_fold(number: int) -> tuple[dict[str, Floats], Ints, Inner | None]:
+        def run_fold(number: int) -> _Fold:
             own = context.child(f"outer fold {number}", 1 / len(splits))
-            own = own.replace(is_kept=False, deadline=deadline_of(self.estimator))
+            own = own.replace(is_kept=is_kept, deadline=deadline_of(self.estimator))
             try:
                 fold = self.learner, data, splits[number], self.loss
-                return in_time(lambda timed: _predictions(*fold, timed, asks_rule), own)
+                return in_time(lambda timed: _predictions(*fold, timed, questions), own)
             except (DataError, FitError) as error:
                 error.prepend(f"in outer fold {number}, ")
                 raise
 
         with context_of(self.estimator) as context:
             splits = splits_with_gap(self.folds, self.data, self.gap, context)
-            results, chosen, found = zip(*context.map(run_fold, range(len(splits))), strict=True)
+            results, answers, found = zip(*context.map(run_fold, range(len(splits))), strict=True)
         rows = np.concatenate([split.test for split in splits])
         predictions = _joined(data, splits, results)
         inner = [each for each in found if each]
@@ -169,7 +167,7 @@ class OuterFolds:
                     own, {n: amounts_of(r, exposure) for n, r in rates.items()}, share
                 )
         fits = np.repeat(np.arange(len(splits)), [len(split.test) for split in splits])
-        return Judged(data, rows, predictions, np.concatenate(chosen), fits, inner)
+        return Judged(data, rows, predictions, fits, inner, splits, answers)
 
 
 def _joined(
@@ -177,7 +175,7 @@ def _joined(
 ) -> dict[str, Floats]:
     names = dict.fromkeys(name for made in results for name in made)
     stand_ins = [
-        made["ensemble"] * (1 if _has_one_class(data, split) else np.nan)
+        made["ensemble"] * (1 if _fits_the_constant(data, split) else np.nan)
         for split, made in zip(splits, results, strict=True)
     ]
     pairs = list(zip(results, stand_ins, strict=True))
@@ -188,24 +186,27 @@ def _joined(
 
 
 def _predictions(
-    learner: Learner, data: Data, split: Split, loss: Loss, context: Context, asks_rule: bool
-) -> tuple[dict[str, Floats], Ints, Inner | None]:
+    learner: Learner,
+    data: Data,
+    split: Split,
+    loss: Loss,
+    context: Context,
+    questions: Mapping[str, Question],
+) -> _Fold:
     ensemble, inner = ability(learner, Comparable), None
     fitted = context.fit(ensemble.comparable() if ensemble else learner, data.take(split.train))
     x = data.x.take(split.test)
     predictions = {"ensemble": fitted.predict(x)}
-    if ensemble and not _has_one_class(data, split):
+    if ensemble and not _fits_the_constant(data, split):
         members = fitted.predict_members(x)
         filled = fill_gaps(np.stack(list(members.values()), axis=1))
         predictions |= {**members, "(mean)": filled.mean(axis=1)}
         if record := getattr(fitted, "held_out", None):
             predictions["(best)"] = filled[:, winner := _winner(record, loss)]
             inner = _inner(record, getattr(fitted, "weights", None), winner, data, split)
-    chosen = None
-    if asks_rule and (rule := ability(fitted, Decides)):
-        with guarded("predicting"):
-            chosen = rule.decide(x)
-    return without_rounding(predictions), np.full(len(x), -1) if chosen is None else chosen, inner
+    with guarded("predicting"):
+        answers = {name: ask(fitted, x) for name, ask in questions.items()}
+    return without_rounding(predictions), answers, inner
 
 
 def _inner(record: Record, weights: Any, winner: int, data: Data, split: Split) -> Inner | None:
@@ -234,9 +235,9 @@ def without_rounding(predictions: dict[str, Floats]) -> dict[str, Floats]:
     }
 
 
-def _has_one_class(data: Data, split: Split) -> bool:
-    """Then no ensemble is fitted: it and all its rivals can only predict that class."""
-    return bool(data.n_classes and np.ptp(data.y[split.train]) == 0)
+def _fits_the_constant(data: Data, split: Split) -> bool:
+    """As on rows of one class, where the ensemble and all its rivals can predict nothing else."""
+    return len(data.target.taught(data.y[split.train]) or ()) == 1
 
 
 def _winner(record: Record, loss: Loss) -> int:

@@ -23,7 +23,7 @@ from combinator.estimators.positive import chosen_of, positive_of
 from combinator.explaining.rows import Rows
 from combinator.losses.choosing import as_loss, loss_for, loss_label, own_loss
 from combinator.members.guards import guarded
-from combinator.metrics.choosing import named_metrics
+from combinator.metrics.choosing import named_metrics, ready
 from combinator.metrics.function import Function
 
 # The loss on the marked rows, or a metric with the sign that makes more worse.
@@ -68,6 +68,7 @@ class Trial:
             raise SpecError("give a loss or a metric, not both.", "metric")
         try:
             [(name, named)] = named_metrics([metric], data, chosen_of(model) is not None)
+            named = ready(named, data)
         except SpecError as error:
             error.path = ("metric", *error.path[1:])
             raise
@@ -86,7 +87,7 @@ class Trial:
         if isinstance(measure, Loss):
             weighted = weight * measure.errors(y, predictions)
             return lambda rows: measure.reported(float(weighted[rows].sum() / weight[rows].sum()))
-        if measure.judges_labels:
+        if measure.needs == "decision":
             predictions = one_hot(self._decisions(x, predictions), self.data.n_classes)
 
         def signed(rows: Mask) -> float:

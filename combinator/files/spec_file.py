@@ -1,26 +1,28 @@
 """TOML files that describe an estimator."""
 
+import inspect
 import math
 import os
 import re
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import numpy as np
+import pandas as pd
 import tomli_w
 
 from combinator.caching.store import DEFAULT_GIGABYTES, Gigabytes
 from combinator.contracts.fields import Bounds, conform
 from combinator.contracts.learner import Learner
 from combinator.data.roles import read_roles
-from combinator.data.targets import Task
+from combinator.data.targets import Target, Task
 from combinator.errors import CombinatorError, SpecError, located, suggest
 from combinator.estimators.base import Estimator
-from combinator.estimators.classifier import Classifier
-from combinator.estimators.costs import costs_for_spec, label_for_spec, read_costs
 from combinator.estimators.settings import Seconds, Seed
 from combinator.presets import NAMES, preset
-from combinator.registry.plugins import estimator_of, target_of
+from combinator.registry.plugins import estimator_of, installed, target_of
 from combinator.specs.building import MOST_IN_GRID, resolve
 from combinator.specs.plain import DEEPEST_VALUE, TOO_DEEP, from_plain, to_plain
 
@@ -51,7 +53,7 @@ def from_toml(path: str | os.PathLike[str]) -> Estimator:
 
     Returns
     -------
-    Regressor or Classifier
+    Estimator
         The estimator that the file describes, not yet fitted.
 
     Raises
@@ -82,7 +84,7 @@ def to_toml(estimator: Estimator) -> str:
 
     Parameters
     ----------
-    estimator : Regressor or Classifier
+    estimator : Estimator
         It need not be fitted. To keep what it has learnt, use `save`.
 
     Returns
@@ -106,7 +108,7 @@ def to_toml(estimator: Estimator) -> str:
     kind = "linear"
     """
     if not isinstance(estimator, Estimator):
-        raise SpecError("to_toml takes a Regressor or a Classifier. Put the recipe in one.")
+        raise SpecError("to_toml takes an estimator, such as a Regressor. Put the recipe in one.")
     document = settings_of(estimator)
     if estimator.learner is not None:
         with located("ensemble"):
@@ -132,48 +134,67 @@ def settings_of(estimator: Estimator) -> dict[str, Any]:
         settings["cache_limit"] = to_plain(None)
     elif settings.get("cache_limit") == DEFAULT_GIGABYTES:
         del settings["cache_limit"]
-    if isinstance(estimator, Classifier) and estimator.costs is not None:
-        settings["costs"] = to_plain(costs_for_spec(estimator.costs))
-    if isinstance(estimator, Classifier) and estimator.positive is not None:
-        settings["positive"] = to_plain(label_for_spec(estimator.positive))
+    for key, value in own_settings(estimator).items():
+        with located(key):
+            settings[key] = to_plain(_with_text_for_labels(value))
     if roles := read_roles(estimator.roles, estimator.target_kind()):
         settings["roles"] = roles
     return settings
 
 
+def own_settings(estimator: Estimator) -> dict[str, Any]:
+    """The parameters that its kind's class adds to those of `Estimator`, where they are set."""
+    estimator.check_settings()
+    return {
+        key: value
+        for key, default in own_defaults(estimator.task).items()
+        if repr(value := getattr(estimator, key, default)) != repr(default)
+    }
+
+
+def own_defaults(task: Task) -> dict[str, Any]:
+    own, common = (inspect.signature(each).parameters for each in (estimator_of(task), Estimator))
+    return {key: parameter.default for key, parameter in own.items() if key not in common}
+
+
+def _with_text_for_labels(value: Any) -> Any:
+    """A single value of a type that TOML lacks, such as a date, is written as text."""
+    if isinstance(value, Mapping):
+        return {_with_text_for_labels(k): _with_text_for_labels(v) for k, v in value.items()}
+    if isinstance(value, list | tuple | np.ndarray | pd.Index):
+        return tuple(map(_with_text_for_labels, value))
+    value = pd.Timestamp(value) if isinstance(value, np.datetime64) else value
+    is_plain = isinstance(value, str | int | float | np.number | np.bool_ | None)
+    return str(value) if pd.api.types.is_scalar(value) and not is_plain else value
+
+
 def estimator_from(document: dict[str, Any]) -> Estimator:
-    keys = ["task", "ensemble", "preset", "loss", "costs", "positive", "roles", *_SETTINGS]
+    if "task" not in document:
+        tasks = ", ".join(installed().names(Target))
+        raise SpecError(f'add task = "regression" or the like at the top, one of: {tasks}.', "task")
+    with located("task"):
+        kind = target_of(task := document["task"])
+    own = own_defaults(task)
+    keys = ["task", "ensemble", "preset", "loss", "roles", *own, *_SETTINGS]
     for key in document:
         if key not in keys:
-            raise SpecError(f'unknown key "{key}". {suggest(key, keys)}', key)
-    if "task" not in document:
-        raise SpecError('add task = "regression" or task = "classification" at the top.', "task")
+            raise SpecError(f'unknown key "{key}" for {task}. {suggest(key, keys)}', key)
     document = from_plain(document)
     if _count_recipes(document) > MOST_RECIPES:
         raise SpecError(f"its grids make more than the limit of {MOST_RECIPES:,} recipes.")
-    settings = {}
-    with located("task"):
-        kind = target_of(document["task"])
-    for key, annotation in {"task": Task, **_SETTINGS}.items():
+    settings = {key: document[key] for key in own if key in document}
+    for key, annotation in _SETTINGS.items():
         if key in document:
             with located(key):
                 settings[key] = conform(document[key], annotation)
-    if document.get("costs") is not None:
-        if settings["task"] != "classification":
-            raise SpecError('costs are for classes, but the task is "regression".', "costs")
-        settings["costs"] = read_costs(document["costs"])
-    if document.get("positive") is not None:
-        with located("positive"):
-            if settings["task"] != "classification":
-                raise SpecError('it names a class, but the task is "regression".')
-            settings["positive"] = conform(document["positive"], str | bool | int | float)
     settings["roles"] = read_roles(document.get("roles"), kind) or None
     if "preset" in document or "loss" in document:
-        settings["learner"] = _named_preset(document, settings["task"])
+        settings["learner"] = _named_preset(document, task)
     elif document.get("ensemble") is not None:
         with located("ensemble"):
             settings["learner"] = resolve(document["ensemble"], Learner)
-    estimator: Estimator = estimator_of(settings.pop("task"))(**settings)
+    estimator: Estimator = estimator_of(task)(**settings)
+    estimator.check_settings()
     return estimator
 
 

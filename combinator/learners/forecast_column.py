@@ -11,6 +11,7 @@ from combinator.contracts.exporting import Exports, Traced
 from combinator.contracts.learner import Learner, Model, Traits
 from combinator.data.dataset import Data
 from combinator.data.features import Features
+from combinator.data.targets import EVERY_TASK
 from combinator.errors import DataError, SpecError, located
 
 
@@ -19,16 +20,18 @@ class ForecastColumnModel(Model, Additive, Exports):
     """
     labels : for a column of labels, the cell that stands for each class.
     calibration : for scores that are not probabilities.
+    has_entries : each column is one entry of a prediction, which is passed on as it is.
     """
 
     positions: tuple[int, ...]
     n_classes: int = 0
     labels: Floats | None = None
     calibration: Floats | None = None
+    has_entries: bool = False
 
     def predict(self, x: Features) -> Floats:
         if not self.n_classes:
-            return _cells(x, self.positions)[:, 0]
+            return _cells(x, self.positions)[:, slice(None) if self.has_entries else 0]
         votes = self.votes(x)
         if self.calibration is not None:
             return calibrated(votes, self.calibration)
@@ -42,13 +45,13 @@ class ForecastColumnModel(Model, Additive, Exports):
 
     def export(self, x: Traced) -> Floats:
         if not self.n_classes:
-            return x.values[:, self.positions[0]]
+            return x.values[:, list(self.positions) if self.has_entries else self.positions[0]]
         if self.calibration is not None:
             return calibrated(self.export_votes(x), self.calibration)
         return _shares(self.export_votes(x))
 
     def by_column(self, x: Features) -> Floats | None:
-        if self.n_classes:
+        if self.n_classes or self.has_entries:
             return None
         return np.where(np.arange(len(x.columns)) == self.positions[0], x.values, 0.0)
 
@@ -68,7 +71,7 @@ class ForecastColumn(Learner):
     source : str, int or sequence of them
         The column, by name or position. For classes, it holds labels, or the probability of the
         second of two classes; or give a list with a column for each class. Numbers outside 0 to 1
-        are scores, and are calibrated.
+        are scores, and are calibrated. Any other prediction takes a column for each of its entries.
 
     Examples
     --------
@@ -78,7 +81,9 @@ class ForecastColumn(Learner):
 
     source: str | int | tuple[str | int, ...]
 
-    traits = Traits(weights=True, missing=True, text=True, abstains=True, sparse=True)
+    traits = Traits(
+        tasks=EVERY_TASK, weights=True, missing=True, text=True, abstains=True, sparse=True
+    )
 
     def check(self, data: Data) -> None:
         self._reading(data)
@@ -105,6 +110,10 @@ class ForecastColumn(Learner):
                 if column.kind != "number":
                     held = "nothing" if column.kind == "empty" else "cells that are not numbers"
                     raise DataError(f'the column "{column.name}" holds {held}, so is no forecast.')
+            if not data.n_classes and (entries := list(data.target.names)):
+                if len(positions) != len(entries):
+                    raise SpecError(f"give a column for each of {entries}, as in held_out_.")
+                return ForecastColumnModel(positions, has_entries=True)
             if len(positions) not in (data.n_classes or 1, 1 if data.n_classes == 2 else None):
                 wanted = f"a column for each of the {data.n_classes} classes, or one of labels"
                 raise SpecError(f"give {wanted if data.n_classes else 'one column'}.")

@@ -1,12 +1,14 @@
 """Metrics that set one class against the rest."""
 
 from abc import abstractmethod
+from typing import Any
 
 import attrs
 import numpy as np
 
 from combinator.arrays import Array, Floats, Mask
 from combinator.contracts.metric import Metric
+from combinator.data.dataset import Data
 
 
 @attrs.frozen
@@ -28,12 +30,16 @@ class OfClass(Metric):
     tasks = ("classification",)
 
     @property
-    def judges_labels(self) -> bool:
-        return self.metric.judges_labels
+    def needs(self) -> Any:
+        return self.metric.needs
 
     @property
     def higher_is_better(self) -> bool:  # type: ignore[override]
         return self.metric.higher_is_better
+
+    def for_data(self, data: Data) -> Metric:
+        learnt = self.metric.for_data(data)
+        return self if learnt is self.metric else OfClass(learnt, self.code)
 
     def measure(self, y: Array, predictions: Floats, weight: Floats) -> float:
         return self.metric.measure(*self._as_two(y, predictions), weight)

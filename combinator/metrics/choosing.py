@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from combinator.arrays import Floats
 from combinator.contracts.metric import Metric
 from combinator.data.class_codes import ClassCodes, positive_code
 from combinator.data.dataset import Data
+from combinator.data.targets import Target
 from combinator.errors import SpecError, located
 from combinator.metrics.by_class import AboutClass, OfClass
 from combinator.metrics.function import Function
@@ -15,6 +17,25 @@ from combinator.specs.building import kind_of, resolve
 
 
 def for_data(metric: Metric, data: Data) -> Metric:
+    """Checked against these rows, and `ready`."""
+    return ready(_checked(metric, data), data)
+
+
+def ready(metric: Metric, data: Data) -> Metric:
+    """To measure predictions that are already made, having learnt from these rows."""
+    if metric.needs == "model":
+        raise SpecError(f'the metric "{kind_of(metric)}" needs a model that evaluate has fitted.')
+    return metric.for_data(data)
+
+
+def shown_to(metric: Metric, predictions: Floats, kind: Target) -> Floats:
+    """What the metric needs of raw predictions."""
+    if metric.needs == "raw":
+        return predictions
+    return kind.prediction.as_measured(kind.prediction.decide(predictions))
+
+
+def _checked(metric: Metric, data: Data) -> Metric:
     """Checked against the data, and turned to the class that it is about."""
     if data.task not in metric.tasks:
         raise SpecError(f'the metric "{kind_of(metric)}" does not serve {data.task}.')
@@ -28,7 +49,7 @@ def for_data(metric: Metric, data: Data) -> Metric:
 
 
 def named_metrics(given: Any, data: Data, is_chosen: bool = False) -> list[tuple[str, Metric]]:
-    """From one metric, a list of them, or a mapping that names them.
+    """From one metric, a list of them, or a mapping that names them. They have learnt nothing yet.
 
     is_chosen : the user named the positive class.
     """
@@ -59,4 +80,4 @@ def _named(name: str, entry: Any, data: Data, is_chosen: bool) -> tuple[str, Met
         function = Function.of(entry, data, is_chosen)
         return name or function.name, function
     metric = resolve(entry, Metric)
-    return name or kind_of(metric), for_data(metric, data)
+    return name or kind_of(metric), _checked(metric, data)

@@ -13,7 +13,7 @@ from combinator.arrays import Array, Floats, one_hot, softmax
 from combinator.contracts.metric import Metric
 from combinator.data.class_codes import ClassCodes, positive_code
 from combinator.data.dataset import Data
-from combinator.data.targets import TASKS
+from combinator.data.targets import EVERY_TASK
 from combinator.errors import SpecError
 
 # A second parameter with one of these in its name asks for probabilities.
@@ -32,7 +32,7 @@ class Function(Metric):
     takes_labels: bool
     code: int | None = None
 
-    tasks = TASKS
+    tasks = EVERY_TASK
 
     @classmethod
     def of(cls, function: Callable[..., Any], data: Data, is_chosen: bool) -> "Function":
@@ -48,7 +48,7 @@ class Function(Metric):
                 "sample_weight."
             )
         if classes is None:
-            metric.measure(data.y, data.y, data.unit_weight)
+            metric.measure(data.y, data.target.ideal(data.y), data.unit_weight)
             return metric
         metric = attrs.evolve(metric, takes_labels=metric._needs_labels(data))
         metric._on_trial(data, data.y)

@@ -13,7 +13,7 @@ class Accuracy(Metric):
     """The share of rows whose class is chosen rightly."""
 
     tasks = ("classification",)
-    judges_labels = True
+    needs = "decision"
 
     def measure(self, y: Array, predictions: Floats, weight: Floats) -> float:
         return float(np.average(predictions.argmax(axis=1) == y, weights=weight))
@@ -33,7 +33,7 @@ class BalancedAccuracy(ByClass):
         with more it is about them all.
     """
 
-    judges_labels = True
+    needs = "decision"
 
     def classes(self, count: int) -> range:
         return range(count)
@@ -55,7 +55,7 @@ class F1(ByClass):
         with more the mean of each class against the rest.
     """
 
-    judges_labels = True
+    needs = "decision"
 
     def is_defined(self, is_true: Mask, stated: Floats) -> bool:
         return bool(is_true.any() or stated.any())

@@ -10,12 +10,14 @@ import numpy as np
 
 from combinator.arrays import Array, Floats, Ints, floored, one_hot, softmax
 from combinator.contracts.metric import Metric
+from combinator.data.dataset import Data
 
 
-def compares_rows(metric: Metric, y: Array, n_classes: int) -> bool:
+def compares_rows(metric: Metric, data: Data) -> bool:
     """Whether its figure stays the same when all predictions move alike, as an AUC does."""
-    if metric.judges_labels:
-        return False
+    y, n_classes = data.y, data.n_classes
+    if metric.ranks_rows or metric.needs != "raw" or not (n_classes or data.target.is_number):
+        return metric.ranks_rows
     # Evenly spaced among the sorted targets, so that a rare class at either end is there too.
     y = np.sort(y)[np.linspace(0, len(y) - 1, 200).astype(np.intp)]
     rng, weight = np.random.default_rng(0), np.ones(len(y))
@@ -39,7 +41,7 @@ def telling_fits(y: Array, fits: Ints | None) -> list[Ints]:
         fits = np.zeros(len(y), np.intp)
     order = np.argsort(fits, kind="stable")
     each = np.split(order, np.flatnonzero(np.diff(fits[order])) + 1)
-    return [rows for rows in each if len(rows) > 1 and np.ptp(y[rows])]
+    return [rows for rows in each if len(rows) > 1 and np.ptp(y[rows], axis=0).any()]
 
 
 def within_fits(

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import pandas as pd
+
 
 def from_format_1(document: dict[str, Any]) -> dict[str, Any]:
     """Format 2 has a `wrapped` record for `selected`, codings of arrays, and members' lineages."""
@@ -34,6 +36,15 @@ def from_format_1(document: dict[str, Any]) -> dict[str, Any]:
     result |= {"schema": {"shared": 0}, "fitted": migrated(result["fitted"], ())}
     runs = [[[number], ["raw"]] for number in range(len(document["arrays"]))]
     return document | {"shared": shared, "runs": runs, "copies": [], "padding": 0}
+
+
+def costs_of_format_2(rows: list[Any], classes: Any) -> dict[Any, Any]:
+    """It kept costs by the codes of the classes, apart from the other settings."""
+    labels = dict(enumerate(pd.Index(classes)))
+    return {
+        labels[true]: {labels[said]: c for said, c in cost} if isinstance(cost, list) else cost
+        for true, cost in rows
+    }
 
 
 def from_format_2(document: dict[str, Any]) -> dict[str, Any]:

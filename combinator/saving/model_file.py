@@ -9,26 +9,23 @@ from contextlib import suppress
 from importlib import metadata
 from typing import Any
 
-import pandas as pd
-
 from combinator.errors import CombinatorError, DataError, SpecError, warn
 from combinator.estimators.base import Estimator
-from combinator.estimators.costs import costs_from, costs_state
-from combinator.estimators.positive import chosen_of
 from combinator.estimators.result import Result
 from combinator.evaluation.combine import Combined
 from combinator.evaluation.history import History
-from combinator.files.spec_file import to_toml
+from combinator.files.spec_file import own_defaults, own_settings, to_toml
 from combinator.registry.plugins import estimator_of, installed
 from combinator.saving.archive import ARRAYS, Archive, read_archive, write_archive
 from combinator.saving.arrays import join_arrays, split_arrays
 from combinator.saving.foreign import load_foreign, trusting, untrusted_types, warn_of_other_version
-from combinator.saving.migration import from_format_1, from_format_2
+from combinator.saving.migration import costs_of_format_2, from_format_1, from_format_2
 from combinator.saving.opening import File, name_of, reading, writing
 from combinator.saving.packing import Packer
 from combinator.saving.unpacking import Unpacker
 
 LIBRARIES = ("numba", "numpy", "pandas", "scikit-learn", "scipy", "skops")
+KEPT_SETTINGS = ("random_state", "n_jobs")
 
 
 def save(model: Estimator | Combined, path: File) -> None:
@@ -39,7 +36,7 @@ def save(model: Estimator | Combined, path: File) -> None:
 
     Parameters
     ----------
-    model : Regressor, Classifier or result of combine
+    model : Estimator or result of combine
         The fitted model.
     path : str, path or binary file
         The file to write, which is a zip archive. An open file is written from where it stands,
@@ -86,7 +83,7 @@ def load(path: File, *, trusted: Iterable[str | type] = ()) -> Any:
 
     Returns
     -------
-    Regressor, Classifier or result of combine
+    Estimator or result of combine
         The fitted model, which predicts exactly what it did before it was saved.
 
     Raises
@@ -126,28 +123,24 @@ def _archive_of(model: Estimator | Combined) -> Archive:
     estimator = model.estimator if isinstance(model, Combined) else model
     if not isinstance(estimator, Estimator) or not estimator.__sklearn_is_fitted__():
         raise SpecError(
-            "save takes a fitted Regressor or Classifier, or the result of combine. To keep a "
-            "recipe that is not fitted, use to_toml."
+            "save takes a fitted estimator, or the result of combine. To keep a recipe "
+            "that is not fitted, use to_toml."
         )
     result, packer = estimator.result_, Packer()
     settings: dict[str, Any] = {
         key: int(value)
-        for key in ("random_state", "n_jobs")
+        for key in KEPT_SETTINGS
         if isinstance(value := getattr(estimator, key), numbers.Integral)
     }
+    settings |= own_settings(estimator)
     document = {
         "combined": isinstance(model, Combined),
-        "settings": dict(settings),
+        "settings": {key: packer.pack(value) for key, value in settings.items()},
         "result": packer.pack(result),
         "history": packer.pack(model.history if isinstance(model, Combined) else None),
         "shared": packer.shared,
         "recipes": [json.loads(text) for text in packer.recipes],
     }
-    if result.classes is not None and estimator.costs is not None:
-        document["costs"] = costs_state(estimator.costs, result.classes)
-        settings["costs"] = estimator.costs
-    if (positive := chosen_of(estimator)) is not None:
-        document["positive"], settings["positive"] = positive, estimator.positive
     settings["roles"] = result.roles.given
     index, arrays = join_arrays(packer.arrays, packer.places)
     entries = {"model.json": json.dumps(document | index).encode(), ARRAYS: arrays}
@@ -176,16 +169,15 @@ def _model_from(archive: Archive, trusted: Collection[str]) -> Estimator | Combi
         raise TypeError("it holds no fitted model")
     for place in sorted(unpacker.places):
         warn_of_other_version(".".join(place) or "The model", versions)
-    estimator: Estimator = estimator_of(result.kind.task)(
-        result.fitted.learner,
-        random_state=document["settings"].get("random_state"),
-        n_jobs=document["settings"].get("n_jobs"),
-        roles=dict(result.roles.given) or None,
-    ).adopt(result)
-    if result.classes is not None and "costs" in document:
-        estimator.set_params(costs=costs_from(document["costs"], result.classes))
-    if result.classes is not None and "positive" in document:
-        estimator.set_params(positive=pd.Index(result.classes).tolist()[document["positive"]])
+    # A file may set nothing else, such as a cache, which holds pickles.
+    keys, stored = (*KEPT_SETTINGS, *own_defaults(result.kind.task)), document["settings"]
+    settings = {key: unpacker.unpack(stored[key]) for key in keys if key in stored}
+    if written <= 2 and "costs" in document:
+        settings["costs"] = costs_of_format_2(document["costs"], result.kind.names)
+    settings["roles"] = dict(result.roles.given) or None
+    estimator: Estimator = estimator_of(result.kind.task)(result.fitted.learner, **settings)
+    estimator.check_settings()
+    estimator.adopt(result)
     if not document["combined"]:
         return estimator
     history = unpacker.unpack(document.get("history"))

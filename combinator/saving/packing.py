@@ -69,6 +69,8 @@ class Packer:
             return {"tuple": self.pack(list(value))}
         if kind is datetime.date:
             return {"date": value.isoformat()}
+        if kind is datetime.datetime:
+            return {"datetime": value.isoformat()}
         if kind is pd.Timestamp:
             return {"timestamp": value.isoformat()}
         if kind is bytes:

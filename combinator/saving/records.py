@@ -161,10 +161,10 @@ def _agrees_with_itself(record: Any) -> bool:
             return is_whole and shapes == ((count, 4), (count, 2), (2,), (errors.size,))
         case AmountSpread(powers=powers, zero_odds=odds):
             return powers.shape == (3,) and (odds is None or odds.shape == (3,))
-        case Record(fits=fits, y=y) if fits is not None and fits.shape != y.shape:
+        case Record(fits=fits, y=y) if fits is not None and fits.shape != y.shape[:1]:
             return False
         case Record(clusters=clusters, y=y) if clusters is not None:
-            return clusters.shape == y.shape and 0 <= clusters.min() <= clusters.max() < len(y)
+            return clusters.shape == (len(y),) and 0 <= clusters.min() <= clusters.max() < len(y)
         case Schema():
             count = len(record.columns)
             return count > 0 and all(0 <= position < count for position in record.read_as_text)

@@ -64,6 +64,8 @@ class Unpacker:
                 return float(content)
             case "date", str():
                 return datetime.date.fromisoformat(content)
+            case "datetime", str():
+                return datetime.datetime.fromisoformat(content)
             case "timestamp", str():
                 return pd.Timestamp(content)
             case "scalar", dict():

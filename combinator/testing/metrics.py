@@ -41,7 +41,8 @@ class _Case(Case[Metric]):
         if not n_classes:
             return np.asarray(y * rng.lognormal(0, 0.1 * noise, len(y)))
         stated = softmax(one_hot(y, n_classes) + rng.normal(0, noise, (len(y), n_classes)))
-        return one_hot(stated.argmax(axis=1), n_classes) if self.recipe.judges_labels else stated
+        is_decided = self.recipe.needs == "decision"
+        return one_hot(stated.argmax(axis=1), n_classes) if is_decided else stated
 
     def measure(self, weight: Floats, noise: float = 1.0) -> float:
         return self.recipe.measure(self.sample.y, self.predictions(noise), weight)

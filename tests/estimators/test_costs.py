@@ -95,7 +95,7 @@ def test_the_keys_of_a_spec_name_classes_that_are_numbers(tmp_path):
     model = cb.from_toml(spec).fit(X, CODES)
     np.testing.assert_array_equal(model.predict(X), model.predict_proba(X)[:, 1] > 0.2)
     spec.write_text('task = "regression"\ncosts = { 1 = 4 }')
-    with pytest.raises(cb.SpecError, match="costs are for classes"):
+    with pytest.raises(cb.SpecError, match='unknown key "costs" for regression'):
         cb.from_toml(spec)
 
 

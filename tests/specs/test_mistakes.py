@@ -52,7 +52,7 @@ def test_a_mistake_in_a_member_is_placed_and_explained_on_reading(read, member, 
     ("content", "advice"),
     [
         ("", 'add task = "regression"'),
-        ("none = true", 'unknown key "none"'),
+        ("none = true", "add task"),
         ('task = "regresion"', 'Did you mean "regression"'),
         (TASK + "[ensembel]", 'Did you mean "ensemble"'),
         (TASK + "random_state = -1", "random_state: must be at least 0"),
