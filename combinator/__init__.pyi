@@ -26,7 +26,6 @@ from .contracts.combiner import Combiner as Combiner
 from .contracts.combiner import CombinerTraits as CombinerTraits
 from .contracts.combiner import HeldOut as HeldOut
 from .contracts.combiner import Weighted as Weighted
-from .contracts.context import Context as Context
 from .contracts.draws import FitsDraws as FitsDraws
 from .contracts.explaining import Additive as Additive
 from .contracts.explaining import Explains as Explains
@@ -73,6 +72,7 @@ from .files.spec_file import to_toml as to_toml
 from .forests.descent import Descends as Descends
 from .forests.descent import Descent as Descent
 from .forests.forest import HasForest as HasForest
+from .members import Context as Context
 from .presets import preset as preset
 from .registry.hooks import hookimpl as hookimpl
 from .reporting import plots as plots

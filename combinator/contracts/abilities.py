@@ -10,7 +10,13 @@ import pandas as pd
 
 from combinator.arrays import Floats, Ints
 from combinator.contracts.context import Context
-from combinator.contracts.forwarding import Ability, Forwarding, declares, forwarded
+from combinator.contracts.forwarding import (
+    ABILITIES_BY_METHOD,
+    Ability,
+    Forwarding,
+    declares,
+    forwarded,
+)
 from combinator.contracts.learner import Learner, Model
 from combinator.contracts.loss import Loss
 from combinator.data.dataset import Data, Problem
@@ -27,9 +33,15 @@ Term: TypeAlias = tuple[Names, Model, float]
 def ability(holder: object, protocol: Callable[..., Offer]) -> Offer | None:
     """The holder if it has the ability, else None. A wrapper has those that it passes on."""
     kind: Any = protocol
-    holder_class: type = type(holder)
+    holder_class: type = holder.__class__
     has = holder.offers(kind) if isinstance(holder, Forwarding) else declares(holder_class, kind)
     return cast(Offer, holder) if has else None
+
+
+def ability_with(holder: object, method: str) -> type | None:
+    """The one of the holder's abilities that has a method of this name."""
+    found = (own for own in ABILITIES_BY_METHOD.get(method, ()) if ability(holder, own) is not None)
+    return next(found, None)
 
 
 class Split(NamedTuple):
@@ -73,27 +85,21 @@ class HeldOutFit:
 
 
 @forwarded(lost_by=["learnt"])
-class HoldsOut(Protocol):
+class HoldsOut(Ability, by_methods=True):
     """A learner with a cheaper way than one fit per fold and a refit."""
 
     def hold_out(self, data: Data, request: Request, context: Context) -> HeldOutFit | None:
         """None declines. One number, such as a penalty, may be tuned over all the rows."""
-
-
-@forwarded(lost_by=["learnt"])
-class HoldsOutOneSet(Ability):
-    """A learner that has such a way only for a request with one split, and is asked no other."""
-
-    def hold_out(self, data: Data, request: Request, context: Context) -> HeldOutFit | None:
         raise NotImplementedError
 
 
 @forwarded(lost_by=())
-class Comparable(Protocol):
+class Comparable(Ability, by_methods=True):
     """An ensemble that `cb.evaluate` can set beside its own members."""
 
     def comparable(self) -> Learner:
         """A recipe that predicts the same, but fits every member and records held-out rows."""
+        raise NotImplementedError
 
 
 class Refitter(Protocol):
@@ -109,39 +115,43 @@ class Refitter(Protocol):
 
 
 @forwarded(lost_by=["target", "learnt"])
-class Prepares(Protocol):
+class Prepares(Ability, by_methods=True):
     """A learner that sets up once for many draws or rounds. It must take weights and counts."""
 
-    def prepare(self, x: Features, context: Context) -> Refitter: ...
+    def prepare(self, x: Features, context: Context) -> Refitter:
+        raise NotImplementedError
 
 
-@forwarded()
-class Votes(Protocol):
+class Votes(Ability, by_methods=True):
     """A classifier with a raw voting function."""
 
     def votes(self, x: Features) -> Floats:
         """(rows, classes), larger for the favoured class; or (rows,) for the second of two."""
+        raise NotImplementedError
 
 
-@forwarded()
-class Leaves(Protocol):
+class Leaves(Ability, by_methods=True):
     """A model of values that is constant on each of its leaves."""
 
     def leaves(self, x: Features) -> Ints:
         """(rows,) positions in `leaf_values()`."""
+        raise NotImplementedError
 
     def leaf_values(self) -> Floats:
         """(leaves,); entries that no row reaches are allowed."""
+        raise NotImplementedError
 
-    def with_leaf_values(self, values: Floats) -> Model: ...
+    def with_leaf_values(self, values: Floats) -> Model:
+        raise NotImplementedError
 
 
 @forwarded(lost_by=["target", "learnt"])
-class Summable(Protocol):
+class Summable(Ability, by_methods=True):
     """A model of values whose sum with its like is again one model, as with straight lines."""
 
     def weighted_sum(self, models: Sequence[Any], weights: Floats, constant: float) -> Model:
         """`constant` + Σ weight · model, for models that one recipe fitted on one table."""
+        raise NotImplementedError
 
 
 @attrs.frozen
@@ -170,25 +180,28 @@ class Evidence:
 
 
 @forwarded(lost_by=["target", "learnt"])
-class HasEvidence(Protocol):
+class HasEvidence(Ability, by_methods=True):
     """A model that knows its likelihood, by which `bma` weighs it."""
 
-    def evidence(self) -> Evidence: ...
+    def evidence(self) -> Evidence:
+        raise NotImplementedError
 
 
 @forwarded(lost_by=())
-class HasSummary(Protocol):
+class HasSummary(Ability, by_methods=True):
     """A model with a table for `summary()`."""
 
-    def summary(self) -> pd.DataFrame: ...
+    def summary(self) -> pd.DataFrame:
+        raise NotImplementedError
 
 
 @forwarded(lost_by=(), predicts="quantiles")
-class HasIntervals(Protocol):
+class HasIntervals(Ability, by_methods=True):
     """A model of values with prediction intervals."""
 
     def interval(self, x: Features, level: float) -> Floats:
         """(rows, 2) lower and upper bounds that hold a new target with probability `level`."""
+        raise NotImplementedError
 
 
 @forwarded(lost_by=(), predicts="quantiles")
@@ -205,18 +218,20 @@ class HasQuantiles(Ability):
 
 
 @forwarded(lost_by=(), predicts=True)
-class HasMembers(Protocol):
+class HasMembers(Ability, by_methods=True):
     """An ensemble that can say what each of its members predicts."""
 
-    def predict_members(self, x: Features) -> Mapping[str, Floats]: ...
+    def predict_members(self, x: Features) -> Mapping[str, Floats]:
+        raise NotImplementedError
 
 
 @forwarded(lost_by=(), predicts=True)
-class HasStages(Protocol):
+class HasStages(Ability, by_methods=True):
     """A model that was fitted in rounds."""
 
     def staged_predict(self, x: Features) -> Iterator[Floats]:
         """The prediction after each round."""
+        raise NotImplementedError
 
 
 @forwarded(lost_by=["features", "target"])
@@ -287,7 +302,7 @@ class HasCurve(Ability):
         raise NotImplementedError
 
 
-def quantiles_of(model: HasIntervals, x: Features, levels: Floats) -> Floats:
+def quantiles_of(model: Any, x: Features, levels: Floats) -> Floats:
     """(rows, levels): a model's quantiles, or the ends of its intervals if it has none."""
     if (own := ability(model, HasQuantiles)) is not None:
         return own.quantiles(x, levels)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any
 
 import attrs
 import numpy as np
@@ -12,6 +12,7 @@ from combinator.arrays import Floats, Ints, Mask
 from combinator.contracts.abilities import Evidence
 from combinator.contracts.absences import fair_means
 from combinator.contracts.context import Context
+from combinator.contracts.forwarding import Ability
 from combinator.contracts.loss import Loss
 from combinator.contracts.recipe import Recipe
 from combinator.data.dataset import Data
@@ -162,8 +163,9 @@ class Combiner(Recipe, ABC):
     def fit(self, held_out: HeldOut, context: Context) -> Combination: ...
 
 
-class Replays(Protocol):
+class Replays(Ability, by_methods=True):
     """A combiner that learns period by period, and so needs no cross-fitting to be judged."""
 
     def replay(self, held_out: HeldOut) -> Floats:
         """Each row combined by what the periods before it had taught."""
+        raise NotImplementedError

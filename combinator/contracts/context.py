@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import attrs
 import numpy as np
@@ -14,10 +14,6 @@ import numpy as np
 from combinator.contracts.deadline import Deadline, OutOfTime
 from combinator.data.dataset import Data
 from combinator.data.features import Features
-
-if TYPE_CHECKING:
-    from combinator.members.fitted import Fitted
-    from combinator.members.prepared import PreparedFits
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -84,6 +80,9 @@ class Context:
         return a usable model even at 0.
     """
 
+    # What fits members. It rests on these contracts, so `members` puts it here when it loads.
+    member_calls: ClassVar[Any]
+
     seed: int = 0
     _threads: int = 1
     path: tuple[str, ...] = ()
@@ -101,7 +100,7 @@ class Context:
         *,
         share: float = 0.0,
         calibrated: bool = True,
-    ) -> "Fitted":
+    ) -> Any:
         """Fit any learner as a member.
 
         It is checked, shown the data as its traits ask, and guarded. Its fit may come from the
@@ -126,11 +125,7 @@ class Context:
         Fitted
             A model. It may stand in a `state()`, alone or in a list or mapping.
         """
-        calls = _calls()
-        learner, own, place = calls.admit(learner, data, self, name, share)
-        with place:
-            fitted: Fitted = calls.fit(learner, data, own, calibrated)
-        return fitted
+        return self.member_calls.fit(self, learner, data, name, share, calibrated)
 
     def hold_out(
         self,
@@ -167,15 +162,13 @@ class Context:
             `predictions` has NaN on rows that were never held out. It unpacks as
             `predictions, model`.
         """
-        calls = _calls()
-        learner, own, place = calls.admit(learner, data, self, name, share)
-        with place:
-            return calls.hold_out(learner, data, own, cv, splits or self, row_by_row, refit)
+        return self.member_calls.hold_out(
+            self, learner, data, name, share, cv, splits, row_by_row, refit
+        )
 
-    def prepare(self, learner: Any, x: Features) -> "PreparedFits | None":
+    def prepare(self, learner: Any, x: Features) -> Any:
         """A guarded `Refitter` for many fits on these rows, if the learner `Prepares` one."""
-        prepared: PreparedFits | None = _calls().prepare(learner, x, self)
-        return prepared
+        return self.member_calls.prepare(self, learner, x)
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """`function(item)` for each item, in order, computed on the fit's own pool of threads.
@@ -261,10 +254,3 @@ class Context:
             raise OutOfTime
         if fraction:
             self.progress.reach(fraction)
-
-
-def _calls() -> Any:
-    """Imported late, since fitting a member rests on these contracts."""
-    from combinator.members import calls
-
-    return calls

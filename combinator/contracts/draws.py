@@ -1,11 +1,11 @@
 """The ability to fit many draws of a bag in one call."""
 
 from collections.abc import Sequence
-from typing import Protocol
 
 import attrs
 
 from combinator.arrays import Floats, Ints
+from combinator.contracts.forwarding import Ability
 from combinator.contracts.learner import Model
 from combinator.data.dataset import Problem
 
@@ -36,8 +36,9 @@ class DrawsFit:
     predictions: Floats
 
 
-class FitsDraws(Protocol):
+class FitsDraws(Ability, by_methods=True):
     """A refitter that fits many draws faster than one at a time, and to the same models."""
 
     def fit_draws(self, draws: Draws) -> DrawsFit | None:
         """None declines."""
+        raise NotImplementedError

@@ -1,11 +1,12 @@
 """The ability of a model to split its predictions among the columns exactly."""
 
 from combinator.arrays import Floats, Ints
-from combinator.contracts.forwarding import Ability
+from combinator.contracts.forwarding import Ability, forwarded
 from combinator.data.features import Features
 
 
-class Explains(Ability, is_forwarded=False):
+@forwarded(lost_by=["anything"])
+class Explains(Ability):
     """A model that knows its interventional Shapley values. A `HasForest` needs nothing more."""
 
     def contributions(self, x: Features, background: Features, sources: Ints) -> Floats | None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
 
 from combinator.arrays import Array, Floats, Ints
-from combinator.contracts.forwarding import Ability
+from combinator.contracts.forwarding import Ability, forwarded
 from combinator.data.column import Column
 
 
@@ -125,7 +125,8 @@ class Traced(ABC):
         """(rows, classes) another model's votes, or its probabilities if it has none."""
 
 
-class Exports(Ability, is_forwarded=False):
+@forwarded(lost_by=["anything"])
+class Exports(Ability):
     """A model that `to_onnx` can write. A `HasForest` needs nothing more.
 
     Inheriting is enough if `predict` only applies NumPy's common functions to `x.values`.

@@ -30,6 +30,7 @@ class Traits:
         by one, where otherwise its whole fit is.
     row_by_row : False if its `hold_out` never heeds `request.row_by_row`. Its cached result then
         serves every combiner.
+    many_splits : False if its `hold_out` serves only a request with one split.
     sparse : it reads `x.sparse` where `x.is_sparse`. Otherwise `Encode` shows it a dense digest of
         a wide sparse table.
     """
@@ -46,6 +47,7 @@ class Traits:
     spreads: bool = False
     row_by_row: bool = True
     sparse: bool = False
+    many_splits: bool = True
 
     def __attrs_post_init__(self) -> None:
         object.__setattr__(self, "text", self.text or self.all_levels)

@@ -16,7 +16,7 @@ from combinator.contracts.learner import Model
 from combinator.data.dataset import Data
 from combinator.data.features import Features
 from combinator.data.predictions import Prediction
-from combinator.ensembles.record import Record
+from combinator.ensembles.record import HasRecord
 from combinator.ensembles.rejudging import Judge, Rejudged
 from combinator.ensembles.spread.model import disagreement_of, says_of
 from combinator.ensembles.summing import Sum
@@ -34,9 +34,8 @@ class _Members(dict[str, Any]):
         )
 
 
-class Merged(Model, HasParts, HasQuantiles, HasTerms, Exports, Rejudged):
+class Merged(Model, HasParts, HasQuantiles, HasRecord, HasTerms, Exports, Rejudged):
     combination: Combination
-    held_out: Record | None
 
     @abstractmethod
     def _named(self) -> tuple[tuple[str, ...], Mapping[str, Fitted]]:

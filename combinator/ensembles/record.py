@@ -7,6 +7,8 @@ import attrs
 import numpy as np
 
 from combinator.arrays import Floats, Ints, Mask, known_rows
+from combinator.contracts.abilities import ability
+from combinator.contracts.forwarding import Ability, forwarded
 from combinator.contracts.loss import Loss
 from combinator.data.dataset import Data
 from combinator.data.features import Features
@@ -173,3 +175,15 @@ class Record(Stateful):
         """How many independent rows these are worth, which have these `values`."""
         clusters = None if self.clusters is None else self.clusters[rows]
         return independent_count(values, self.weight[rows], clusters)
+
+
+@forwarded(lost_by=())
+class HasRecord(Ability):
+    """A model that may keep its held-out predictions. A wrapper has them in the target's units."""
+
+    held_out: Record | None
+
+
+def record_of(model: object) -> Record | None:
+    keeper = ability(model, HasRecord)
+    return None if keeper is None else keeper.held_out

@@ -4,14 +4,15 @@ from collections.abc import Callable
 from typing import Any
 
 from combinator.arrays import Floats
-from combinator.contracts.forwarding import Ability
+from combinator.contracts.forwarding import Ability, forwarded
 from combinator.data.dataset import Data
 
 # Held-out predictions, or None if there are none to be had.
 Judge = Callable[[], Floats | None]
 
 
-class Rejudged(Ability, is_forwarded=False):
+@forwarded(lost_by=["anything"])
+class Rejudged(Ability):
     """A model with figures from rows that it held out."""
 
     def rejudged(self, data: Data, judge: Judge) -> Any:

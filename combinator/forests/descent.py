@@ -1,10 +1,11 @@
 """The ability to run many rounds of a tree boost in one call."""
 
-from typing import Literal, Protocol
+from typing import Literal
 
 import attrs
 
 from combinator.arrays import Array, Floats
+from combinator.contracts.forwarding import Ability
 from combinator.forests.forest import Forest
 
 
@@ -34,7 +35,7 @@ class Descent:
     sketch: int | None = None
 
 
-class Descends(Protocol):
+class Descends(Ability, by_methods=True):
     """A refitter of trees that can boost them by itself, as the booster would have."""
 
     def descend(self, descent: Descent) -> Forest | None:
@@ -43,3 +44,4 @@ class Descends(Protocol):
         None declines, which it must do for all of a boost's requests or for none, even one of zero
         rounds.
         """
+        raise NotImplementedError

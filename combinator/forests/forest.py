@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Collection, Sequence
 from itertools import chain, cycle, pairwise
-from typing import Any, Literal, Protocol, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias, get_args
 
 import attrs
 import numpy as np
 from scipy.special import expit
 
 from combinator.arrays import Array, Floats, Ints, read_only, softmax
-from combinator.contracts.forwarding import forwarded
+from combinator.contracts.forwarding import Ability, forwarded
 from combinator.data.features import Features
 from combinator.data.sparse_cells import as_dense
 from combinator.errors import DataError
@@ -248,11 +248,12 @@ class Forest(Stateful):
 
 
 @forwarded(lost_by=["features", "target"])
-class HasForest(Protocol):
+class HasForest(Ability, by_methods=True):
     """A model that may be made of trees alone."""
 
     def forest(self) -> Forest | None:
         """A forest that predicts as the model does, or None if there is no exact copy."""
+        raise NotImplementedError
 
 
 def packed_sets(sets: Sequence[Collection[int]]) -> Ints:

@@ -9,49 +9,59 @@ from combinator.contracts.learner import Learner
 from combinator.data.dataset import Data
 from combinator.data.features import Features
 from combinator.errors import located
+from combinator.members import one_fit
+from combinator.members.fitted import Fitted
 from combinator.members.guards import check, check_traits, recipe_for, serving
 from combinator.members.holding_out import by_folds, by_shortcut, request_for
-from combinator.members.one_fit import fit
 from combinator.members.prepared import PreparedFits
 from combinator.resampling.cv import as_cv, folds_of
 from combinator.specs.building import resolve
 
-__all__ = ["admit", "fit", "hold_out", "prepare"]
 
-
-def admit(
-    learner: Any, data: Data, context: Context, name: object, share: float
-) -> tuple[Learner, Context, located]:
-    """A member's recipe, its own context, and its place for errors."""
-    place = located() if name is None else located(str(name))
-    with place:
-        recipe = serving(resolve(learner, Learner), data)
-        (check_traits if name is None else check)(recipe, data)
-        recipe = recipe_for(recipe, data)
-    return recipe, context if name is None else context.child(name, share), place
+def fit(
+    caller: Context, learner: Any, data: Data, name: object, share: float, calibrated: bool
+) -> Fitted:
+    with _place(name):
+        recipe, context = _admitted(caller, learner, data, name, share)
+        return one_fit.fit(recipe, data, context, calibrated)
 
 
 def hold_out(
-    learner: Learner,
+    caller: Context,
+    learner: Any,
     data: Data,
-    context: Context,
+    name: object,
+    share: float,
     cv: Any,
-    splits: Sequence[Split] | Context,
+    splits: Sequence[Split] | None,
     row_by_row: bool,
     refit: bool,
 ) -> HeldOutFit | None:
-    """`splits` are the folds, or else the ensemble's context, from which they are drawn."""
-    if isinstance(cv, Request):
-        return by_shortcut(learner, data, cv, context)
-    folds = folds_of(cv := as_cv(cv))
-    data = folds.ordered(data)
-    if isinstance(splits, Context):
-        splits = folds.splits(data, splits.child("folds"))
-    request = request_for(cv, splits, data, row_by_row)
-    own = by_shortcut(learner, data, request, context) if request else None
-    return own or by_folds(learner, data, splits, context, refit)
+    with _place(name):
+        recipe, context = _admitted(caller, learner, data, name, share)
+        if isinstance(cv, Request):
+            return by_shortcut(recipe, data, cv, context)
+        folds = folds_of(cv := as_cv(cv))
+        data = folds.ordered(data)
+        splits = splits or folds.splits(data, caller.child("folds"))
+        request = request_for(cv, splits, data, row_by_row)
+        own = by_shortcut(recipe, data, request, context) if request else None
+        return own or by_folds(recipe, data, splits, context, refit)
 
 
-def prepare(learner: Any, x: Features, context: Context) -> PreparedFits | None:
+def prepare(context: Context, learner: Any, x: Features) -> PreparedFits | None:
     recipe: Learner = resolve(learner, Learner)
     return PreparedFits(recipe, x, context) if ability(recipe, Prepares) else None
+
+
+def _admitted(
+    caller: Context, learner: Any, data: Data, name: object, share: float
+) -> tuple[Learner, Context]:
+    """A member's checked recipe, and its own context."""
+    recipe = serving(resolve(learner, Learner), data)
+    (check_traits if name is None else check)(recipe, data)
+    return recipe_for(recipe, data), caller if name is None else caller.child(name, share)
+
+
+def _place(name: object) -> located:
+    return located() if name is None else located(str(name))

@@ -24,7 +24,7 @@ from combinator.forests.encoded_columns import decoded, encoding_as_array
 from combinator.forests.forest import Forest, HasForest
 from combinator.members.guards import guarded
 from combinator.members.proxy import Proxy
-from combinator.members.user_tables import reading_tables
+from combinator.members.user_model import UserModel
 
 
 def shown_to(traits: Traits, x: Features) -> Features:
@@ -106,9 +106,7 @@ class Fitted(Proxy, Exports):
     @cached_property
     def for_users(self) -> Any:
         """The model itself, but taking a user's table too."""
-        if not hasattr(self.model, "__dict__"):
-            return self
-        return reading_tables(self.model, self.view, self.predict)
+        return UserModel(self.model, self.view, self.predict)
 
     def view(self, x: Any) -> Features:
         x = self._read(x)

@@ -9,7 +9,6 @@ from combinator.arrays import Floats
 from combinator.contracts.abilities import (
     HeldOutFit,
     HoldsOut,
-    HoldsOutOneSet,
     Request,
     Split,
     Votes,
@@ -35,9 +34,8 @@ def request_for(cv: Any, splits: Sequence[Split], data: Data, row_by_row: bool) 
 
 
 def has_shortcut(learner: Learner, splits: Sequence[Split]) -> bool:
-    if len(splits) == 1 and ability(learner, HoldsOutOneSet) is not None:
-        return True
-    return ability(learner, HoldsOut) is not None
+    is_offered = ability(learner, HoldsOut) is not None
+    return is_offered and (len(splits) == 1 or learner.traits.many_splits)
 
 
 def by_shortcut(

@@ -10,6 +10,7 @@ from combinator.contracts.forwarding import Forwarding
 from combinator.contracts.learner import Learner
 from combinator.contracts.recipe import Recipe
 from combinator.members.fitted import Fitted
+from combinator.members.user_model import UserModel
 from combinator.stateful import Stateful, fields_of
 
 
@@ -56,8 +57,8 @@ def parts_of(whole: Any) -> Mapping[Names, Any]:
     """The members, or the recipes, that are directly within it."""
     if isinstance(whole, Recipe):
         return dict(_found(whole.parameters(), Recipe))
-    while isinstance(whole, Fitted):
-        whole = whole.model
+    while isinstance(whole, UserModel | Fitted):
+        whole = whole.__wrapped__ if isinstance(whole, UserModel) else whole.model
     if own := ability(whole, HasParts):
         return own.parts()
     return dict(_found(_attributes(whole), Fitted))

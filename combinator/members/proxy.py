@@ -9,19 +9,11 @@ import attrs
 import numpy as np
 
 from combinator.arrays import Floats, Ints
-from combinator.contracts.abilities import ability
-from combinator.contracts.forwarding import (
-    ABILITIES_BY_METHOD,
-    RULES,
-    Aspect,
-    Forwarding,
-    Predicts,
-    survives,
-)
+from combinator.contracts.abilities import ability, ability_with
+from combinator.contracts.forwarding import RULES, Aspect, Forwarding, Predicts, Rule, survives
 from combinator.contracts.learner import Model
 from combinator.data.features import Features
 from combinator.forests.forest import Forest
-from combinator.members.user_tables import takes_features
 
 
 @attrs.frozen(eq=False)
@@ -48,6 +40,10 @@ class Proxy(Model, Forwarding):
     def output_quantiles(self, quantiles: Floats) -> Floats:
         return quantiles
 
+    def for_rows(self, x: Any) -> "Proxy":
+        """The proxy whose `output` serves these rows."""
+        return self
+
     def trees(self, forest: Forest) -> Forest:
         """The model's trees, made to read what this proxy is shown."""
         return forest
@@ -68,20 +64,21 @@ class Proxy(Model, Forwarding):
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name == "model":
             raise AttributeError(name)
-        for protocol in ABILITIES_BY_METHOD.get(name, ()):
-            if ability(self.model, protocol) is not None:
-                if not survives(protocol, self.changes):
-                    raise AttributeError(f"{name} does not hold behind this wrapper's change")
-                return functools.partial(self._forward, protocol, name)
-        return getattr(self.inner, name)
+        if (protocol := ability_with(self.model, name)) is None:
+            return getattr(self.inner, name)
+        if not survives(protocol, self.changes):
+            raise AttributeError(f"{name} does not hold behind this wrapper's change")
+        return functools.partial(self._forward, RULES[protocol], name)
 
-    def _forward(self, protocol: type, name: str, /, *arguments: Any, **named: Any) -> Any:
-        if "x" in named:
-            named["x"] = self.view(named["x"])
-        elif takes_features(getattr(protocol, name)):
-            arguments = self.view(arguments[0]), *arguments[1:]
+    def _forward(self, rule: Rule, name: str, /, *arguments: Any, **named: Any) -> Any:
+        """Rows are changed on the way in, and the result on the way out."""
+        own = self
+        if name in rule.row_methods:
+            x, *others = (named.pop("x"), *arguments) if "x" in named else arguments
+            own = self.for_rows(x) if rule.predicts is True else self
+            arguments = self.view(x), *others
         result = getattr(self.model, name)(*map(self._unwrapped, arguments), **named)
-        return self._carried(result, RULES[protocol].predicts)
+        return own._carried(result, rule.predicts)
 
     def _unwrapped(self, argument: Any) -> Any:
         """A list of its like, as for a sum of them, becomes the models inside."""

@@ -19,7 +19,7 @@ from combinator.data.features import Features
 from combinator.data.lineage import Lineage
 from combinator.data.schema import lineage_of
 from combinator.data.text_columns import text_columns
-from combinator.ensembles.record import Record
+from combinator.ensembles.record import Record, record_of
 from combinator.members.fitted import Fitted
 from combinator.members.guards import check
 from combinator.members.proxy import Proxy
@@ -121,7 +121,7 @@ class Recall(Wrapper):
 
     def fit(self, data: Data, context: Context) -> Model:
         model = context.fit(self.learner, data)
-        record = getattr(model, "held_out", None)
+        record = record_of(model)
         recurs = data.copies is not None and data.groups is None and data.time is None
         if record is None or not recurs or looks_multiplied(data):
             return model

@@ -9,16 +9,15 @@ import numpy as np
 from combinator.arrays import Floats, Ints
 from combinator.contracts.abilities import HasParts, Names
 from combinator.contracts.exporting import Exports, Traced
-from combinator.contracts.forwarding import RULES, Aspect
+from combinator.contracts.forwarding import Aspect
 from combinator.data.features import Features
 from combinator.data.lineage import Lineage, Selection
-from combinator.ensembles.record import Record
+from combinator.ensembles.record import Record, record_of
 from combinator.errors import FitError
 from combinator.forests.forest import Forest
 from combinator.members.fitted import Fitted
 from combinator.members.parts import parts_of
 from combinator.members.proxy import Proxy
-from combinator.members.user_tables import takes_features
 from combinator.wrappers.change import Change, Changing, NewColumns, overrides
 
 
@@ -54,8 +53,8 @@ class Wrapped(Proxy, HasParts, Exports):
         return frozenset(aspect for aspect in found if found[aspect])
 
     @property
-    def held_out(self) -> Any:
-        return self.record or getattr(self.model, "held_out", None)
+    def held_out(self) -> Record | None:
+        return self.record or record_of(self.model)
 
     def offers(self, protocol: type) -> bool:
         return protocol is HasParts or super().offers(protocol)
@@ -77,26 +76,20 @@ class Wrapped(Proxy, HasParts, Exports):
         return np.array(self.step.positions if self.step else range(len(x.columns)), np.intp)
 
     def predict(self, x: Features) -> Floats:
-        return self._for_rows(x).output(self.model.predict(self.view(x)))
+        return self.for_rows(x).output(self.model.predict(self.view(x)))
 
     def export(self, x: Traced) -> Floats:
-        return self._for_rows(x).output(self._traced_view(x).predict(self.model))
+        return self.for_rows(x).output(self._traced_view(x).predict(self.model))
 
     def export_votes(self, x: Traced) -> Floats:
         return self._traced_view(x).votes(self.model)
 
-    def _for_rows(self, x: Any) -> "Wrapped":
+    def for_rows(self, x: Any) -> "Wrapped":
         if self.change is None or not overrides(self.change, "for_rows"):
             return self
         x = x if isinstance(x, Features | Traced) else self.lineage.read(x)
         change = self.change.for_rows(x)
         return self if change is self.change else attrs.evolve(self, change=change)
-
-    def _forward(self, protocol: type, name: str, /, *arguments: Any, **named: Any) -> Any:
-        own = self
-        if RULES[protocol].predicts is True and takes_features(getattr(protocol, name)):
-            own = self._for_rows(named["x"] if "x" in named else arguments[0])
-        return Proxy._forward(own, protocol, name, *arguments, **named)
 
     def _traced_view(self, x: Traced) -> Traced:
         if isinstance(self.step, NewColumns):

@@ -1,32 +1,47 @@
 """The base of a learner around one other."""
 
 import functools
-from typing import Any, Self, cast
+from collections.abc import Callable
+from typing import Any, Self, TypeAlias, cast
 
 import attrs
 import numpy as np
 
-from combinator.contracts.abilities import Comparable
+from combinator.arrays import Ints
+from combinator.contracts.abilities import (
+    Comparable,
+    HeldOutFit,
+    HoldsOut,
+    Prepares,
+    Request,
+    ability,
+)
 from combinator.contracts.context import Context
-from combinator.contracts.forwarding import Aspect
+from combinator.contracts.draws import Draws, DrawsFit
+from combinator.contracts.forwarding import Aspect, Forwarding, survives
 from combinator.contracts.learner import Learner, Model, Traits
-from combinator.data.dataset import Data
+from combinator.data.dataset import Data, Problem
 from combinator.data.features import Features
 from combinator.data.lineage import Selection
 from combinator.data.schema import lineage_of
 from combinator.data.targets import Target, Task
-from combinator.ensembles.record import Record
-from combinator.errors import FitError, located
+from combinator.errors import FitError
+from combinator.forests.descent import Descent
+from combinator.forests.forest import Forest
 from combinator.members.fitted import Fitted
 from combinator.members.guards import as_learner, check, check_traits
 from combinator.registry.plugins import installed, target_of
 from combinator.wrappers.change import UNITS, Change, Changing, NewColumns, overrides, with_target
-from combinator.wrappers.delegate import Around, Delegate
 from combinator.wrappers.wrapped import Wrapped
+
+# Puts the wrapper's model around the learner's.
+Around: TypeAlias = Callable[[Any], Wrapped]
+# The abilities of its learner that a wrapper passes on, each with the method that does so.
+PASSED_ON: dict[type, str] = {HoldsOut: "hold_out", Prepares: "prepare", Comparable: "comparable"}
 
 
 @attrs.frozen
-class Wrapper(Changing, Delegate):
+class Wrapper(Changing, Learner, Forwarding):
     """The base of a learner around one other. A subclass says only what changes.
 
     It defines any of `features(x)`, `target(y)` and `output(values)`, or else `learn`. It keeps
@@ -114,6 +129,12 @@ class Wrapper(Changing, Delegate):
         learner = self.learner.for_task(task)
         return self if learner is self.learner else self.replace(learner=learner)
 
+    def offers(self, protocol: type) -> bool:
+        method = PASSED_ON.get(protocol)
+        if method is None or getattr(type(self), method) is not getattr(Wrapper, method):
+            return super().offers(protocol)
+        return survives(protocol, self._changes) and ability(self.learner, protocol) is not None
+
     def comparable(self) -> Self:
         return self.replace(learner=cast(Comparable, self.learner).comparable())
 
@@ -121,7 +142,26 @@ class Wrapper(Changing, Delegate):
         if self._learns:  # the learner's data do not exist yet, so the rest waits for the fit
             check_traits(self.learner, data)
         else:
-            super().check(data)
+            check(self.learner, self._posed(data, Context())[0])
+
+    def fit(self, data: Data, context: Context) -> Model:
+        """The learner gets the wrapper's own seed, and so the numbers that it would give alone."""
+        context = context if self.traits.spreads else context.local()
+        posed, around = self._posed(data, context)
+        return around(context.fit(self.learner, posed, calibrated=self.traits.probabilities))
+
+    def hold_out(self, data: Data, request: Request, context: Context) -> HeldOutFit | None:
+        context = context if self.traits.spreads else context.local()
+        posed, around = self._posed(data, context)
+        if (own := context.hold_out(self.learner, posed, cv=request)) is None:
+            return None
+        model = around(own.model)
+        votes = None if model.change else own.votes
+        return HeldOutFit(model.output(own.predictions), model, votes, row_by_row=own.row_by_row)
+
+    def prepare(self, x: Features, context: Context) -> "_Refitter":
+        shown, around = self._shown(x)
+        return _Refitter(context.prepare(self.learner, shown), around, _step(x, shown))
 
     @property
     def _learns(self) -> bool:
@@ -134,9 +174,6 @@ class Wrapper(Changing, Delegate):
             "learnt": self._learns,
         }
         return frozenset(aspect for aspect in found if found[aspect])
-
-    def _learner(self, task: Task) -> tuple[Learner, located]:
-        return self.learner, located()
 
     def _shown(self, x: Features) -> tuple[Features, Around]:
         # Made once for the whole table, so that all folds share its bins. Each entry holds its
@@ -167,6 +204,32 @@ class Wrapper(Changing, Delegate):
         return posed, around
 
 
+@attrs.frozen(eq=False)
+class _Refitter:
+    """The learner's refitter, with the wrapper around each of its models."""
+
+    inner: Any
+    around: Around
+    step: Selection | NewColumns | None
+
+    def fit(self, problem: Problem, seed: int) -> Model:
+        return self.around(self.inner.fit(problem, seed))
+
+    def last_leaves(self) -> Ints | None:
+        leaves: Ints | None = self.inner.last_leaves()
+        return leaves
+
+    def fit_draws(self, draws: Draws) -> DrawsFit | None:
+        own = self.inner.fit_draws(draws)
+        return own and DrawsFit(list(map(self.around, own.models)), own.predictions)
+
+    def descend(self, descent: Descent) -> Forest | None:
+        if isinstance(self.step, NewColumns):
+            return None
+        trees: Forest | None = self.inner.descend(descent)
+        return trees.on_columns(self.step.positions) if trees and self.step else trees
+
+
 def _view(change: Changing, x: Features, make: Any) -> Features:
     """The changed table. A mere choice of columns stays one, so that trees can read through it."""
     made = make(x)
@@ -188,7 +251,7 @@ def _in_own_units(model: Wrapped, change: Changing, data: Data) -> Wrapped:
     if not overrides(change, *UNITS):
         return model
     model, record = attrs.evolve(model, change=change), model.held_out
-    if not isinstance(record, Record):
+    if record is None:
         return model
     y = np.empty(int(data.origin.max()) + 1, data.y.dtype)
     y[data.origin] = data.y

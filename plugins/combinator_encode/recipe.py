@@ -58,7 +58,7 @@ class Encode(Wrapper, WrapsWhole):
 
     def offers(self, protocol: type) -> bool:
         # A refitter is made before there is a target, from which scores would be learnt.
-        return protocol is WrapsWhole or (protocol is not Prepares and super().offers(protocol))
+        return protocol is not Prepares and super().offers(protocol)
 
     def for_data(self, data: Data) -> Learner:
         learner = self.learner.for_task(data.task)

@@ -17,7 +17,6 @@ from combinator.plugin import (
     Floats,
     HeldOutFit,
     HoldsOut,
-    HoldsOutOneSet,
     Request,
     SpecError,
     Split,
@@ -62,10 +61,10 @@ class Scored(CrossFitted):
 
     @property
     def traits(self) -> Traits:
-        return attrs.evolve(super().traits, text=True)
+        return attrs.evolve(super().traits, text=True, many_splits=False)
 
     def offers(self, protocol: type) -> bool:
-        if protocol is HoldsOutOneSet:
+        if protocol is HoldsOut:
             return ability(self.learner, HoldsOut) is not None
         return super().offers(protocol)
 

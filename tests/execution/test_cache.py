@@ -177,7 +177,7 @@ def test_a_notebooks_class_is_refitted_only_when_it_is_edited(folder):
         for _ in range(2):
             model = cached(notebook["Own"](), folder)
             assert model.predict(X)[0] == figure(y) + shift
-            assert type(model.model_) is notebook["Flat"]
+            assert isinstance(model.model_, notebook["Flat"])
             assert len(entries(folder)) == fits
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import attrs
 import numpy as np
@@ -25,7 +25,7 @@ from combinator.contracts.abilities import (
 )
 from combinator.contracts.booster import Stage
 from combinator.contracts.exporting import Exports, Traced
-from combinator.contracts.forwarding import Forwarding, declares
+from combinator.contracts.forwarding import Forwarding
 from combinator.contracts.learner import Model
 from combinator.contracts.loss import Loss
 from combinator.data.dataset import Data
@@ -40,7 +40,7 @@ from combinator.errors import DataError, SpecError, located
 from combinator.forests.forest import Forest
 from combinator.forests.tree import TreeModel
 from combinator.members.fitted import Fitted
-from combinator.members.user_tables import reading_tables
+from combinator.members.user_model import UserModel
 from combinator.stateful import Stateful
 
 
@@ -110,8 +110,7 @@ class BoostModel(
     def offers(self, protocol: type) -> bool:
         if protocol in (HasIntervals, HasQuantiles):
             return self.watched is not None
-        own: type = type(self)
-        return declares(own, protocol)
+        return super().offers(protocol)
 
     @property
     def rounds(self) -> int:
@@ -123,7 +122,9 @@ class BoostModel(
         if not isinstance(self.paths[0].fitted, Forest):
             return self.paths[0].stages
         return tuple(
-            attrs.evolve(stage, models=[reading_tables(m, self.lineage.read) for m in stage.models])
+            attrs.evolve(
+                stage, models=[cast(Model, UserModel(m, self.lineage.read)) for m in stage.models]
+            )
             for stage in self.paths[0].stages
         )
 

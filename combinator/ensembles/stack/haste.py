@@ -5,7 +5,7 @@ from typing import Any
 import attrs
 
 from combinator.contracts.context import Context
-from combinator.contracts.forwarding import Ability
+from combinator.contracts.forwarding import Ability, forwarded
 from combinator.contracts.learner import Model
 from combinator.data.dataset import Data
 from combinator.ensembles.stack.model import StackModel
@@ -14,7 +14,8 @@ from combinator.members.proxy import Proxy
 HELD_OUT_IN_HASTE = 0.2
 
 
-class WrapsWhole(Ability, is_forwarded=False):
+@forwarded(lost_by=["anything"])
+class WrapsWhole(Ability):
     """A stack's `wrapper` that can stand around the whole stack instead, when time is short."""
 
     def fit_whole(self, data: Data, context: Context, fits: int) -> Model | None:

@@ -13,6 +13,7 @@ from combinator.contracts.learner import Model
 from combinator.contracts.loss import Loss
 from combinator.data.dataset import Data
 from combinator.data.targets import Task
+from combinator.ensembles.record import record_of
 from combinator.errors import DataError, Place, warn_at
 from combinator.losses.choosing import loss_for, own_loss
 from combinator.members.fitted import Fitted
@@ -72,9 +73,6 @@ class Transform(Wrapper, CountsFits):
 
     # It stands in the place of the method, and so marks a wrapper that changes the target.
     target: Literal["log", "log1p", "sqrt", "auto"] = "log"  # type: ignore[assignment]
-
-    def offers(self, protocol: type) -> bool:
-        return protocol is CountsFits or super().offers(protocol)
 
     def most_fits(self, task: Task, rows: int) -> dict[str, tuple[int, Task]]:
         return {"learner": ((3 if self.target == "auto" else 1) * (1 + FOLDS), task)}
@@ -146,7 +144,7 @@ class Transform(Wrapper, CountsFits):
             means = scale.output(predictions)
         if smears and np.isfinite(means[rows]).all():
             held = np.flatnonzero(rows)
-            is_judged = has_rivals or getattr(model, "held_out", None) is not None
+            is_judged = has_rivals or record_of(model) is not None
             judging = context.child("correction") if is_judged else None
             ordered = ordered_by(self.learner, data).take(held)
             scale, means[held] = _corrected(
@@ -162,7 +160,7 @@ class Transform(Wrapper, CountsFits):
         """The model, and held-out predictions: its own if it keeps any, or else from folds."""
         parts = 1 if ability(self.learner, Comparable) else FOLDS
         model = context.within(context.seconds_left / parts).fit(self.learner, data)
-        record = getattr(model, "held_out", None)
+        record = record_of(model)
         if record and not record.looks_ahead and known_rows(record.ensemble).any():
             by_origin = record.on_all_rows(record.ensemble, int(data.origin.max()) + 1)
             return model, by_origin[data.origin]
