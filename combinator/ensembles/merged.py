@@ -18,7 +18,7 @@ from combinator.data.features import Features
 from combinator.data.predictions import Prediction
 from combinator.ensembles.record import HasRecord
 from combinator.ensembles.rejudging import Judge, Rejudged
-from combinator.ensembles.spread.model import disagreement_of, says_of
+from combinator.ensembles.spread.model import disagreement_of, disagreement_weights
 from combinator.ensembles.summing import Sum
 from combinator.errors import SpecError, located
 from combinator.forests.forest import Forest
@@ -131,6 +131,6 @@ class Merged(Model, HasParts, HasQuantiles, HasRecord, HasTerms, Exports, Rejudg
                 "combiner learns nothing, set the stack's cv, such as cv=5. Inside cb.Encode, only "
                 "the outermost ensemble keeps them, and only if the time limit allows."
             )
-        says = says_of(self.weights, names).items()
-        each = ((say, members[name].predict(x)) for name, say in says)
+        weights = disagreement_weights(self.weights, names).items()
+        each = ((weight, members[name].predict(x)) for name, weight in weights)
         return self.held_out.bounds(x, predictions, lambda: disagreement_of(each, predictions))

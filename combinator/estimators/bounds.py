@@ -9,7 +9,7 @@ from combinator.contracts.context import Context
 from combinator.data.dataset import Data
 from combinator.data.ranges import natural_range
 from combinator.data.training import Training
-from combinator.ensembles.record import Record
+from combinator.ensembles.record import Record, record_of
 from combinator.ensembles.spread.amounts import AmountSpread
 from combinator.estimators.result import Result
 from combinator.execution.threads import native_limits
@@ -29,8 +29,7 @@ def _rates_held_out(fitted: Fitted, data: Data, context: Context) -> Floats | No
     """For a model with intervals: its own held-out predictions, or else some from folds."""
     if ability(fitted, HasIntervals) is None:
         return None
-    for name in "held_out", "watched":
-        record = getattr(fitted, name, None)
+    for record in record_of(fitted), getattr(fitted, "watched", None):
         if isinstance(record, Record) and np.array_equal(record.y, data.y):
             return record.ensemble
     ordered, own = ordered_by(fitted.learner, data), context.child("amounts")

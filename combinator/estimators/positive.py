@@ -3,6 +3,7 @@
 import numpy as np
 
 from combinator.data.class_codes import chosen_positive, default_positive
+from combinator.ensembles.record import record_of
 from combinator.estimators.base import Estimator
 
 
@@ -15,7 +16,7 @@ def positive_of(estimator: Estimator) -> int | None:
         return None
     if result.positive is not None:
         return result.positive
-    record = getattr(estimator.model_, "held_out", None)
+    record = record_of(estimator.model_)
     return default_positive(tuple(result.kind.names), getattr(record, "y", np.empty(0)))
 
 

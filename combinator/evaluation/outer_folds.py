@@ -16,7 +16,7 @@ from combinator.contracts.loss import Loss
 from combinator.data.dataset import Data
 from combinator.data.exposure import Exposed, amounts_of
 from combinator.data.features import Features
-from combinator.ensembles.record import Record
+from combinator.ensembles.record import Record, record_of
 from combinator.errors import DataError, FitError, SpecError, Worded, brief
 from combinator.estimators.base import Estimator
 from combinator.estimators.checks import check_training
@@ -201,7 +201,7 @@ def _predictions(
         members = fitted.predict_members(x)
         filled = fill_gaps(np.stack(list(members.values()), axis=1))
         predictions |= {**members, "(mean)": filled.mean(axis=1)}
-        if record := getattr(fitted, "held_out", None):
+        if record := record_of(fitted):
             predictions["(best)"] = filled[:, winner := _winner(record, loss)]
             inner = _inner(record, getattr(fitted, "weights", None), winner, data, split)
     with guarded("predicting"):

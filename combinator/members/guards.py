@@ -45,7 +45,7 @@ def as_learner(value: Any) -> Learner:
 def check_task(learner: Learner, task: Task) -> None:
     if not (tasks := learner.traits.tasks):
         raise SpecError(
-            f'"{kind_of(learner)}" serves neither values nor classes, since its parts serve '
+            f'"{kind_of(learner)}" serves no kind of target, since its parts serve '
             "different ones. Change its learner."
         )
     if task not in tasks:

@@ -7,7 +7,7 @@ import numpy as np
 
 from combinator.arrays import Array, Floats
 from combinator.contracts.abilities import HasCurve, ability
-from combinator.ensembles.record import Record
+from combinator.ensembles.record import record_of
 from combinator.estimators.result import Result
 from combinator.metrics.probabilities import Ranking
 from combinator.reporting import drawing, scores, wording
@@ -96,8 +96,8 @@ def coverage(part: Part, result: Result, costs: Floats | None) -> Chart | None:
         return _coverage_of_sets(part, result.classes, costs)
     amounts = None if part.path else result.amount_spread
     # An interval is made inside any change of the target, and covers the same rows outside it.
-    record = getattr(part.model, "held_out", None)
-    if not isinstance(record, Record) or not (shares := by_fifth(record, amounts)):
+    record = record_of(part.model)
+    if record is None or not (shares := by_fifth(record, amounts)):
         return None
     return Chart(
         _titled("Coverage by fifth of the prediction", part),

@@ -13,7 +13,7 @@ from combinator.arrays import Array, Floats
 from combinator.contracts.abilities import HasSummary, Repeats, ability
 from combinator.contracts.learner import Learner
 from combinator.data.targets import Task
-from combinator.ensembles.record import Losses, Record
+from combinator.ensembles.record import Losses, Record, record_of
 from combinator.errors import CombinatorWarning, SpecError, located
 from combinator.estimators.base import Estimator
 from combinator.estimators.costs import cost_matrix
@@ -63,8 +63,7 @@ class Part:
         while inner := wrapped_by(recipe):
             wrappers.append(recipe)
             recipe = inner
-        if not isinstance(record := getattr(model, "held_out", None), Record):
-            record = None
+        record = record_of(model)
         while isinstance(model, Proxy):
             fits_changed, model = fits_changed or "target" in model.changes, model.model
         return cls(path, recipe, model, task, tuple(wrappers), record, changed, fits_changed)

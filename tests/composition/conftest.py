@@ -12,7 +12,7 @@ def reloaded(monkeypatch, tmp_path):
 
     def reload(model, *others):
         for recipe in (*RECIPES, *others):
-            monkeypatch.setitem(core.recipes[cb.Learner], recipe.__name__.lower(), recipe)
+            monkeypatch.setitem(core.recipes[cb.Learner], f"own_{recipe.__name__.lower()}", recipe)
         cb.save(model, tmp_path / "model.zip")
         return cb.load(tmp_path / "model.zip")
 

@@ -43,8 +43,8 @@ class Plan(NamedTuple):
     recipe: Learner
 
 
-class Standing(NamedTuple):
-    """All that rounds change. `parts` follow those that its reader has."""
+class Snapshot(NamedTuple):
+    """The state that rounds change. `parts` are those fitted since the receiver's last one."""
 
     values: dict[str, Any]
     parts: list[Any]
@@ -109,13 +109,13 @@ class Rounds(ABC):
     def done(self) -> int:
         return len(self.chosen)
 
-    def standing(self, known_parts: int = 0) -> Standing:
+    def snapshot(self, known_parts: int = 0) -> Snapshot:
         values = {name: value for name, value in vars(self).items() if name in _CHANGING}
-        return Standing(values, self.parts[known_parts:])
+        return Snapshot(values, self.parts[known_parts:])
 
-    def take_up(self, standing: Standing) -> None:
-        vars(self).update(standing.values)
-        self.parts += standing.parts
+    def resume_from(self, snapshot: Snapshot) -> None:
+        vars(self).update(snapshot.values)
+        self.parts += snapshot.parts
 
     def packed(self) -> Self:
         """A copy for another process, which must give it `refits` and a `context` to go on."""
@@ -162,7 +162,11 @@ class Rounds(ABC):
         )
 
     def _least_start(self, scores: Floats) -> float:
-        """A zero that was learnt is an accident of the fit. One that was given is meant."""
+        """The floor under the start's scores.
+
+        Under a log link, a start that predicts 0 would hold the row at 0 for good. A fitted start
+        does that by chance, so it is raised. A column such as an exposure means it, and is not.
+        """
         start, least = self.start, self.plan.loss.least_start(self.data, scores)
         # A learner that may abstain passes on numbers from the table, such as exposures.
         if least == -np.inf or not (isinstance(start, Fitted) and start.abstains):

@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from combinator.contracts.context import Context
 from combinator.contracts.learner import Learner
 from combinator.data.dataset import Data
-from combinator.ensembles.boost.rounds import Rounds, Standing, refits_of
+from combinator.ensembles.boost.rounds import Rounds, Snapshot, refits_of
 from combinator.execution.unit import Unit
 from combinator.members.guards import guarded
 
@@ -26,26 +26,26 @@ class Run:
             weight = rounds.watched and rounds.watched_weight
             work = self._unit(rounds.plan.rounds, watched, weight)
             self._checkpoint = dispatcher.checkpoint(work, context)
-        if self._checkpoint and (standing := self._checkpoint.resumed()):
-            rounds.take_up(standing)
+        if self._checkpoint and (snapshot := self._checkpoint.resumed()):
+            rounds.resume_from(snapshot)
 
     def advance_to(self, goal: int) -> None:
         rounds, kept = self.rounds, self._checkpoint
         while rounds.done < goal and not rounds.ended:
-            with kept.step(rounds.standing) if kept else nullcontext():
-                if standing := self._leg_on_cluster(goal):
-                    rounds.take_up(standing)
+            with kept.step(rounds.snapshot) if kept else nullcontext():
+                if snapshot := self._leg_on_cluster(goal):
+                    rounds.resume_from(snapshot)
                 else:
                     rounds.advance(goal - rounds.done, rounds.context)
             self._context.report(rounds.done / rounds.plan.rounds)
 
-    def _leg_on_cluster(self, goal: int) -> Standing | None:
+    def _leg_on_cluster(self, goal: int) -> Snapshot | None:
         if not self._travels:
             return None
         leg = self._unit(self.rounds.packed(), goal, LEG_SECONDS)
-        standing: Standing | None = self._context.dispatcher.send(leg, self._context)
-        self._travels = standing is not None
-        return standing
+        snapshot: Snapshot | None = self._context.dispatcher.send(leg, self._context)
+        self._travels = snapshot is not None
+        return snapshot
 
     def _unit(self, *extra: object) -> Unit:
         return Unit(_leg, self.rounds.plan.recipe, self.rounds.data, extra)
@@ -53,7 +53,7 @@ class Run:
 
 def _leg(
     recipe: Learner, data: Data, context: Context, rounds: Rounds, goal: int, seconds: float
-) -> Standing:
+) -> Snapshot:
     with guarded("fitting"):
         rounds.refits, rounds.context = refits_of(rounds.plan, data, context), context
         known, end = len(rounds.parts), time.monotonic() + seconds
@@ -61,4 +61,4 @@ def _leg(
             rounds.advance(goal - rounds.done, context)
             context.report()
             if rounds.done >= goal or rounds.ended or time.monotonic() >= end:
-                return rounds.standing(known)
+                return rounds.snapshot(known)

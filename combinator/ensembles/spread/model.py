@@ -66,17 +66,19 @@ def inputs_of(x: Features, predictions: Floats, disagreement: Floats) -> Floats:
     return np.column_stack([predictions, disagreement, *columns])
 
 
-def says_of(weights: Mapping[str, float] | None, names: Sequence[str]) -> dict[str, float]:
+def disagreement_weights(
+    weights: Mapping[str, float] | None, names: Sequence[str]
+) -> dict[str, float]:
     """The members whose disagreement counts, and how much: those in use, or else all alike."""
     used = {name: abs(weight) for name, weight in (weights or {}).items() if weight}
     return used or dict.fromkeys(names, 1.0)
 
 
 def disagreement_of(members: Iterable[tuple[float, Floats]], predictions: Floats) -> Floats:
-    """(rows,) the standard deviation among members, given with their weights. NaN is no say."""
+    """(rows,) the standard deviation among members, given with their weights. It skips NaN."""
     total, first, second = np.zeros((3, len(predictions)))
     with np.errstate(all="ignore"):
         for weight, own in members:
-            say, gap = weight * ~np.isnan(own), np.nan_to_num(own - predictions)
-            total, first, second = total + say, first + say * gap, second + say * gap**2
+            counted, gap = weight * ~np.isnan(own), np.nan_to_num(own - predictions)
+            total, first, second = total + counted, first + counted * gap, second + counted * gap**2
         return np.asarray(np.sqrt(np.maximum(second / total - (first / total) ** 2, 0)))

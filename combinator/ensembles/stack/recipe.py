@@ -30,7 +30,7 @@ from combinator.ensembles.stack.leak_guards import (
 )
 from combinator.ensembles.stack.members import MemberDropped, Members
 from combinator.ensembles.stack.model import StackModel
-from combinator.ensembles.stack.sampling import Holding
+from combinator.ensembles.stack.sampling import HoldOutPlan
 from combinator.ensembles.stack.sizes import Limits, warn_of_strangers, within
 from combinator.ensembles.stack.steps import collect, combine, refit
 from combinator.errors import DataError, located, warn
@@ -187,25 +187,25 @@ class Stack(Learner, CountsFits, WrapsMembers):
         if combiner.traits.needs_held_out or self.cv != "auto":
             splits = self._splits(data, context)
             combiner = combiner if splits else Mean()
-        holding = Holding(data, self.cv, splits, combiner.traits.non_negative)
-        wanted = holding.is_held.sum()
+        plan = HoldOutPlan(data, self.cv, splits, combiner.traits.non_negative)
+        wanted = plan.is_held.sum()
         if splits and self.most_held_out and self.cv == "auto":
             fewer = fewer_folds(self.most_held_out, splits, data, context.child("folds"))
-            holding = attrs.evolve(holding, splits=fewer)
-        collected = collect(members, holding, context)
+            plan = attrs.evolve(plan, splits=fewer)
+        collected = collect(members, plan, context)
         own = context.child("combiner")
         judging = own.child("cross-fit") if context.is_kept else None
         while True:
             with suppress(MemberDropped):
                 names = tuple(members.recipes)
-                made = holding.fits, holding.row_by_row_among(members.recipes)
+                made = plan.fits, plan.row_by_row_among(members.recipes)
                 combination, record = combine(
                     *(names, collected, combiner, whole, loss, own, judging, members.evidence),
                     *made,
                     kept=kept,
                     limits=limits,
                 )
-                if record and holding.is_held.sum() < wanted:
+                if record and plan.is_held.sum() < wanted:
                     record = attrs.evolve(record, is_partial=True)
                 fitted = refit(members, combination, self.keep_all)
                 model = StackModel(

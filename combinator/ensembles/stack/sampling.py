@@ -36,7 +36,7 @@ class Sampler:
 
 
 @attrs.frozen(eq=False)
-class Holding:
+class HoldOutPlan:
     """How one stack holds its rows out. Without `splits`, members are only fitted."""
 
     data: Data

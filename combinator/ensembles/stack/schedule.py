@@ -7,7 +7,7 @@ from combinator.contracts.abilities import HeldOutFit
 from combinator.contracts.context import Context
 from combinator.contracts.deadline import OutOfTime
 from combinator.ensembles.stack.members import Members
-from combinator.ensembles.stack.sampling import Holding
+from combinator.ensembles.stack.sampling import HoldOutPlan
 from combinator.ensembles.stack.trials import FEWEST_ROWS, Trials
 from combinator.errors import warn
 
@@ -28,10 +28,10 @@ LEEWAY = 0.1
 class Schedule:
     """Serves one fit of one stack."""
 
-    def __init__(self, members: Members, context: Context, holding: Holding) -> None:
+    def __init__(self, members: Members, context: Context, plan: HoldOutPlan) -> None:
         assert context.deadline is not None
         self._members, self._context, self._clock = members, context, context.deadline.clock
-        self._holding, self._data, self._sampler = holding, members.data, members.sampler
+        self._plan, self._data, self._sampler = plan, members.data, members.sampler
         self._started, self._seconds = self._clock(), context.seconds_left
         self._is_shared = context.deadline.is_shared
         self._lanes = context.threads
@@ -93,7 +93,7 @@ class Schedule:
         learner, total = self._members.recipes[name], self._members.rows_for(name)
         rows = self._affordable_rows(name, context)
         if rows == len(self._data):
-            return self._holding.with_model(learner, self._data, context)
+            return self._plan.with_model(learner, self._data, context)
         if rows < total and not self._is_shared:  # only a whole fit is of use then
             raise OutOfTime
         if rows < min(total / 10, USEFUL_ROWS):
@@ -102,7 +102,7 @@ class Schedule:
             if total > FEWEST_ROWS:
                 self._starved.add(name)
         rows = max(rows, min(total, FEWEST_ROWS))
-        own = self._holding.on_sample(learner, rows, self._sampler, context.local())
+        own = self._plan.on_sample(learner, rows, self._sampler, context.local())
         if rows < total:
             fewer = f"fitted on {rows:,} of {len(self._data):,} rows"
             context.cut_short("; ".join([fewer, *context.cuts[-1:]]))
@@ -125,10 +125,10 @@ class Schedule:
         return rows if self._estimate(name, rows) <= context.seconds_left else 0
 
     def _estimate(self, name: str, rows: int) -> float:
-        holding, learner = self._holding, self._members.recipes[name]
-        fits, predicted = len(holding.splits) + 1, holding.n_predicted
+        plan, learner = self._plan, self._members.recipes[name]
+        fits, predicted = len(plan.splits) + 1, plan.n_predicted
         is_whole = rows == len(self._data)
-        if holding.has_shortcut(learner) if is_whole else holding.keeps_shortcut(learner):
+        if plan.has_shortcut(learner) if is_whole else plan.keeps_shortcut(learner):
             fits = min(fits, FITS_IN_SHORTCUT)
         return self._trials[name].cost.seconds(rows, fits, predicted)
 

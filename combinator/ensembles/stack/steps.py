@@ -21,17 +21,17 @@ from combinator.contracts.loss import Loss
 from combinator.data.dataset import Data
 from combinator.data.ranges import within
 from combinator.ensembles.record import Record
-from combinator.ensembles.spread.model import disagreement_of, says_of
+from combinator.ensembles.spread.model import disagreement_of, disagreement_weights
 from combinator.ensembles.spread.pending import Pending
 from combinator.ensembles.stack.members import Members
-from combinator.ensembles.stack.sampling import Holding
+from combinator.ensembles.stack.sampling import HoldOutPlan
 from combinator.ensembles.stack.schedule import Schedule
 from combinator.errors import DataError
 from combinator.members.fitted import Fitted
 from combinator.resampling.splits import inner_splits
 
 
-def collect(members: Members, holding: Holding, context: Context) -> dict[str, HeldOutFit]:
+def collect(members: Members, plan: HoldOutPlan, context: Context) -> dict[str, HeldOutFit]:
     """Each member's held-out predictions. A shortcut gives its final model too.
 
     Under a time limit every member is refitted at once, so that the stack can end after any.
@@ -40,17 +40,17 @@ def collect(members: Members, holding: Holding, context: Context) -> dict[str, H
     def hold_out(name: str, own: Context) -> HeldOutFit:
         learner, rows = members.recipes[name], members.rows_for(name)
         if rows < len(members.data):
-            return holding.on_sample(learner, rows, members.sampler, own)
-        return holding.held_out(learner, own)
+            return plan.on_sample(learner, rows, members.sampler, own)
+        return plan.held_out(learner, own)
 
     if context.deadline:
-        collected = Schedule(members, context, holding).run()
+        collected = Schedule(members, context, plan).run()
     else:
-        collected = members.each(hold_out, members.recipes) if holding.splits else {}
+        collected = members.each(hold_out, members.recipes) if plan.splits else {}
     members.fitted |= {name: own.model for name, own in collected.items() if own.model is not None}
-    if not holding.splits:
+    if not plan.splits:
         return {}
-    if not (is_held := holding.is_held).all():
+    if not (is_held := plan.is_held).all():
         collected = {name: _only_on(is_held, own) for name, own in collected.items()}
     for name, own in collected.items():
         if not known_rows(own.predictions).any():
@@ -124,8 +124,8 @@ def combine(
             fits = np.zeros(len(data), np.intp) if fits is None else fits * CROSS_FITS
             for number, (_, test) in enumerate(inner_splits(held_out.data, CROSS_FITS, judging)):
                 fits[rows[test]] += number
-    says = says_of(weights_of(combination, names), names)
-    share = sum(says.get(name, 0.0) for name in row_by_row) / (sum(says.values()) or 1.0)
+    weights = disagreement_weights(weights_of(combination, names), names)
+    share = sum(weights.get(name, 0.0) for name in row_by_row) / (sum(weights.values()) or 1.0)
     record = record_of(names, predictions, ensemble, combination, data, loss)
     return combination, attrs.evolve(record, fits=fits, row_by_row=float(share))
 
@@ -159,8 +159,8 @@ def record_of(
     loss: Loss,
 ) -> Record:
     def disagreement(rows: Ints) -> Floats:
-        says = says_of(weights_of(combination, names), names).items()
-        each = ((say, predictions[rows, names.index(name)]) for name, say in says)
+        weights = disagreement_weights(weights_of(combination, names), names).items()
+        each = ((weight, predictions[rows, names.index(name)]) for name, weight in weights)
         return disagreement_of(each, ensemble[rows])
 
     record = Record.of(data, names, predictions, ensemble, loss)
