@@ -24,7 +24,7 @@ class Refits:
             return self._fit_plainly(self.data, counts, context, calibrated=True)
         data = self.data
         problem = Problem(data.y, self.unit_weight, counts, data.n_classes, target=data.target)
-        fitted = self.prepared.fit(problem, context.seed)
+        fitted: Fitted = self.prepared.fit(problem, context.seed)
         context.report(1.0)
         return fitted
 
@@ -53,4 +53,5 @@ class Refits:
             data, counts = data.take(drawn), counts[drawn]
         if counts.max() > 1:
             data = data.replace(counts=counts)
-        return context.fit(self.learner, data, calibrated=calibrated)
+        fitted: Fitted = context.fit(self.learner, data, calibrated=calibrated)
+        return fitted

@@ -21,7 +21,7 @@ from combinator.data.features import Features
 from combinator.data.source import Source
 from combinator.data.targets import TASKS, Target, Task
 from combinator.data.training import Training, read_training
-from combinator.ensembles.record import Record
+from combinator.ensembles.record import Record, record_of
 from combinator.errors import CombinatorError, DataError, Place, SpecError, located, suggest
 from combinator.estimators.checks import check_training
 from combinator.estimators.frames import index_of, members_frame
@@ -370,7 +370,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return self.result_
 
     def _record(self) -> Record:
-        record: Record | None = getattr(self.model_, "held_out", None)
+        record = record_of(self.model_)
         if record is None:
             raise AttributeError(
                 "This fit made no held-out predictions. Use a Bag, or a Stack with cv set."

@@ -16,6 +16,7 @@ from combinator.contracts.fields import Bounds, conform
 from combinator.data.class_codes import positive_code, with_positive
 from combinator.data.targets import Target, Task
 from combinator.data.training import Training
+from combinator.ensembles.record import record_of
 from combinator.errors import SpecError, Worded, located
 from combinator.estimators.base import Estimator
 from combinator.estimators.class_sets import class_sets, least_probabilities
@@ -242,7 +243,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             level = conform(level, Annotated[float, Bounds(0, 1, "both")])
         with located("by_class"):
             by_class = conform(by_class, bool | None)
-        if (record := getattr(self.model_, "held_out", None)) is None:
+        if (record := record_of(self.model_)) is None:
             raise SpecError(
                 "Sets come from held-out predictions, and this fit made none. Use a Bag, or a "
                 "Stack with cv set, such as cv=5. The learner may be its only member."

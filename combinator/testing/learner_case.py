@@ -25,7 +25,8 @@ class LearnerCase(Case[Learner]):
 
     def fit(self, data: Data, context: Context | None = None) -> Fitted:
         """As an ensemble would, with the data in the form that the traits ask for."""
-        return (context or Context()).fit(self.recipe, data)
+        fitted: Fitted = (context or Context()).fit(self.recipe, data)
+        return fitted
 
     def predict(self, data: Data, context: Context | None = None) -> Floats:
         return self.fit(data, context).predict(self.sample.new_x)

@@ -120,7 +120,7 @@ class Recall(Wrapper):
         return self
 
     def fit(self, data: Data, context: Context) -> Model:
-        model = context.fit(self.learner, data)
+        model: Fitted = context.fit(self.learner, data)
         record = record_of(model)
         recurs = data.copies is not None and data.groups is None and data.time is None
         if record is None or not recurs or looks_multiplied(data):

@@ -85,7 +85,8 @@ class Encode(Wrapper, WrapsWhole):
         check(self.for_data(data), data)
 
     def fit(self, data: Data, context: Context) -> Model:
-        return context.fit(self, data)
+        fitted: Model = context.fit(self, data)
+        return fitted
 
 
 def _around(learner: Learner, x: Features, *, learns: bool = True) -> Learner:

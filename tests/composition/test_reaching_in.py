@@ -2,8 +2,11 @@
 
 import copy
 import pickle
+import subprocess
+import sys
 from pathlib import Path
 
+import attrs
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -108,3 +111,31 @@ def test_a_model_of_classes_says_why_it_has_no_interval():
     bag = cb.Classifier(cb.Bag("stump", size=3)).fit(X, y > 3).model_
     with pytest.raises(cb.SpecError, match="predicts one number"):
         bag.interval(X, 0.5)
+
+
+def test_the_model_that_users_get_passes_for_its_class_and_hides_none_of_its_names():
+    @attrs.frozen
+    class OwnModel(plugin.Model):
+        classes: str = "its own"
+
+        def predict(self, x):
+            return np.zeros(len(x))
+
+    @attrs.frozen
+    class Own(plugin.Learner):
+        def fit(self, data, context):
+            return OwnModel()
+
+    own = cb.Regressor(Own()).fit(X, y).model_
+    assert isinstance(own, OwnModel)
+    assert (own.classes, repr(own)) == ("its own", repr(OwnModel()))
+
+
+def test_a_bare_context_fits_a_member_in_a_new_process():
+    program = """
+import numpy as np
+import combinator as cb
+fit, x = cb.Context().fit, cb.Features.of(np.eye(2))
+assert fit("constant", cb.Data(x, np.array([1.0, 3.0]))).predict(x).tolist() == [2, 2]
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)

@@ -188,6 +188,7 @@ class Rounds(ABC):
     def _fit_start(self, context: Context) -> Fitted | Floats:
         if isinstance(self.plan.start, Learner):
             with located("start"):
-                return context.child("start").fit(self.plan.start, self.data)
+                fitted: Fitted = context.child("start").fit(self.plan.start, self.data)
+                return fitted
         constant = np.asarray(self.plan.loss.best_constant(self.data), dtype=np.float64)
         return np.zeros_like(constant) if self.plan.start == "zero" else constant

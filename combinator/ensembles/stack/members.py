@@ -112,7 +112,8 @@ class Members:
         data = self.data
         if (rows := self.rows_for(name)) < len(data):
             data = data.take(self.sampler.of(np.arange(len(data)), rows))
-        return context.fit(self.recipes[name], data)
+        fitted: Fitted = context.fit(self.recipes[name], data)
+        return fitted
 
     def _drop(self, name: str, error: FitError) -> None:
         self.dropped[name] = error.message

@@ -31,7 +31,7 @@ from combinator.ensembles.stack.leak_guards import (
 from combinator.ensembles.stack.members import MemberDropped, Members
 from combinator.ensembles.stack.model import StackModel
 from combinator.ensembles.stack.sampling import HoldOutPlan
-from combinator.ensembles.stack.sizes import Limits, warn_of_strangers, within
+from combinator.ensembles.stack.sizes import Limits, warn_of_unknown_names, within
 from combinator.ensembles.stack.steps import collect, combine, refit
 from combinator.errors import DataError, located, warn
 from combinator.losses.choosing import as_loss, loss_for
@@ -151,7 +151,7 @@ class Stack(Learner, CountsFits, WrapsMembers):
         combiner = self._combiner
         if self.cv == "loo" and not combiner.traits.non_negative:
             refuse_leave_one_out(kind_of(self.combiner))
-        warn_of_strangers(self._limits, self.members)
+        warn_of_unknown_names(self._limits, self.members)
         data = folds_of(self.cv).ordered(data)
         loss_for(self.loss, data)
         check_combiner(combiner, list(self.members), data)

@@ -65,7 +65,7 @@ class HoldOutPlan:
         return last_folds(self.splits, len(self.data))
 
     def row_by_row_among(self, members: Mapping[str, Learner]) -> tuple[str, ...]:
-        """All of them if each row has a fold of its own. A shortcut speaks for itself."""
+        """All of them if each row has a fold of its own. A shortcut's result says if it is."""
         return tuple(members) if len(self.splits) == len(self.data) else ()
 
     def has_shortcut(self, learner: Learner) -> bool:

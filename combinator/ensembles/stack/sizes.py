@@ -34,7 +34,7 @@ def within(
     return kept
 
 
-def warn_of_strangers(limits: Mapping[str, Collection[str]], members: Collection[str]) -> None:
+def warn_of_unknown_names(limits: Mapping[str, Collection[str]], members: Collection[str]) -> None:
     """It is no error, since the name may be that of a member which was deleted from a spec."""
     for argument, names in limits.items():
         for name in names:

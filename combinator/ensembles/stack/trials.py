@@ -16,7 +16,7 @@ from combinator.execution.warning_log import logged_warnings
 
 FEWEST_ROWS = 100
 GROWTH = 4
-# Costs that seem not to grow are fixed ones, which hide those that do.
+# On a small sample, a fixed cost can hide the part that grows with the rows.
 LEAST_POWER = 0.85
 ROWS_PREDICTED = 1_000
 
