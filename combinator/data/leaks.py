@@ -10,6 +10,7 @@ from combinator.data.column import Column
 from combinator.data.dataset import Data
 from combinator.data.row_numbers import FEWEST_ROWS, holds_row_numbers
 from combinator.data.sparse_cells import dense_columns, filled
+from combinator.data.targets import Target
 from combinator.errors import LeakWarning, Worded, warn
 
 FEWEST_UNUSUAL = 8  # rows away from the commonest target; fewer may match a column by chance
@@ -43,9 +44,9 @@ def _warn_of_leaks(data: Data) -> None:
             tells = not may_be_measured and _neighbours_are_alike(cells, data)
             if tells and not _runs_with_time(cells, data):
                 numbering.append(column.name)
-        elif column.kind != "date" or data.n_classes:
+        elif column.kind != "date" or data.target.holds_labels:
             looks = (
-                _gives_away(cells[rows], data.y[rows], column.kind == "category", data.n_classes)
+                _gives_away(cells[rows], data.y[rows], column.kind == "category", data.target)
                 for rows in (few, slice(None))
             )
             if all(looks) and (is_target or not _is_the_time(cells, data)):
@@ -87,7 +88,7 @@ def _is_varied(y: Array) -> bool:
     return bool(len(y) >= FEWEST_ROWS and len(y) - commonest >= FEWEST_UNUSUAL)
 
 
-def _gives_away(cells: Floats, y: Array, has_levels: bool, n_classes: int) -> bool:
+def _gives_away(cells: Floats, y: Array, has_levels: bool, kind: Target) -> bool:
     """Whether the column recodes the target, or puts the rows in the target's own order."""
     known = ~np.isnan(cells)
     if not known.all():
@@ -96,7 +97,7 @@ def _gives_away(cells: Floats, y: Array, has_levels: bool, n_classes: int) -> bo
         if known.mean() < 0.5 or not _is_varied(y[known]):
             return False
         cells, y = cells[known], y[known]
-    if has_levels or n_classes:
+    if has_levels or kind.holds_labels:
         return _recodes(cells, y, has_levels)
     if not (_never_falls(cells, y) or _never_falls(-cells, y)):
         return False
@@ -139,7 +140,7 @@ def _neighbours_are_alike(numbers: Floats, data: Data) -> bool:
     before, after = order[:-1][parted], order[1:][parted]
     if not len(before):
         return False
-    if data.n_classes:
+    if data.target.holds_labels:
         by_chance = np.sum((np.bincount(data.y) / len(data)) ** 2)
         likeness = (np.mean(data.y[before] == data.y[after]) - by_chance) / (1 - by_chance)
     else:

@@ -383,6 +383,7 @@ def _as_held_out(member: Fitted, data: Data, context: Context) -> HeldOutFit:
     """A forecast as given. Calibrating scores reads the target, so that is done on folds."""
     predictions = member.predict(data.x)
     votes = member.votes(data.x) if member.prediction.has_votes else None
-    if member.model.calibration is not None and (splits := inner_splits(data, 10, context)):
+    is_calibrated = getattr(member.model, "calibration", None) is not None
+    if is_calibrated and (splits := inner_splits(data, 10, context)):
         predictions = context.hold_out(member.learner, data, splits=splits, refit=False).predictions
     return HeldOutFit(predictions, member, votes)

@@ -1,5 +1,7 @@
 """The learner `column`: a forecast that was made elsewhere, as a member."""
 
+from typing import ClassVar
+
 import attrs
 import numpy as np
 
@@ -17,49 +19,66 @@ from combinator.errors import DataError, SpecError, located
 
 @attrs.frozen(eq=False)
 class ForecastColumnModel(Model, Additive, Exports):
-    """
-    labels : for a column of labels, the cell that stands for each class.
-    calibration : for scores that are not probabilities.
-    has_entries : each column is one entry of a prediction, which is passed on as it is.
+    """Cells that are passed on as they are.
+
+    has_entries : each column is one entry of a prediction, which is otherwise a single number.
     """
 
     positions: tuple[int, ...]
-    n_classes: int = 0
-    labels: Floats | None = None
-    calibration: Floats | None = None
     has_entries: bool = False
 
     def predict(self, x: Features) -> Floats:
-        if not self.n_classes:
-            return _cells(x, self.positions)[:, slice(None) if self.has_entries else 0]
+        return _cells(x, self.positions)[:, slice(None) if self.has_entries else 0]
+
+    def export(self, x: Traced) -> Floats:
+        return x.values[:, list(self.positions) if self.has_entries else self.positions[0]]
+
+    def by_column(self, x: Features) -> Floats | None:
+        if self.has_entries:
+            return None
+        return np.where(np.arange(len(x.columns)) == self.positions[0], x.values, 0.0)
+
+
+@attrs.frozen(eq=False)
+class ProbabilityColumns(Model, Exports):
+    """calibration : for scores that are not probabilities."""
+
+    positions: tuple[int, ...]
+    calibration: Floats | None = None
+
+    holds: ClassVar[str] = "probabilities"
+
+    def predict(self, x: Features) -> Floats:
         votes = self.votes(x)
         if self.calibration is not None:
             return calibrated(votes, self.calibration)
         if (bad := _beyond_probability(votes).any(axis=1) | (votes.sum(axis=1) == 0)).any():
-            wanted = "probabilities" if self.labels is None else "labels of the classes"
             raise DataError(
-                f'Column "{x.names[self.positions[0]]}" held {wanted} at fit, but row '
+                f'Column "{x.names[self.positions[0]]}" held {self.holds} at fit, but row '
                 f"{bad.argmax()} does not."
             )
         return _shares(votes)
 
     def export(self, x: Traced) -> Floats:
-        if not self.n_classes:
-            return x.values[:, list(self.positions) if self.has_entries else self.positions[0]]
         if self.calibration is not None:
             return calibrated(self.export_votes(x), self.calibration)
         return _shares(self.export_votes(x))
 
-    def by_column(self, x: Features) -> Floats | None:
-        if self.n_classes or self.has_entries:
-            return None
-        return np.where(np.arange(len(x.columns)) == self.positions[0], x.values, 0.0)
+    def votes(self, x: Features) -> Floats:
+        return _by_class(_cells(x, self.positions), total=1.0 if self.calibration is None else 0.0)
+
+
+@attrs.frozen(eq=False)
+class LabelColumn(ProbabilityColumns):
+    """spellings : the cell that stands for each class."""
+
+    spellings: Floats = attrs.field(kw_only=True)
+
+    holds: ClassVar[str] = "labels of the classes"
 
     def votes(self, x: Features) -> Floats:
         cells = _cells(x, self.positions)
-        if self.labels is not None:
-            return np.where(np.isnan(cells), np.nan, cells == self.labels)
-        return _by_class(cells, total=1.0 if self.calibration is None else 0.0)
+        return np.where(np.isnan(cells), np.nan, cells == self.spellings)
 
 
 @attrs.frozen
@@ -88,9 +107,9 @@ class ForecastColumn(Learner):
     def check(self, data: Data) -> None:
         self._reading(data)
 
-    def fit(self, data: Data, context: Context) -> ForecastColumnModel:
+    def fit(self, data: Data, context: Context) -> Model:
         model = self._reading(data)
-        if not data.n_classes or model.labels is not None:
+        if type(model) is not ProbabilityColumns:
             return model
         cells = _cells(data.x.whole(), model.positions)  # every fold must read them alike
         if not _beyond_probability(cells).any():
@@ -99,25 +118,38 @@ class ForecastColumn(Learner):
         rows = np.flatnonzero(known_rows(votes))
         return attrs.evolve(model, calibration=calibrate(votes[rows], data.take(rows)))
 
-    def _reading(self, data: Data) -> ForecastColumnModel:
+    def _reading(self, data: Data) -> ForecastColumnModel | ProbabilityColumns:
         with located("source"):
             sources = self.source if isinstance(self.source, tuple) else (self.source,)
             positions = tuple(data.x.position(source) for source in sources)
-            labels = _label_cells(data, positions[0]) if len(positions) == 1 else None
-            if labels is not None:
-                return ForecastColumnModel(positions, data.n_classes, labels)
-            for column in (data.x.columns[position] for position in positions):
-                if column.kind != "number":
-                    held = "nothing" if column.kind == "empty" else "cells that are not numbers"
-                    raise DataError(f'the column "{column.name}" holds {held}, so is no forecast.')
-            if not data.n_classes and (entries := list(data.target.names)):
-                if len(positions) != len(entries):
-                    raise SpecError(f"give a column for each of {entries}, as in held_out_.")
-                return ForecastColumnModel(positions, has_entries=True)
-            if len(positions) not in (data.n_classes or 1, 1 if data.n_classes == 2 else None):
-                wanted = f"a column for each of the {data.n_classes} classes, or one of labels"
-                raise SpecError(f"give {wanted if data.n_classes else 'one column'}.")
-        return ForecastColumnModel(positions, data.n_classes)
+            return (_of_classes if data.n_classes else _as_they_are)(positions, data)
+
+
+def _as_they_are(positions: tuple[int, ...], data: Data) -> ForecastColumnModel:
+    _check_numbers(data.x, positions)
+    entries = list(data.target.names)
+    if len(positions) != (len(entries) or 1):
+        wanted = f"a column for each of {entries}, as in held_out_" if entries else "one column"
+        raise SpecError(f"give {wanted}.")
+    return ForecastColumnModel(positions, bool(entries))
+
+
+def _of_classes(positions: tuple[int, ...], data: Data) -> ProbabilityColumns:
+    if len(positions) == 1 and (spellings := _label_cells(data, positions[0])) is not None:
+        return LabelColumn(positions, spellings=spellings)
+    _check_numbers(data.x, positions)
+    if data.n_classes != (2 if len(positions) == 1 else len(positions)):
+        raise SpecError(
+            f"give a column for each of the {data.n_classes} classes, or one of labels."
+        )
+    return ProbabilityColumns(positions)
+
+
+def _check_numbers(x: Features, positions: tuple[int, ...]) -> None:
+    for column in (x.columns[position] for position in positions):
+        if column.kind != "number":
+            held = "nothing" if column.kind == "empty" else "cells that are not numbers"
+            raise DataError(f'the column "{column.name}" holds {held}, so is no forecast.')
 
 
 def _cells(x: Features, positions: tuple[int, ...]) -> Floats:

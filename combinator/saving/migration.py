@@ -67,8 +67,22 @@ def from_format_2(document: dict[str, Any]) -> dict[str, Any]:
             count = fields.pop("n_classes", count)
             kind = ["probabilities", {"count": count}] if count else ["number", {}]
             fields["prediction"] = {"record": kind}
+        elif name == "outside":
+            name = _forecast_column(fields)
         if name == "fitted":
             fields["task"] = "classification" if count else "regression"
         return {"record": [name, migrated(fields, count)]}
 
     return dict(migrated(document, 0))
+
+
+def _forecast_column(fields: dict[str, Any]) -> str:
+    """One record served values, labels and probabilities. Name it, and drop what it never used."""
+    count, spellings = fields.pop("n_classes"), fields.pop("labels")
+    if not count:
+        del fields["calibration"]
+        return "outside"
+    if spellings is None:
+        return "outside_probabilities"
+    fields["spellings"] = spellings
+    return "outside_labels"

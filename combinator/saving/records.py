@@ -37,7 +37,7 @@ from combinator.evaluation.history import History
 from combinator.forests.forest import Forest
 from combinator.forests.tree import TreeModel
 from combinator.learners.constant import ConstantModel
-from combinator.learners.forecast_column import ForecastColumnModel
+from combinator.learners.forecast_column import ForecastColumnModel, LabelColumn, ProbabilityColumns
 from combinator.members.fitted import Fitted
 from combinator.stateful import State
 from combinator.wrappers.change import NewColumns
@@ -64,6 +64,8 @@ RECORDS: dict[str, type] = {
     "number": Prediction,
     "online": OnlineWeights,
     "outside": ForecastColumnModel,
+    "outside_labels": LabelColumn,
+    "outside_probabilities": ProbabilityColumns,
     "path": Path,
     "pooled": Pooled,
     "probabilities": Probabilities,

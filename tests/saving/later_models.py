@@ -95,6 +95,11 @@ def added_by_format_3():
     balanced = cb.Stack([cb.learner("sklearn.LogisticRegression", class_weight="balanced")], cv=2)
     is_rare = np.arange(ROWS) % 11 == 0
     yield "rescaled", cb.Classifier(balanced, random_state=0).fit(X[["share"]], is_rare)
+    columns = {"labels": cb.learner("column", source="town")}
+    columns["scores"] = cb.learner("column", source=["share", "years", "owner"])
+    towns = np.roll(X["town"], 1)
+    forecasters = cb.Classifier(cb.Stack(columns, "mean", cv=2), random_state=0)
+    yield "class_forecasts", forecasters.fit(X[["share", "years", "owner", "town"]], towns)
 
 
 def models_of_later_formats():
