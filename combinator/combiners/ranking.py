@@ -15,7 +15,12 @@ from combinator.data.dataset import Data
 from combinator.data.targets import EVERY_TASK
 from combinator.errors import located
 from combinator.metrics.choosing import for_data, shown_to
-from combinator.metrics.same_fit import compares_rows, telling_fits, within_fits, without_lean
+from combinator.metrics.same_fit import (
+    compares_rows,
+    rankable_fits,
+    within_fits,
+    without_held_out_bias,
+)
 
 
 @attrs.frozen
@@ -102,14 +107,14 @@ def _judge(given: Metric | None, held_out: HeldOut) -> Callable[[Floats, Floats]
         return lambda candidates, shares: np.full(len(candidates), np.inf)
     data, metric = held_out.data, for_data(given, held_out.data)
     y, weight, clusters = data.y, data.unit_weight, data.clusters
-    fits = telling_fits(y, held_out.fits) if compares_rows(metric, data) else None
+    fits = rankable_fits(y, held_out.fits) if compares_rows(metric, data) else None
 
     def figure(stated: Floats, share: float) -> float:
         stated = shown_to(metric, stated, data.target)
         if fits is None:
             return metric.measure(y, stated, weight)
         if metric.needs == "raw" and (data.target.is_number or data.target.holds_labels):
-            stated = without_lean(y, stated, weight, clusters, share)
+            stated = without_held_out_bias(y, stated, weight, clusters, share)
         return within_fits(metric, y, stated, weight, fits)
 
     def shortfalls(candidates: Floats, shares: Floats) -> Floats:

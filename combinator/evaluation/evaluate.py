@@ -20,12 +20,12 @@ from combinator.evaluation.inference import Estimate, mean_of
 from combinator.evaluation.instability import Instability
 from combinator.evaluation.judged_forecasts import judged_forecasts
 from combinator.evaluation.metric_table import SUFFIXES, metric_table
-from combinator.evaluation.outer_folds import Judged, OuterFolds, Question
+from combinator.evaluation.outer_folds import FoldPredictions, OuterFolds, Question
 from combinator.losses.choosing import as_loss, loss_for, loss_label, own_loss
 from combinator.members.fitted import Fitted
 from combinator.members.guards import guarded
 from combinator.metrics.choosing import named_metrics, subject_of
-from combinator.metrics.same_fit import compares_rows, telling_fits
+from combinator.metrics.same_fit import compares_rows, rankable_fits
 from combinator.resampling.cv import folds_of
 
 COLUMNS = ["loss", "se", "difference", "difference_se", "p_value", "rows"]
@@ -157,7 +157,9 @@ def _own_decision(fitted: Fitted, x: Features) -> Floats | None:
     return None if decided is None else fitted.prediction.as_measured(decided)
 
 
-def _needed(name: str, metric: Metric, judged: Judged, rule: Rule | None) -> dict[str, Floats]:
+def _needed(
+    name: str, metric: Metric, judged: FoldPredictions, rule: Rule | None
+) -> dict[str, Floats]:
     """By rival, what the metric measures. Only the ensemble is at hand as a model."""
     if metric.needs == "raw":
         return judged.predictions
@@ -173,7 +175,7 @@ def _needed(name: str, metric: Metric, judged: Judged, rule: Rule | None) -> dic
     return decided
 
 
-def _learnt(name: str, metric: Metric, judged: Judged) -> list[Metric]:
+def _learnt(name: str, metric: Metric, judged: FoldPredictions) -> list[Metric]:
     """The metric as each fit's training rows teach it; only one if it learns nothing."""
     with located("metrics", name), guarded("measuring"):
         first = metric.for_data(judged.training(0))
@@ -181,15 +183,15 @@ def _learnt(name: str, metric: Metric, judged: Judged) -> list[Metric]:
         return [first, *(metric.for_data(judged.training(fit)) for fit in others)]
 
 
-def _ranks(named: Sequence[tuple[str, Metric]], judged: Judged) -> list[str]:
+def _ranks(named: Sequence[tuple[str, Metric]], judged: FoldPredictions) -> list[str]:
     data = judged.data
     with located("metrics"), guarded("measuring"):
         return [name for name, metric in named if compares_rows(metric.for_data(data), data)]
 
 
-def _are_too_small_to_rank(judged: Judged) -> bool:
+def _are_too_small_to_rank(judged: FoldPredictions) -> bool:
     """As under leave-one-out, or where each fold is a group of one class."""
-    telling = telling_fits(judged.data.y[judged.rows], judged.fits)
+    telling = rankable_fits(judged.data.y[judged.rows], judged.fits)
     return not telling and judged.fits.max() >= RANKING_FOLDS
 
 
@@ -212,8 +214,8 @@ def _of_forecasts(combined: Combined, loss: Any, horizon: int | None, metrics: A
 
 
 def _table(
-    judged: Judged,
-    ranked: Judged,
+    judged: FoldPredictions,
+    ranked: FoldPredictions,
     loss: Loss,
     loss_name: str,
     horizon: int | None,
@@ -224,8 +226,8 @@ def _table(
     """ranked : the predictions for the metrics that compare rows."""
     errors = {name: judged.errors(name, loss) for name in judged.predictions}
     instability = Instability(judged, loss, errors)
-    judge = _Judge(judged.data, loss, horizon, errors["ensemble"], instability)
-    rows = {name: judge.row(name, errors[name]) for name in errors}
+    loss_rows = _LossRows(judged.data, loss, horizon, errors["ensemble"], instability)
+    rows = {name: loss_rows.row(name, errors[name]) for name in errors}
     table = pd.DataFrame.from_dict(rows, orient="index", columns=COLUMNS).rename_axis("member")
     table.loc["ensemble", "p_value"] = np.nan
     ranks = _ranks(named, judged)
@@ -269,7 +271,7 @@ def _check_names(names: Sequence[str]) -> None:
 
 
 @attrs.frozen(eq=False)
-class _Judge:
+class _LossRows:
     data: Data
     loss: Loss
     horizon: int | None

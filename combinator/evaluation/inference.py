@@ -88,11 +88,11 @@ def clustered_mean(values: Floats, weight: Floats, clusters: Ints) -> Estimate:
     A heavy cluster draws the mean towards itself, and a few of them leave little to estimate the
     error from. Both are allowed for.
     """
-    mean, shares, pulls = _pulls(values, weight, clusters)
-    if len(pulls) < 2:
+    mean, shares, influences = _block_influences(values, weight, clusters)
+    if len(influences) < 2:
         return UNKNOWN._replace(mean=mean)
-    se = float(linalg.norm(pulls, check_finite=False))
-    return Estimate(mean, se, _freedom_of(shares), _skew_of(pulls))
+    se = float(linalg.norm(influences, check_finite=False))
+    return Estimate(mean, se, _degrees_of_freedom(shares), _skew_of(influences))
 
 
 def serial_mean(
@@ -104,20 +104,20 @@ def serial_mean(
     Watson 2018). If the totals show no correlation beyond a stated `horizon`, it is that of
     Diebold and Mariano.
     """
-    mean, shares, pulls = _pulls(values, weight, time)
-    count = len(pulls)
+    mean, shares, influences = _block_influences(values, weight, time)
+    count = len(influences)
     if count <= max(gap + 1, horizon or 1):
         return UNKNOWN._replace(mean=mean)
-    if not 0 < (unit := np.abs(pulls).max()) < np.inf:
+    if not 0 < (unit := np.abs(influences).max()) < np.inf:
         return Estimate(mean, float(unit), count - 1)
-    series = pulls / unit  # losses may be squares, whose own squares leave the floats
-    unevenness = 1 / _freedom_of(shares) - 1 / (count - 1)
+    series = influences / unit  # losses may be squares, whose own squares leave the floats
+    unevenness = 1 / _degrees_of_freedom(shares) - 1 / (count - 1)
     if horizon and not _persists_beyond(series, horizon):
         se = unit * np.sqrt(count * (count - 1)) * diebold_mariano(series, horizon).se
         return Estimate(mean, float(se), 1 / (1 / (count - 1) + unevenness))
     waves = fft.dct(series, norm="ortho")[1 : 1 + _count_waves(series, gap)]
     se = unit * np.sqrt((count - 1) * np.mean(np.square(waves)))
-    return Estimate(mean, float(se), 1 / (1 / len(waves) + unevenness), _skew_of(pulls))
+    return Estimate(mean, float(se), 1 / (1 / len(waves) + unevenness), _skew_of(influences))
 
 
 def _two_way(by_group: Estimate, by_period: Estimate, shared_se: float) -> Estimate:
@@ -147,28 +147,28 @@ def diebold_mariano(series: Floats, horizon: int = 1, bartlett: bool = False) ->
     return Estimate(mean, float(np.sqrt(max(total, 0) / correction) / count), count - 1)
 
 
-def _pulls(values: Floats, weight: Floats, blocks: Ints) -> tuple[float, Floats, Floats]:
-    """The mean, each block's share of the weight, and how far each block pulls the mean."""
+def _block_influences(values: Floats, weight: Floats, blocks: Ints) -> tuple[float, Floats, Floats]:
+    """The mean, each block's share of the weight, and how far each block moves the mean."""
     mean, codes = float(np.average(values, weights=weight)), _codes(blocks)
     shares = np.bincount(codes, weight) / weight.sum()
-    pulls = np.bincount(codes, weight * (values - mean)) / weight.sum()
+    influences = np.bincount(codes, weight * (values - mean)) / weight.sum()
     # This much of the variance of a block's own mean is left, once the overall mean is taken off.
     left = np.maximum(1 - 2 * shares + shares @ shares, 1e-12)
-    return mean, shares, pulls / np.sqrt(left)
+    return mean, shares, influences / np.sqrt(left)
 
 
 def _codes(blocks: Ints) -> Ints:
     return np.unique(blocks, return_inverse=True)[1]
 
 
-def _freedom_of(shares: Floats) -> float:
+def _degrees_of_freedom(shares: Floats) -> float:
     """Kish's effective number of blocks, less one."""
     return max(1.0, float(1 / (shares @ shares)) - 1)
 
 
-def _skew_of(pulls: Floats) -> float:
-    length = linalg.norm(pulls, check_finite=False)
-    return float(np.sum((pulls / length) ** 3)) if 0 < length < np.inf else 0.0
+def _skew_of(influences: Floats) -> float:
+    length = linalg.norm(influences, check_finite=False)
+    return float(np.sum((influences / length) ** 3)) if 0 < length < np.inf else 0.0
 
 
 def _correlation(series: Floats, lag: int) -> float:
@@ -197,13 +197,13 @@ def _count_waves(series: Floats, gap: int) -> int:
 
 def _within_groups(values: Floats, weight: Floats, groups: Ints, time: Ints, gap: int) -> float:
     """The error of `serial_mean` if groups were independent. Both ways of clustering count it."""
-    pulls = weight * (values - np.average(values, weights=weight)) / weight.sum()
+    influences = weight * (values - np.average(values, weights=weight)) / weight.sum()
     periods = _codes(time)
-    series = np.bincount(periods, pulls)
+    series = np.bincount(periods, influences)
     count = _count_waves(series / np.abs(series).max(), gap)
     angles = np.pi * (np.arange(len(series)) + 0.5) / len(series)
     sizes = [
-        linalg.norm(np.bincount(groups, pulls * np.cos(wave * angles)[periods]))
+        linalg.norm(np.bincount(groups, influences * np.cos(wave * angles)[periods]))
         for wave in range(1, count + 1)
     ]
     return float(linalg.norm(sizes) * np.sqrt(2 / count))

@@ -13,7 +13,7 @@ import numpy as np
 from combinator.arrays import Floats, known_rows
 from combinator.contracts.loss import Loss
 from combinator.evaluation.inference import clustered_mean
-from combinator.evaluation.outer_folds import Inner, Judged
+from combinator.evaluation.outer_folds import FoldPredictions, InnerPredictions
 
 # A stack's own folds lack about this share of its rows, which also moves their predictions.
 LEFT_OUT_INSIDE = 0.1
@@ -24,7 +24,7 @@ SHARED = 0.5
 class Instability:
     """`of_loss` and `of_difference` give the factor for a rival's standard error, 1 or more."""
 
-    def __init__(self, judged: Judged, loss: Loss, errors: dict[str, Floats]) -> None:
+    def __init__(self, judged: FoldPredictions, loss: Loss, errors: dict[str, Floats]) -> None:
         """errors : by rival, for each row of the data."""
         self._data, self._outer = judged.data, errors
         self._folds = [(fold, _errors(fold, judged, loss)) for fold in judged.inner]
@@ -60,7 +60,7 @@ class Instability:
         return float(np.sqrt(1 + SHARED * min(1.0, float(np.mean(shares))))) if shares else 1.0
 
 
-def _errors(fold: Inner, judged: Judged, loss: Loss) -> dict[str, Floats]:
+def _errors(fold: InnerPredictions, judged: FoldPredictions, loss: Loss) -> dict[str, Floats]:
     found = {}
     for name, predictions in fold.predictions.items():
         known, found[name] = known_rows(predictions), np.full(len(fold.rows), np.nan)

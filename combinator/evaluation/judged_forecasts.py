@@ -8,10 +8,10 @@ from combinator.data.class_codes import with_positive
 from combinator.ensembles.record import Record
 from combinator.errors import SpecError
 from combinator.evaluation.combine import Combined
-from combinator.evaluation.outer_folds import Judged, without_rounding
+from combinator.evaluation.outer_folds import FoldPredictions, without_rounding
 
 
-def judged_forecasts(combined: Combined) -> Judged:
+def judged_forecasts(combined: Combined) -> FoldPredictions:
     if combined.history is None:
         raise SpecError("This file keeps too little to be evaluated. Call combine again.")
     record: Record = combined.estimator.model_.held_out
@@ -24,4 +24,4 @@ def judged_forecasts(combined: Combined) -> Judged:
     predictions["(mean)"] = fill_gaps(record.predictions[rows]).mean(axis=1)
     fits = np.zeros(len(rows), np.intp) if record.fits is None else record.fits[rows]
     data = with_positive(data, getattr(combined.estimator, "positive", None))
-    return Judged(data, rows, without_rounding(predictions), fits)
+    return FoldPredictions(data, rows, without_rounding(predictions), fits)

@@ -14,24 +14,24 @@ from combinator.errors import SpecError, located, warn
 from combinator.evaluation.inference import UNKNOWN, Estimate, mean_of
 from combinator.evaluation.instability import Instability
 from combinator.members.guards import guarded
-from combinator.metrics.same_fit import telling_fits
+from combinator.metrics.same_fit import rankable_fits
 
 SUFFIXES = ("", "_se", "_difference", "_difference_se", "_p_value")
 MOST_BLOCKS = 100
 
 
-class _Scored(NamedTuple):
+class _Figure(NamedTuple):
     """A figure, and each row's influence on it for each way in which the rows are blocked."""
 
     figure: float
     influences: list[Floats]
-    ways: list[Data]
+    blockings: list[Data]
 
-    def minus(self, other: "_Scored") -> "_Scored":
+    def minus(self, other: "_Figure") -> "_Figure":
         if np.isnan(self.figure + other.figure):
             return self if np.isnan(self.figure) else other
         apart = [own - its for own, its in zip(self.influences, other.influences, strict=True)]
-        return _Scored(self.figure - other.figure, apart, self.ways)
+        return _Figure(self.figure - other.figure, apart, self.blockings)
 
     @property
     def has_error(self) -> bool:
@@ -42,8 +42,8 @@ class _Scored(NamedTuple):
             return UNKNOWN
         # A block may span several periods, and then its gap is counted in blocks.
         found = (
-            mean_of(influence, way, horizon and way.gap + 1)
-            for influence, way in zip(self.influences, self.ways, strict=True)
+            mean_of(influence, blocking, horizon and blocking.gap + 1)
+            for influence, blocking in zip(self.influences, self.blockings, strict=True)
         )
         return max(found, key=lambda each: each.se)._replace(mean=self.figure)
 
@@ -64,12 +64,12 @@ def metric_table(
     fits : codes shared by the rows that one fit predicted.
     """
 
-    def score(member: str, rows: Mask) -> _Scored:
+    def score(member: str, rows: Mask) -> _Figure:
         own = data.take(np.flatnonzero(rows))
         parts: list[Ints] = [np.arange(len(own))]
         own_fits = fits[rows]
         if ranks_rows:
-            parts = telling_fits(own.y, own_fits)
+            parts = rankable_fits(own.y, own_fits)
         elif len(metrics) > 1:
             parts = [np.flatnonzero(own_fits == fit) for fit in np.unique(own_fits)]
         by_part = [metrics[own_fits[part[0]] if len(metrics) > 1 else 0] for part in parts]
@@ -96,7 +96,7 @@ def metric_table(
     return table
 
 
-def _score(metrics: list[Metric], data: Data, predictions: Floats, parts: list[Ints]) -> _Scored:
+def _score(metrics: list[Metric], data: Data, predictions: Floats, parts: list[Ints]) -> _Figure:
     """The mean of the parts' figures, by the weight of their rows."""
     y, weight = data.y, data.unit_weight
     known, figures, exact = [], [], []
@@ -106,22 +106,22 @@ def _score(metrics: list[Metric], data: Data, predictions: Floats, parts: list[I
             figures.append(own)
             exact.append(metric.influence(y[rows], predictions[rows], weight[rows]))
     if not known:
-        return _Scored(np.nan, [np.full(len(data), np.nan)], [data])
+        return _Figure(np.nan, [np.full(len(data), np.nan)], [data])
     sizes = [weight[rows].sum() for _, rows in known]
     figure = float(np.average(figures, weights=sizes))
-    ways = _blocked(data, parts) if exact[0] is None else [data]
-    influences = np.zeros((len(ways), len(data)))
-    for way, influence in zip(ways, influences, strict=True):
+    blockings = _blocked(data, parts) if exact[0] is None else [data]
+    influences = np.zeros((len(blockings), len(data)))
+    for blocking, influence in zip(blockings, influences, strict=True):
         for (metric, rows), own, within in zip(known, figures, exact, strict=True):
             if within is None:
-                within = _jackknife(metric, way.take(rows), predictions[rows], own)
+                within = _jackknife(metric, blocking.take(rows), predictions[rows], own)
             if len(known) > 1 and not np.isfinite(within).all():
                 # The figure hangs on one row or block, so all its departure is put down to that.
-                lone = _rarest(y[rows])
-                influence[rows[lone]] = (own - figure) * weight[rows].sum() / weight[rows[lone]]
+                rarest = _rarest(y[rows])
+                influence[rows[rarest]] = (own - figure) * weight[rows].sum() / weight[rows[rarest]]
             else:
                 influence[rows] = within + own - figure
-    return _Scored(figure, list(influences * weight.sum() / sum(sizes)), ways)
+    return _Figure(figure, list(influences * weight.sum() / sum(sizes)), blockings)
 
 
 def _rarest(y: Floats) -> int:
@@ -131,12 +131,12 @@ def _rarest(y: Floats) -> int:
 
 def _blocked(data: Data, parts: list[Ints]) -> list[Data]:
     """For a jackknife, the rows in runs of periods, and in random sets of whole groups."""
-    ways = []
+    blockings = []
     if data.time is not None:
         periods = np.unique(data.time, return_inverse=True)[1]
         length = -(-(int(periods.max()) + 1) // MOST_BLOCKS)
         apart = {"groups": np.arange(len(data)), "gap": -(-data.gap // length)}
-        ways.append(data.replace(time=periods // length, **apart))
+        blockings.append(data.replace(time=periods // length, **apart))
     if data.time is None or ((clusters := data.clusters) is not None and clusters.any()):
         units = np.unique(data.units, return_inverse=True)[1]
         count = int(units.max()) + 1
@@ -145,8 +145,8 @@ def _blocked(data: Data, parts: list[Ints]) -> list[Data]:
         for number, rows in enumerate(parts):
             part[units[rows]] = number
         places = np.lexsort((np.random.default_rng(0).permutation(count), part)).argsort()
-        ways.append(data.replace(time=None, groups=places[units] * MOST_BLOCKS // count))
-    return ways
+        blockings.append(data.replace(time=None, groups=places[units] * MOST_BLOCKS // count))
+    return blockings
 
 
 def _jackknife(metric: Metric, data: Data, predictions: Floats, figure: float) -> Floats:

@@ -36,7 +36,7 @@ MOST_INNER_ROWS = 20_000
 Question: TypeAlias = Callable[[Fitted, Features], Floats | None]
 
 
-class Inner(NamedTuple):
+class InnerPredictions(NamedTuple):
     """What one outer fold's stack held out of its own training `rows`, by rival.
 
     held_share : how many rows the fold holds out for each that it is fitted on.
@@ -47,10 +47,10 @@ class Inner(NamedTuple):
     held_share: float
 
 
-_Fold: TypeAlias = tuple[dict[str, Floats], dict[str, Floats | None], Inner | None]
+_Fold: TypeAlias = tuple[dict[str, Floats], dict[str, Floats | None], InnerPredictions | None]
 
 
-class Judged(NamedTuple):
+class FoldPredictions(NamedTuple):
     """An entry for each time that a row was held out, with NaN where there is no prediction.
 
     rows : each entry's position in `data`.
@@ -63,7 +63,7 @@ class Judged(NamedTuple):
     rows: Ints
     predictions: dict[str, Floats]
     fits: Ints
-    inner: Sequence[Inner] = ()
+    inner: Sequence[InnerPredictions] = ()
     splits: Sequence[Split] = ()
     answers: Sequence[Mapping[str, Floats | None]] = ()
 
@@ -138,7 +138,7 @@ class OuterFolds:
         name = loss_label(chosen or measure)
         return cls(estimator, learner, folds, data, measure, name, gap, training.exposed)
 
-    def run(self, questions: Mapping[str, Question] = {}, is_kept: bool = False) -> Judged:
+    def run(self, questions: Mapping[str, Question] = {}, is_kept: bool = False) -> FoldPredictions:
         """is_kept : each fold's model is as whole as a user's own, with its intervals."""
         data = self.data.replace(gap=self.gap)
 
@@ -163,11 +163,11 @@ class OuterFolds:
             predictions = {name: amounts_of(rates, exposure) for name, rates in predictions.items()}
             for at, (own, rates, share) in enumerate(inner):
                 exposure = self.exposed.exposure[data.origin[own]]
-                inner[at] = Inner(
+                inner[at] = InnerPredictions(
                     own, {n: amounts_of(r, exposure) for n, r in rates.items()}, share
                 )
         fits = np.repeat(np.arange(len(splits)), [len(split.test) for split in splits])
-        return Judged(data, rows, predictions, fits, inner, splits, answers)
+        return FoldPredictions(data, rows, predictions, fits, inner, splits, answers)
 
 
 def _joined(
@@ -209,7 +209,9 @@ def _predictions(
     return without_rounding(predictions), answers, inner
 
 
-def _inner(record: Record, weights: Any, winner: int, data: Data, split: Split) -> Inner | None:
+def _inner(
+    record: Record, weights: Any, winner: int, data: Data, split: Split
+) -> InnerPredictions | None:
     """None with time, where no later fold's rows have a say in an earlier fold's fit."""
     if data.time is not None:
         return None
@@ -222,7 +224,7 @@ def _inner(record: Record, weights: Any, winner: int, data: Data, split: Split) 
     shares = [weights.get(name, 0) for name in record.names] if isinstance(weights, dict) else [0]
     if np.isclose(sum(shares), 1) and min(shares) >= 0:
         predictions["ensemble"] = np.einsum("rm...,m->r...", filled, shares)
-    return Inner(rows[kept], predictions, len(split.test) / len(split.train))
+    return InnerPredictions(rows[kept], predictions, len(split.test) / len(split.train))
 
 
 def without_rounding(predictions: dict[str, Floats]) -> dict[str, Floats]:

@@ -48,18 +48,18 @@ class OfClass(Metric):
         return self.metric.influence(*self._as_two(y, predictions), weight)
 
     def _as_two(self, y: Array, predictions: Floats) -> tuple[Array, Floats]:
-        stated = predictions[:, self.code]
-        return (y == self.code).astype(np.intp), np.column_stack([1 - stated, stated])
+        predicted = predictions[:, self.code]
+        return (y == self.code).astype(np.intp), np.column_stack([1 - predicted, predicted])
 
 
 class ByClass(AboutClass):
     """The figure of the second of two classes, or else the mean of the classes that have one."""
 
     @abstractmethod
-    def of_class(self, is_true: Mask, stated: Floats, weight: Floats) -> tuple[float, Floats]:
+    def of_class(self, is_true: Mask, predicted: Floats, weight: Floats) -> tuple[float, Floats]:
         """One class's figure, and each row's influence on it. The weights sum to 1."""
 
-    def is_defined(self, is_true: Mask, stated: Floats) -> bool:
+    def is_defined(self, is_true: Mask, predicted: Floats) -> bool:
         return bool(is_true.any())
 
     def classes(self, count: int) -> range:

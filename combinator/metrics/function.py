@@ -51,7 +51,7 @@ class Function(Metric):
             metric.measure(data.y, data.target.ideal(data.y), data.unit_weight)
             return metric
         metric = attrs.evolve(metric, takes_labels=metric._needs_labels(data))
-        metric._on_trial(data, data.y)
+        metric._on_made_up(data, data.y)
         return metric
 
     @property
@@ -94,9 +94,9 @@ class Function(Metric):
         if second.split("_")[-1] == "labels":
             return True
         is_named = any(word in second for word in OF_PROBABILITIES)
-        if (heeds := self._heeds(data)) is None:
+        if (tells := self._tells_good_from_bad(data)) is None:
             return not is_named
-        needs = not heeds and bool(attrs.evolve(self, takes_labels=True)._heeds(data))
+        needs = not tells and bool(attrs.evolve(self, takes_labels=True)._tells_good_from_bad(data))
         if needs and is_named:
             raise SpecError(
                 f'"{self.name}" asks for probabilities by the name "{second}", but its figure '
@@ -104,20 +104,20 @@ class Function(Metric):
             )
         return needs
 
-    def _heeds(self, data: Data) -> bool | None:
+    def _tells_good_from_bad(self, data: Data) -> bool | None:
         """Whether good and bad predictions get different figures; None if it refuses them."""
         trials = data.y, (data.y + 1) % data.n_classes, np.arange(len(data)) % data.n_classes
         try:
-            figures = [self._on_trial(data, favoured) for favoured in trials]
+            figures = [self._on_made_up(data, favoured) for favoured in trials]
         except SpecError:
             return None
         return len(np.unique(figures)) > 1
 
-    def _on_trial(self, data: Data, favoured: Array) -> float:
+    def _on_made_up(self, data: Data, favoured: Array) -> float:
         sureness = np.random.default_rng(0).uniform(0.1, 10, (len(data), 1))
-        stated = softmax(sureness * one_hot(favoured, data.n_classes))
+        predicted = softmax(sureness * one_hot(favoured, data.n_classes))
         with warnings.catch_warnings(action="ignore"):  # they would be about made-up predictions
-            return self.measure(data.y, stated, data.unit_weight)
+            return self.measure(data.y, predicted, data.unit_weight)
 
 
 def _code_for(function: Callable[..., Any], data: Data, is_chosen: bool) -> int | None:

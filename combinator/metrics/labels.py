@@ -38,10 +38,10 @@ class BalancedAccuracy(ByClass):
     def classes(self, count: int) -> range:
         return range(count)
 
-    def of_class(self, is_true: Mask, stated: Floats, weight: Floats) -> tuple[float, Floats]:
+    def of_class(self, is_true: Mask, predicted: Floats, weight: Floats) -> tuple[float, Floats]:
         size = weight @ is_true
-        recall = float(weight @ (is_true * stated) / size)
-        return recall, is_true * (stated - recall) / size
+        recall = float(weight @ (is_true * predicted) / size)
+        return recall, is_true * (predicted - recall) / size
 
 
 @attrs.frozen
@@ -57,10 +57,10 @@ class F1(ByClass):
 
     needs = "decision"
 
-    def is_defined(self, is_true: Mask, stated: Floats) -> bool:
-        return bool(is_true.any() or stated.any())
+    def is_defined(self, is_true: Mask, predicted: Floats) -> bool:
+        return bool(is_true.any() or predicted.any())
 
-    def of_class(self, is_true: Mask, stated: Floats, weight: Floats) -> tuple[float, Floats]:
-        hits, mentions = 2 * is_true * stated, is_true + stated
+    def of_class(self, is_true: Mask, predicted: Floats, weight: Floats) -> tuple[float, Floats]:
+        hits, mentions = 2 * is_true * predicted, is_true + predicted
         figure = float(weight @ hits / (weight @ mentions))
         return figure, (hits - figure * mentions) / (weight @ mentions)

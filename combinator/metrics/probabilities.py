@@ -21,8 +21,8 @@ class Ranking(NamedTuple):
     false: Floats
 
     @classmethod
-    def of(cls, is_true: Mask, stated: Floats, weight: Floats) -> "Ranking":
-        place = np.unique(-stated, return_inverse=True)[1]
+    def of(cls, is_true: Mask, predicted: Floats, weight: Floats) -> "Ranking":
+        place = np.unique(-predicted, return_inverse=True)[1]
         true, false = (np.bincount(place, weight * side) for side in (is_true, ~is_true))
         return cls(place, np.asarray(true, np.float64), np.asarray(false, np.float64))
 
@@ -54,21 +54,21 @@ class Auc(ByClass):
         with more the mean of each class against the rest.
     """
 
-    def is_defined(self, is_true: Mask, stated: Floats) -> bool:
+    def is_defined(self, is_true: Mask, predicted: Floats) -> bool:
         return bool(is_true.any() and not is_true.all())
 
-    def of_class(self, is_true: Mask, stated: Floats, weight: Floats) -> tuple[float, Floats]:
-        ranking = Ranking.of(is_true, stated, weight)
+    def of_class(self, is_true: Mask, predicted: Floats, weight: Floats) -> tuple[float, Floats]:
+        ranking = Ranking.of(is_true, predicted, weight)
         place, true, false = ranking
         outranks = 1 - ranking.false_alarms + false / (2 * false.sum())
         outranked = ranking.recall - true / (2 * true.sum())
         area = float(true @ outranks / true.sum())
-        of_true = (outranks - area) / true.sum() * _small_class(is_true)
-        of_false = (outranked - area) / false.sum() * _small_class(~is_true)
+        of_true = (outranks - area) / true.sum() * _small_class_factor(is_true)
+        of_false = (outranked - area) / false.sum() * _small_class_factor(~is_true)
         return area, np.where(is_true, of_true[place], of_false[place])
 
 
-def _small_class(is_in: Mask) -> float:
+def _small_class_factor(is_in: Mask) -> float:
     """DeLong et al. (1988) lose a degree of freedom in each class, and a mean only one."""
     size = int(is_in.sum())
     return float(np.sqrt((1 - 1 / len(is_in)) / (1 - 1 / size))) if size > 1 else np.nan
@@ -85,8 +85,8 @@ class AveragePrecision(ByClass):
         with more the mean of each class against the rest.
     """
 
-    def of_class(self, is_true: Mask, stated: Floats, weight: Floats) -> tuple[float, Floats]:
-        ranking = Ranking.of(is_true, stated, weight)
+    def of_class(self, is_true: Mask, predicted: Floats, weight: Floats) -> tuple[float, Floats]:
+        ranking = Ranking.of(is_true, predicted, weight)
         place, true, precision = ranking.place, ranking.true, ranking.precision
         area = float(true @ precision / true.sum())
         # A row also moves the precision of every row of the class that is ranked no higher.

@@ -23,19 +23,19 @@ def compares_rows(metric: Metric, data: Data) -> bool:
     rng, weight = np.random.default_rng(0), np.ones(len(y))
     if n_classes:
         y = np.r_[np.arange(n_classes), y[n_classes:]][: len(y)]
-        stated = softmax(one_hot(y, n_classes) + rng.normal(size=(len(y), n_classes)))
-        moved = (stated + np.eye(n_classes)[0]) / 2
+        predicted = softmax(one_hot(y, n_classes) + rng.normal(size=(len(y), n_classes)))
+        moved = (predicted + np.eye(n_classes)[0]) / 2
     else:
-        stated = 0.6 * y + 0.4 * rng.permutation(y)
-        moved = stated + np.ptp(y) / 4
+        predicted = 0.6 * y + 0.4 * rng.permutation(y)
+        moved = predicted + np.ptp(y) / 4
     # The moved predictions may be out of a metric's range. Any real fault shows on the real ones.
     with suppress(Exception), np.errstate(all="ignore"):
-        first, second = (metric.measure(y, each, weight) for each in (stated, moved))
+        first, second = (metric.measure(y, each, weight) for each in (predicted, moved))
         return bool(np.isclose(first, second, rtol=1e-9, atol=0))
     return False
 
 
-def telling_fits(y: Array, fits: Ints | None) -> list[Ints]:
+def rankable_fits(y: Array, fits: Ints | None) -> list[Ints]:
     """The rows of each fit whose targets differ. The others have nothing to rank."""
     if fits is None:
         fits = np.zeros(len(y), np.intp)
@@ -53,7 +53,7 @@ def within_fits(
     return float(np.average(figures[known], weights=sizes[known])) if known.any() else np.nan
 
 
-def without_lean(
+def without_held_out_bias(
     y: Array, predictions: Floats, weight: Floats, clusters: Ints | None, share: float = 1.0
 ) -> Floats:
     """Leave-one-out or out-of-bag predictions, made fit to rank.

@@ -9,7 +9,7 @@ from combinator.arrays import Floats, Ints, known_rows
 from combinator.ensembles.record import Losses, Record
 from combinator.evaluation.inference import clustered_mean
 from combinator.metrics.probabilities import Ranking
-from combinator.metrics.same_fit import telling_fits, without_lean
+from combinator.metrics.same_fit import rankable_fits, without_held_out_bias
 
 BINS = 10
 LEAST_IN_BIN = 15
@@ -46,8 +46,13 @@ def to_rank(record: Record) -> tuple[Floats, Floats, Floats, list[Ints]]:
     """As `judged`, with the rows of each fit, since only those may be ranked together."""
     y, predicted, weight = judged(record)
     rows = known_rows(record.ensemble)
-    predicted = without_lean(y, predicted, weight, clusters(record), record.row_by_row)
-    return y, predicted, weight, telling_fits(y, None if record.fits is None else record.fits[rows])
+    predicted = without_held_out_bias(y, predicted, weight, clusters(record), record.row_by_row)
+    return (
+        y,
+        predicted,
+        weight,
+        rankable_fits(y, None if record.fits is None else record.fits[rows]),
+    )
 
 
 def clusters(record: Record) -> Ints:

@@ -95,4 +95,4 @@ def test_a_bad_exposure_is_placed_in_its_file(run, claims):
     claims.to_csv("claims.csv", index=False)
     assert place in run("predict model.zip claims.csv", 1).stderr
     for_classes = "fit claims.csv --target firm --spec classes.toml --exposure years"
-    assert "not classes" in run(for_classes, 2).stderr
+    assert "not for classification" in run(for_classes, 2).stderr
