@@ -370,7 +370,7 @@ def _fit(
         ensemble = np.full((len(data), *data.prediction_shape), np.nan)
         ensemble[rows], weights = combiner.replay(held_out, own)
         combination = combiner.latest(held_out, own)
-        record: Record | None = steps.record_of(
+        record: Record | None = steps.held_out_record(
             names, predictions, ensemble, combination, data, loss
         )
         history = attrs.evolve(history, periods=data.periods, start=combiner.start, weights=weights)
