@@ -54,8 +54,8 @@ class Record(Stateful):
     predictions : (rows, names) or (rows, names, classes).
     ensemble : the ensemble's own, from a combiner that did not see the row.
     looks_ahead : the rows are in time order, but later ones helped to predict earlier ones.
-    may_lean : intervals need not be centred on the prediction, and may stop at zero. Those of
-        format 1 do neither.
+    allows_asymmetry : intervals need not be centred on the prediction, and may stop at zero.
+        Those of format 1 do neither.
     spread : each row's own distribution of errors; None if all rows share one.
     is_partial : a stack's `most_held_out` spared rows that its folds would have held out.
     clusters : codes shared by rows that may err together; None if all are independent.
@@ -72,7 +72,7 @@ class Record(Stateful):
     ensemble: Floats
     loss: Loss
     looks_ahead: bool = False
-    may_lean: bool = False
+    allows_asymmetry: bool = False
     spread: Spread | Pending | None = attrs.field(default=None, kw_only=True)
     is_partial: bool = attrs.field(default=False, kw_only=True)
     clusters: Ints | None = attrs.field(default=None, kw_only=True)
@@ -84,7 +84,9 @@ class Record(Stateful):
     ) -> "Record":
         y = data.y.copy()  # it may be a view of the user's own array
         fields = names, data.origin, y, data.unit_weight, predictions, ensemble, loss
-        return cls(*fields, may_lean=True, clusters=clusters_of(data), keeps_older_rules=False)
+        return cls(
+            *fields, allows_asymmetry=True, clusters=clusters_of(data), keeps_older_rules=False
+        )
 
     def on_all_rows(self, predictions: Floats, n_rows: int) -> Floats:
         """In the order of the table given to `fit`, with NaN on its rows of weight zero."""
@@ -136,7 +138,7 @@ class Record(Stateful):
         """From a level to the (rows, 2) intervals of these new rows."""
         spread = settled(self.spread)
         scales = spread.scales(x, predictions, disagreement()) if spread else np.empty(0)
-        floor = 0.0 if self.may_lean and self.y.min() >= 0 else -np.inf
+        floor = 0.0 if self.allows_asymmetry and self.y.min() >= 0 else -np.inf
 
         def at(level: float) -> Floats:
             if spread is None:
@@ -156,8 +158,8 @@ class Record(Stateful):
         rows = self.judged_rows("intervals")
         weight, errors = self.weight[rows], self.y[rows] - self.ensemble[rows]
         if self.keeps_older_rules:
-            leans = self.may_lean and older.is_off_centre(errors, weight, self.loss)
-            return older.conformal_range(errors, weight, level, tails=1 + leans)
+            is_asymmetric = self.allows_asymmetry and older.is_off_centre(errors, weight, self.loss)
+            return older.conformal_range(errors, weight, level, tails=1 + is_asymmetric)
         check_support(level, weight)
         return central_range(errors, weight, self.independent_count(errors, rows), level)
 

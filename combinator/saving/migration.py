@@ -69,6 +69,8 @@ def from_format_2(document: dict[str, Any]) -> dict[str, Any]:
             fields["prediction"] = {"record": kind}
         elif name == "outside":
             name = _forecast_column(fields)
+        elif name == "held_out" and "may_lean" in fields:
+            fields["allows_asymmetry"] = fields.pop("may_lean")
         if name == "fitted":
             fields["task"] = "classification" if count else "regression"
         return {"record": [name, migrated(fields, count)]}
