@@ -1,7 +1,7 @@
 """The one import of a plugin author: the contracts, and the ways to fit other learners."""
 
-import importlib
-from typing import Any
+import pkgutil
+from typing import TYPE_CHECKING, Any
 
 from combinator.arrays import Array, Floats, Ints
 from combinator.compiling import kernel
@@ -87,7 +87,23 @@ from combinator.resampling.splits import average_over_folds, hold_out_split, inn
 from combinator.stateful import State, Stateful
 from combinator.wrappers.change import Change
 from combinator.wrappers.cross_fitted import CrossFitted
+from combinator.wrappers.reduction import Reduction
 from combinator.wrappers.wrapper import Wrapper
+
+if TYPE_CHECKING:
+    from combinator.estimators.base import Estimator as Estimator
+    from combinator.reporting.charts import Chart as Chart
+    from combinator.reporting.headline import Figure as Figure
+    from combinator.reporting.kinds import TargetReport as TargetReport
+
+# These load scikit-learn and most of the library, which a plugin's import must not.
+_ON_FIRST_USE = {
+    "Chart": "combinator.reporting.charts:Chart",
+    "Estimator": "combinator.estimators.base:Estimator",
+    "Figure": "combinator.reporting.headline:Figure",
+    "TargetReport": "combinator.reporting.kinds:TargetReport",
+    "testing": "combinator.testing",
+}
 
 __all__ = [
     "EVERY_TASK",
@@ -164,6 +180,7 @@ __all__ = [
     "Prepares",
     "Probabilities",
     "Problem",
+    "Reduction",
     "Refitter",
     "Repeats",
     "Replays",
@@ -210,6 +227,6 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name == "testing":  # the kit loads the whole library, which a plugin's import must not
-        return importlib.import_module("combinator.testing")
+    if name in _ON_FIRST_USE:
+        return pkgutil.resolve_name(_ON_FIRST_USE[name])
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -42,7 +42,7 @@ def contributions(
     with warnings.catch_warnings(action="ignore", category=NewRowWarning):
         explanation = cb.explain(estimator, x, others, of=label)
     if explanation.of is not None:
-        say(f'The contributions are to the probability of "{explanation.of}".')
+        say(f'The contributions are to the {explanation.quantity} of "{explanation.of}".')
     if not explanation.exact:
         say(f"The contributions are sampled, with a typical error of {explanation.error:.2g}.")
     by_column = {f"contribution_{name}": explanation.values[name] for name in result.schema.names}

@@ -19,13 +19,14 @@ class Prediction(Stateful):
     ----------
     names : tuple
         One for each entry of a row's prediction; empty for a single number.
-    part : str
-        The word for one entry, such as "class".
+    part, quantity : str
+        The words for one entry and for its number, such as "class" and "probability".
     has_votes : bool
         Whether a model may give votes for the entries, from which predictions are calibrated.
     """
 
     part: ClassVar[str] = "part"
+    quantity: ClassVar[str] = "prediction"
     has_votes: ClassVar[bool] = False
 
     @property
@@ -69,6 +70,7 @@ class Probabilities(Prediction):
     """A probability for each of `count` classes, which are named by their codes."""
 
     part = "class"
+    quantity = "probability"
     has_votes = True
 
     count: int

@@ -40,6 +40,8 @@ class Target(Stateful):
         Its name in the hook, in specs and in the `tasks` of recipes.
     estimator : str
         Where its estimator class is, as "module:Class".
+    report : str
+        Where its part of the report is: a subclass of `TargetReport`, named in the same way.
     loss, combiner : str
         The registry names of its default loss and combiner.
     metrics : tuple of str
@@ -55,6 +57,7 @@ class Target(Stateful):
 
     task: ClassVar[Task]
     estimator: ClassVar[str]
+    report: ClassVar[str] = "combinator.reporting.kinds:TargetReport"
     loss: ClassVar[str]
     combiner: ClassVar[str] = "simplex"
     metrics: ClassVar[tuple[str, ...]] = ()
@@ -66,7 +69,8 @@ class Target(Stateful):
         """The kind as fitted, and `data.y`. As it stands, this takes finite numbers.
 
         `y` is a pandas series, or a frame if there may be several columns. Its index holds each
-        row's position in the user's table, for a `DataError` to name.
+        row's position in the user's table, for a `DataError` to name. The fitted copy reads the
+        targets of new rows, and must code them as it did those of the fit.
         """
         if isinstance(y, pd.Series):
             return self, vectors.read_target(y)
@@ -124,6 +128,10 @@ class Target(Stateful):
         decided = {"prediction": decisions} if decisions.ndim == 1 else {}
         return decided | dict(zip(headings, entries, strict=True))
 
+    def example(self, values: Floats) -> Any:
+        """For the plugin kit, a user's `y` that follows these numbers, which lie from 1 to 9."""
+        return values
+
 
 @attrs.frozen(eq=False)
 class Values(Target):
@@ -131,6 +139,7 @@ class Values(Target):
 
     task = "regression"
     estimator = "combinator:Regressor"
+    report = "combinator.reporting.kinds:ValuesReport"
     loss = "squared"
     metrics = ("mae", "r2")
     is_number = True
@@ -145,6 +154,7 @@ class Classes(Target):
 
     task = "classification"
     estimator = "combinator:Classifier"
+    report = "combinator.reporting.kinds:ClassesReport"
     loss = "log"
     metrics = ("accuracy", "auc")
     holds_labels = True

@@ -49,7 +49,8 @@ def effect(
     points : int, default 20
         The most values that are picked: evenly spaced quantiles, or the commonest levels.
     of : label, optional
-        The class whose probability is averaged. By default it is the model's `positive`, if
+        The class whose probability is averaged, or the entry of another kind of prediction.
+        By default it is the model's `positive`, if
         that was set, and otherwise the last.
     sample_weight : array-like of shape (rows,), optional
         The rows' weights in the mean. A zero removes the row.
@@ -88,18 +89,18 @@ def averaged(
 ) -> pd.DataFrame:
     """The table that `effect` returns, for the values that `tried` has at `position`."""
     subject, means = rows.subject, []
-    fitted, classes = subject.result.fitted, subject.result.classes
+    fitted = subject.result.fitted
     ensemble = ability(fitted, HasMembers)
     for point in with_progress(range(len(tried)), "Averaging", verbose):
         x = rows.replacing([position], tried, np.full(len(rows), point))
         members: Mapping[str, Floats] = ensemble.predict_members(x) if ensemble else {}
         each = {"ensemble": subject.picked(fitted.predict(x))}
-        each |= {n: p if subject.code is None else p[:, subject.code] for n, p in members.items()}
+        each |= {n: p if subject.entry is None else p[:, subject.entry] for n, p in members.items()}
         amounts = {name: amounts_of(own, rows.exposure) for name, own in each.items()}
         means.append({name: np.average(own, weights=rows.weight) for name, own in amounts.items()})
     table = pd.DataFrame(means, _index(tried, position, cells).set_names([rows.label(position)]))
-    if classes is not None:
-        table.attrs["of"] = classes.tolist()[subject.code]
+    if subject.entry is not None:
+        table.attrs.update(of=subject.entry_name, quantity=subject.result.kind.prediction.quantity)
     return table
 
 

@@ -29,7 +29,9 @@ class Explanation:
     data : DataFrame
         The rows that were explained.
     of : label or None
-        The class whose probability is explained.
+        The class whose probability is explained, or the entry of another kind of prediction.
+    quantity : str
+        The word for what is explained, such as "probability".
 
     Examples
     --------
@@ -45,6 +47,7 @@ class Explanation:
     error: float
     data: pd.DataFrame = attrs.field(repr=False)
     of: Any = None
+    quantity: str = attrs.field(default="prediction", repr=False)
 
     def to_shap(self) -> Any:
         """Give the same values to the plots of the package `shap`, which must be installed.

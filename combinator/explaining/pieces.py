@@ -46,20 +46,20 @@ class Piece:
         with guarded("predicting"):
             return self.weight * np.asarray(self.model.predict(x), np.float64)
 
-    def add_exact(self, values: Floats, code: int | None) -> Iterator["Piece"]:
+    def add_exact(self, values: Floats, entry: int | None) -> Iterator["Piece"]:
         """Add what is exact to the (rows, user's columns) values, and yield the other pieces."""
-        if (found := self._exact(code)) is not None:
+        if (found := self._exact(entry)) is not None:
             np.add.at(values.T, found[0], self.weight * found[1].T)
         elif (parts := self._within()) is None:
             yield self
         else:
             for piece in parts:
-                yield from piece.add_exact(values, code)
+                yield from piece.add_exact(values, entry)
 
-    def _exact(self, code: int | None) -> tuple[Ints, Floats] | None:
+    def _exact(self, entry: int | None) -> tuple[Ints, Floats] | None:
         rows = self.x, self.background, self.sources
         if (forest := plain_forest(self.model)) and (
-            found := tree_values(forest, code or 0, *rows)
+            found := tree_values(forest, entry or 0, *rows)
         ):
             return found
         if (offer := ability(self.model, Explains)) is None or (self.sources < 0).any():
@@ -75,7 +75,7 @@ class Piece:
             raise FitError(f"its contributions have shape {np.shape(own)}, but must have {shape}.")
         if not np.allclose(base + own.sum(axis=1), found, TOLERANCE, TOLERANCE * np.abs(own).max()):
             return None  # as in a subclass that predicts in another way
-        return self.sources, own if code is None else own[..., code]
+        return self.sources, own if entry is None else own[..., entry]
 
     def _within(self) -> list["Piece"] | None:
         if isinstance(proxy := self.model, Proxy):

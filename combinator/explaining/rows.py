@@ -58,11 +58,13 @@ class Rows:
     def take(self, rows: Ints) -> "Rows":
         return attrs.evolve(self, kept=self.kept[rows])
 
-    def vector(self, name: str, values: Any) -> Cells:
+    def vector(self, name: str, values: Any, n_columns: int | None = 1) -> Any:
         """An argument's values for these rows, indexed by their positions in the table."""
         vectors.warn_if_reordered(name, values, self.source.frame)
         with readable(Place(name)):
-            return vectors.read_vector(name, values, self.source.n_rows).iloc[self.kept]
+            if n_columns == 1:
+                return vectors.read_vector(name, values, self.source.n_rows).iloc[self.kept]
+            return vectors.read_columns(name, values, self.source.n_rows, n_columns).iloc[self.kept]
 
     def role(self, role: str, passed: Any) -> "Cells | None":
         """The role's column if the table has it, or else the argument."""

@@ -50,7 +50,8 @@ def explain(
     background : table, optional
         The rows that they are compared with. By default, a sample of 100 rows of `X`.
     of : label, optional
-        The class whose probability is explained. By default it is the model's `positive`, if
+        The class whose probability is explained, or the entry of another kind of prediction.
+        By default it is the model's `positive`, if
         that was set, and otherwise the last.
     samples : int, default 100
         The fewest orders of the columns that are sampled for a row. Every background row gets an
@@ -86,7 +87,7 @@ def explain(
     for run in with_progress(_runs(len(x), EXACT_ROWS), "Explaining", verbose):
         whole = Piece(subject.result.fitted, _own(x, run), others, np.arange(len(x.columns)))
         # A run in which a stack's limits bind has one more piece, which then serves all rows.
-        inexact = max(inexact, list(whole.add_exact(values[run], subject.code)), key=len)
+        inexact = max(inexact, list(whole.add_exact(values[run], subject.entry)), key=len)
 
     def predict(rows: Features) -> Floats:
         return subject.picked(np.asarray(sum(piece.predict(rows) for piece in inexact)))
@@ -101,14 +102,14 @@ def explain(
     base = float(subject.picked(subject.result.fitted.predict(others)).mean())
     wide = np.zeros((len(x), len(subject.labels)))
     wide[:, subject.places] = amounts_of(values, subject.exposure)
-    classes = subject.result.classes
     return Explanation(
         pd.DataFrame(wide, subject.index, subject.labels, copy=False),
         base if subject.exposure is None else base * subject.exposure,
         not inexact,
         error,
         _as_frame(X).set_axis(subject.labels, axis="columns"),
-        None if classes is None else classes.tolist()[subject.code],
+        subject.entry_name,
+        subject.result.kind.prediction.quantity,
     )
 
 

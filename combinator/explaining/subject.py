@@ -20,7 +20,7 @@ from combinator.estimators.result import Result
 class Subject:
     """
     x, exposure : the columns that were learnt from, and what multiplies each row's prediction.
-    code : the class whose probability is explained; None for values.
+    entry : which entry of a prediction is explained, such as a class; None for a single number.
     labels, index : of the columns and rows of the user's table.
     places : for each column of `x`, its position in the user's table.
     """
@@ -28,7 +28,7 @@ class Subject:
     result: Result
     x: Features
     exposure: Floats | None
-    code: int | None
+    entry: int | None
     labels: "pd.Index[Any]"
     index: Any
     places: Ints
@@ -54,16 +54,20 @@ class Subject:
             names = source.names or roles.all_names(result.schema.names)
             places = [place for place in range(len(names)) if place not in roles.taken]
         labels = X.columns if isinstance(X, pd.DataFrame) else pd.Index(names)
-        return cls(result, x, exposure, _code(model, of), labels, index_of(X), np.array(places))
+        return cls(result, x, exposure, _entry(model, of), labels, index_of(X), np.array(places))
+
+    @property
+    def entry_name(self) -> Any:
+        return None if self.entry is None else _names(self.result)[self.entry]
 
     def picked(self, predictions: Floats) -> Floats:
-        """The values, or the probabilities of the class in question."""
+        """The entry in question, of each row."""
         if np.isnan(predictions).any():
             raise DataError(
                 "The model has no prediction for some mixtures of these rows, since every forecast "
                 "is missing there. Give rows that have at least one forecast in common."
             )
-        return predictions if self.code is None else predictions[..., self.code]
+        return predictions if self.entry is None else predictions[..., self.entry]
 
 
 def generator_of(seed: Any) -> np.random.Generator:
@@ -75,19 +79,22 @@ def generator_of(seed: Any) -> np.random.Generator:
         ) from None
 
 
-def _code(model: Estimator, of: Any) -> int | None:
-    result = model.result_
-    if result.classes is None:
+def _entry(model: Estimator, of: Any) -> int | None:
+    names, part = _names(model.result_), model.result_.kind.prediction.part
+    if not names:
         if of is not None:
             raise SpecError("it names a class, but this model predicts values.", "of")
         return None
-    classes = result.classes.tolist()
     if of is None:
         chosen = chosen_of(model)
-        return len(classes) - 1 if chosen is None else chosen
+        return len(names) - 1 if chosen is None else chosen
     if pd.api.types.is_list_like(of):
-        raise SpecError(f"must be one class, not {brief(of)}. Ask for each in turn.", "of")
-    if of is pd.NA or of not in classes:
-        advice = suggest(str(of), [str(label) for label in classes])
-        raise SpecError(f"there is no class {brief(of)}. {advice}", "of")
-    return int(classes.index(of))
+        raise SpecError(f"must be one {part}, not {brief(of)}. Ask for each in turn.", "of")
+    if of is pd.NA or of not in names:
+        advice = suggest(str(of), [str(name) for name in names])
+        raise SpecError(f"there is no {part} {brief(of)}. {advice}", "of")
+    return names.index(of)
+
+
+def _names(result: Result) -> list[Any]:
+    return list(np.asarray(result.kind.names).tolist())

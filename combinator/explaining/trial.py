@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import attrs
 import numpy as np
 
-from combinator.arrays import Array, Floats, Ints, Mask, one_hot
+from combinator.arrays import Array, Floats, Ints, Mask
 from combinator.contracts.abilities import Decides, ability
 from combinator.contracts.loss import Loss
 from combinator.contracts.metric import Metric
@@ -72,7 +72,7 @@ class Trial:
         except SpecError as error:
             error.path = ("metric", *error.path[1:])
             raise
-        costs = None if result.classes is None else cost_matrix(model.costs, result.classes)
+        costs = cost_matrix(getattr(model, "costs", None), result.kind.names)
         return cls(rows, data, named, name, costs, _higher_is_better(named, data))
 
     def take(self, rows: Ints) -> "Trial":
@@ -88,7 +88,7 @@ class Trial:
             weighted = weight * measure.errors(y, predictions)
             return lambda rows: measure.reported(float(weighted[rows].sum() / weight[rows].sum()))
         if measure.needs == "decision":
-            predictions = one_hot(self._decisions(x, predictions), self.data.n_classes)
+            predictions = self.data.target.prediction.as_measured(self._decisions(x, predictions))
 
         def signed(rows: Mask) -> float:
             with located("metric"), guarded("measuring"):
@@ -97,20 +97,25 @@ class Trial:
 
         return signed
 
-    def _decisions(self, x: Features, probabilities: Floats) -> Ints:
-        rule = ability(self.rows.subject.result.fitted, Decides) if self.costs is None else None
+    def _decisions(self, x: Features, predictions: Floats) -> Array:
+        if self.costs is not None:
+            return decisions(predictions, self.costs)
+        rule = ability(self.rows.subject.result.fitted, Decides)
         with guarded("predicting"):
             codes: Ints | None = rule.decide(x) if rule else None
-        return decisions(probabilities, self.costs) if codes is None else codes
+        return self.data.target.prediction.decide(predictions) if codes is None else codes
 
 
 def _higher_is_better(metric: Metric, data: Data) -> bool:
     """A function does not say, so it is shown right predictions and wrong ones."""
     if not isinstance(metric, Function):
         return metric.higher_is_better
-    y, count = data.y, data.n_classes
-    right = 0.9 * one_hot(y, count) + 0.1 / count if count else y
-    wrong = np.roll(right, 1, axis=1) if count else np.sort(y)[::-1][y.argsort().argsort()]
+    y, right = data.y, data.target.ideal(data.y)
+    if data.prediction_shape:  # a little doubt keeps a logarithm finite
+        right = 0.9 * right + 0.1 * right.mean(axis=1, keepdims=True)
+        wrong = np.roll(right, 1, axis=1)
+    else:
+        wrong = np.sort(right)[::-1][right.argsort().argsort()]
     return metric.measure(y, right, data.unit_weight) > metric.measure(y, wrong, data.unit_weight)
 
 
@@ -118,26 +123,24 @@ def _read(rows: Rows, y: Any, groups: Any, time: Any) -> tuple[Rows, Data]:
     """Rows without exposure are left out, as they are from a fit."""
     if y is None:
         raise DataError("y is None, but the loss needs each row's target.")
-    classes, cells = rows.subject.result.classes, rows.vector("y", y)
+    kind = rows.subject.result.kind
+    cells = rows.vector("y", y, kind.n_columns)
     with readable(Place("y")):
-        target = vectors.read_target(cells) if classes is None else _codes(cells, classes)
+        target = _codes(cells, kind.names) if kind.holds_labels else kind.read(cells)[1]
     if (exposure := rows.exposure) is not None:
         Exposed.of(exposure, target.astype(float), None, rows.kept, rows.source.n_rows)
         rows, target = rows.take(np.flatnonzero(exposure)), target[exposure > 0]
     if len(rows) < 2:
         raise DataError("A column cannot be shuffled among fewer than two rows.")
     groups, time = rows.role("groups", groups), rows.role("time", time)
-    labels = () if classes is None else tuple(classes.tolist())
     return rows, Data(
         rows.x,
         target,
-        n_classes=len(labels),
         weight=rows.weight,
         groups=None if groups is None else vectors.read_groups(groups),
         time=None if time is None else vectors.read_periods(time)[0],
         origin=rows.kept,
-        labels=labels,
-    )
+    ).posed(target, kind)
 
 
 def _codes(cells: Cells, classes: Array) -> Ints:

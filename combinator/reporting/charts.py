@@ -7,8 +7,8 @@ import numpy as np
 
 from combinator.arrays import Array, Floats
 from combinator.contracts.abilities import HasCurve, ability
-from combinator.ensembles.record import record_of
-from combinator.estimators.result import Result
+from combinator.ensembles.record import Record, record_of
+from combinator.ensembles.spread.amounts import AmountSpread
 from combinator.metrics.probabilities import Ranking
 from combinator.reporting import drawing, scores, wording
 from combinator.reporting.coverage import LEVEL, by_class, by_fifth
@@ -21,7 +21,17 @@ WIDTH = 4.7
 
 
 class Chart(NamedTuple):
-    """height : in inches, at `WIDTH`."""
+    """One plot of the report.
+
+    Parameters
+    ----------
+    title, reading : str
+        What it shows, and a sentence on how to read it.
+    draw : callable
+        Draws on the matplotlib axes that it is given.
+    height : float
+        In inches, at a width of 4.7.
+    """
 
     title: str
     reading: str
@@ -64,24 +74,25 @@ def losses(part: Part) -> Chart | None:
     )
 
 
-def error_correlation(part: Part) -> Chart | None:
+def error_correlation(part: Part, errors_of: Callable[[Floats], Floats]) -> Chart | None:
     every = [member.name for member in part.members if member.name in part.losses.own]
     if (record := part.record) is None or len(every) < 2:
         return None
     names = every[:MOST_COMPARED]
+    errors = np.column_stack([errors_of(record.by_name[name]) for name in names])
     return Chart(
         _titled("How alike the errors are", part) + among(len(names), len(every), "leading"),
         "Each cell is the correlation of two members' held-out errors: the paler it is, the more "
         "they gain from being combined.",
-        lambda ax: drawing.matrix(ax, names, scores.error_correlations(record, names)),
+        lambda ax: drawing.matrix(ax, names, scores.correlations(errors, record.weight)),
     )
 
 
 def predicted_against_actual(part: Part) -> Chart | None:
-    if not part.record or part.task != "regression" or "ensemble" not in part.losses.own:
+    if not part.record:
         return None
     title = "Predicted against actual" + wording.units(part.in_changed_units)
-    actual, predicted, _ = scores.judged(part.record)
+    actual, predicted, _ = scores.held_out(part.record)
     rows = np.random.default_rng(0).choice(len(actual), min(len(actual), MOST_DOTS), replace=False)
     return Chart(
         _titled(title, part) + among(len(rows), len(actual), "random rows"),
@@ -91,10 +102,7 @@ def predicted_against_actual(part: Part) -> Chart | None:
     )
 
 
-def coverage(part: Part, result: Result, costs: Floats | None) -> Chart | None:
-    if result.classes is not None and part.task != "regression":
-        return _coverage_of_sets(part, result.classes, costs)
-    amounts = None if part.path else result.amount_spread
+def coverage_of_intervals(part: Part, amounts: AmountSpread | None) -> Chart | None:
     # An interval is made inside any change of the target, and covers the same rows outside it.
     record = record_of(part.model)
     if record is None or not (shares := by_fifth(record, amounts)):
@@ -108,8 +116,10 @@ def coverage(part: Part, result: Result, costs: Floats | None) -> Chart | None:
     )
 
 
-def _coverage_of_sets(part: Part, classes: Array, costs: Floats | None) -> Chart | None:
-    if part.record is None or not (found := by_class(part.record, costs)):
+def coverage_of_sets(
+    part: Part, record: Record, classes: Array, costs: Floats | None
+) -> Chart | None:
+    if not (found := by_class(record, costs)):
         return None
     every, size = found
     lowest = sorted(sorted(every, key=every.__getitem__)[:MOST_ROWS])
@@ -123,9 +133,7 @@ def _coverage_of_sets(part: Part, classes: Array, costs: Floats | None) -> Chart
     )
 
 
-def calibration(part: Part, classes: Array | None, positive: int | None) -> Chart | None:
-    if (record := part.record) is None or classes is None or "ensemble" not in part.losses.own:
-        return None
+def calibration(part: Part, record: Record, classes: Array, positive: int | None) -> Chart:
     of = "the likeliest class" if positive is None else f'"{wording.short(classes[positive], 20)}"'
     return Chart(
         _titled("Calibration", part),
@@ -137,9 +145,7 @@ def calibration(part: Part, classes: Array | None, positive: int | None) -> Char
     )
 
 
-def roc(part: Part, classes: Array | None, positive: int | None) -> Chart | None:
-    if not (rankings := _rankings(part, classes, positive)):
-        return None
+def roc(part: Part, rankings: list[tuple[str, Ranking]]) -> Chart:
     return Chart(
         _titled("ROC curve", part),
         "As the threshold for a class falls, more of its held-out rows are found, and more others "
@@ -148,22 +154,13 @@ def roc(part: Part, classes: Array | None, positive: int | None) -> Chart | None
     )
 
 
-def precision_recall(part: Part, classes: Array | None, positive: int | None) -> Chart | None:
-    if not (rankings := _rankings(part, classes, positive)):
-        return None
+def precision_recall(part: Part, rankings: list[tuple[str, Ranking]]) -> Chart:
     return Chart(
         _titled("Precision and recall", part),
         "How many of the flagged rows are in the class, as more of it is found. A dashed line is "
         "chance: the class's share of the held-out rows.",
         lambda ax: drawing.precision_recall(ax, rankings),
     )
-
-
-def _rankings(part: Part, classes: Array | None, positive: int | None) -> list[tuple[str, Ranking]]:
-    if part.record is None or classes is None or "ensemble" not in part.losses.own:
-        return []
-    rankings = scores.rankings(part.record, positive).items()
-    return [(wording.short(classes[code], 20), ranking) for code, ranking in rankings]
 
 
 def learning_curve(part: Part) -> Chart | None:

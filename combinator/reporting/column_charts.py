@@ -35,7 +35,7 @@ def importance(table: Any) -> Chart | None:
 def effect(table: Any) -> Chart | None:
     if not (isinstance(table, pd.DataFrame) and "ensemble" in table and len(table)):
         return None
-    label = f"mean {_outcome(table.attrs.get('of'))}"
+    label = f"mean {_outcome(table.attrs.get('quantity', 'prediction'), table.attrs.get('of'))}"
     is_line = table.index.dtype.kind in "fiumM" and len(table) > 1 and not table.index.hasnans
     draw = column_drawing.lines if is_line else column_drawing.levels
     members = " Where members disagree, trust it less." * (table.shape[1] > 1)
@@ -55,7 +55,7 @@ def swarm(explanation: Any) -> Chart | None:
     rows = np.random.default_rng(0).permutation(len(values))  # a sorted table would show stripes
     names = [str(name) for name in explanation.values.columns[columns]]
     ranks = np.array([_ranks(explanation.data.iloc[rows, column]) for column in columns])
-    label = f"contribution to the {_outcome(explanation.of)}"
+    label = f"contribution to the {_outcome(explanation.quantity, explanation.of)}"
     return Chart(
         "Contributions" + among(len(columns), values.shape[1], "columns"),
         "Each dot is a row, placed by what the column adds to its prediction.",
@@ -84,13 +84,15 @@ def waterfall(explanation: Any, row: int) -> Chart | None:
     return Chart(
         f"Row {wording.short(explanation.values.index[row], 30)}",
         "From the base, each bar adds what one column contributes, down to the prediction.",
-        lambda ax: column_drawing.waterfall(ax, names, base, steps, _outcome(explanation.of)),
+        lambda ax: column_drawing.waterfall(
+            ax, names, base, steps, _outcome(explanation.quantity, explanation.of)
+        ),
         height_of(len(steps) + 4),
     )
 
 
-def _outcome(of: Any) -> str:
-    return "prediction" if of is None else f'probability of "{wording.short(of, 20)}"'
+def _outcome(quantity: str, of: Any) -> str:
+    return quantity if of is None else f'{quantity} of "{wording.short(of, 20)}"'
 
 
 def _largest(sizes: Floats, count: int) -> Ints:

@@ -26,7 +26,7 @@ class Confusion(NamedTuple):
 
     @classmethod
     def of(cls, record: Record, classes: Array, costs: Floats | None) -> "Confusion":
-        y, predicted, weight = scores.judged(record)
+        y, predicted, weight = scores.held_out(record)
         true, said = y.astype(np.intp), decisions(predicted, costs)
         counts = np.zeros((len(classes), len(classes)))
         np.add.at(counts, (true, said), weight / weight.mean())

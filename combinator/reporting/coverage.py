@@ -20,10 +20,10 @@ FIFTHS = ("lowest", "second", "middle", "fourth", "highest")
 
 
 def by_fifth(record: Record, amounts: AmountSpread | None = None) -> dict[str, float]:
-    """Empty for classes or few rows."""
-    y, predicted, weight = scores.judged(record)
+    """Empty for few rows."""
+    y, predicted, weight = scores.held_out(record)
     weight = amounts.spread.weight if amounts else weight
-    if predicted.ndim > 1 or not len(y) or effective_count(weight) < LEAST_ROWS:
+    if not len(y) or effective_count(weight) < LEAST_ROWS:
         return {}
     if amounts:
         errors, predicted = amounts.spread.errors, amounts.spread.predictions
@@ -44,7 +44,7 @@ def by_fifth(record: Record, amounts: AmountSpread | None = None) -> dict[str, f
 
 def by_class(record: Record, costs: Floats | None) -> tuple[dict[int, float], float] | None:
     """Each class's share of rows whose set holds it, and the mean size of a set; None if few."""
-    y, probabilities, weight = scores.judged(record)
+    y, probabilities, weight = scores.held_out(record)
     if not len(y) or effective_count(weight) < LEAST_ROWS:
         return None
     with warnings.catch_warnings(action="ignore", category=CombinatorWarning):

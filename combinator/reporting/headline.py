@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +12,7 @@ from combinator.errors import CombinatorWarning
 from combinator.estimators.result import Result
 from combinator.evaluation.combine import Combined
 from combinator.evaluation.evaluate import evaluate
-from combinator.metrics.probabilities import Auc
-from combinator.metrics.same_fit import within_fits
 from combinator.reporting import scores, wording
-from combinator.reporting.confusion import Confusion
 from combinator.reporting.parts import Part
 from combinator.reporting.tables import description
 
@@ -24,6 +21,8 @@ OF_RATES = "The fit's figures are of rates: the target per unit of exposure, wei
 
 
 class Figure(NamedTuple):
+    """One figure at the top of the report: its name, its value as text, and how to read it."""
+
     label: str
     value: str
     meaning: str
@@ -34,29 +33,25 @@ def title(whole: Part, forecasts: bool) -> str:
         combiner = wording.spelt(whole.recipe.parameters()["combiner"])
         return f"{wording.counted(len(whole.members), 'forecast')}, combined by {combiner}"
     text = description(whole)
-    return text[0].upper() + text[1:] if whole.members or whole.templates else f"One model: {text}"
+    return (
+        text[0].upper() + text[1:]
+        if whole.members or whole.repeated_learners
+        else f"One model: {text}"
+    )
 
 
-def subject(result: Result) -> str:
+def subject(result: Result, done: Callable[[str], str]) -> str:
     rows = wording.counted(result.n_rows, "row")
     table = f"{rows} and {wording.counted(len(result.schema.columns), 'column')}"
     target = f" of {wording.short(result.target)}" if result.target else ""
-    if result.classes is None:
-        return f"Regression{target} on {table}"
-    return f"Classification{target} into {len(result.classes):,} classes, on {table}"
+    return f"{done(target)} on {table}"
 
 
-def figures(whole: Part, confusion: Confusion | None, positive: int | None) -> Iterator[Figure]:
-    if (record := whole.record) is None or "ensemble" not in whole.losses.own:
-        return
-    rows = wording.counted(len(scores.judged(record)[0]), "row")
+def figures(whole: Part, record: Record, of_its_kind: Iterable[Figure]) -> Iterator[Figure]:
+    rows = wording.counted(len(scores.held_out(record)[0]), "row")
     loss = wording.number(whole.losses.own["ensemble"])
     yield Figure(f"Held-out {wording.loss_name(record.loss)}", loss, f"on {rows}; lower is better")
-    if confusion:
-        yield from _of_classes(record, confusion, positive)
-    elif not math.isnan(explained := scores.r_squared(record)):
-        meaning = "the share of variance predicted" if explained >= 0 else "worse than the mean"
-        yield Figure("Held-out R²", wording.weight(explained), meaning)
+    yield from of_its_kind
     if not scores.share_rows(record):
         return
     members = dict(whole.losses.comparable)
@@ -91,21 +86,6 @@ def _against(loss: float, rival: float) -> str:
     return f"{abs(change):.1%} {'higher' if change > 0 else 'lower'}"
 
 
-def _of_classes(record: Record, confusion: Confusion, positive: int | None) -> Iterator[Figure]:
-    if not math.isnan(area := within_fits(Auc(), *scores.to_rank(record))):
-        of = "the mean over the classes"
-        if positive is not None:
-            of = f'of "{wording.short(confusion.classes[positive], 20)}"'
-        meaning = f"{of}; chance gets 0.5, and a perfect ranking 1"
-        yield Figure("Held-out AUC", f"{area:.3f}", meaning)
-    if confusion.costs is not None:
-        own, least = map(wording.number, confusion.mean_costs(confusion.costs))
-        yield Figure("Held-out cost per row", own, f"one class for every row costs {least} at best")
-    elif confusion.is_informative:
-        meaning = f"the commonest class alone gets {confusion.commonest:.1%}"
-        yield Figure("Held-out accuracy", f"{confusion.accuracy:.1%}", meaning)
-
-
 def cautions(whole: Part, result: Result) -> Iterator[str]:
     if result.exposure is not None:
         yield OF_RATES
@@ -114,7 +94,7 @@ def cautions(whole: Part, result: Result) -> Iterator[str]:
             "This fit kept no held-out predictions, so the page has no figures for the whole "
             "model. Run evaluate, or use a stack with cv set: one member is enough."
         )
-    elif "ensemble" not in whole.losses.own:
+    elif not whole.has_held_out:
         yield "There were too few rows, groups or periods to judge the ensemble on held-out ones."
     elif record.looks_ahead:
         yield LOOKS_AHEAD

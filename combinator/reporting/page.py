@@ -11,8 +11,8 @@ from combinator.estimators.base import Estimator
 from combinator.evaluation.combine import Combined
 from combinator.reporting import charts, headline, images, over_time, tables
 from combinator.reporting.column_section import column_section
-from combinator.reporting.confusion import Confusion
-from combinator.reporting.parts import Part, classes_of, costs_of, result_of, whole
+from combinator.reporting.kinds import report_on
+from combinator.reporting.parts import Part, fitted_estimator, whole
 from combinator.reporting.plots import INSTALL, can_plot
 
 # Of each kind; `cb.plots` and `summary()` reach the other members.
@@ -50,8 +50,7 @@ def report(model: Estimator | Combined, *, X: Any = None, y: Any = None) -> str:
     """
     contents = _contents(model)
     if X is not None or y is not None:
-        estimator = model.estimator if isinstance(model, Combined) else model
-        contents["columns"] = column_section(estimator, X, y)
+        contents["columns"] = column_section(fitted_estimator(model), X, y)
     return _templates().get_template("page.html").render(contents)
 
 
@@ -74,23 +73,16 @@ def _templates() -> jinja2.Environment:
 
 
 def _contents(model: Estimator | Combined) -> dict[str, Any]:
-    result = result_of(model)
-    top, (classes, positive) = whole(result), classes_of(model)
+    estimator = fitted_estimator(model)
+    result, top = estimator.result_, whole(estimator.result_)
+    own = report_on(top, estimator)
 
     def first(count: int, show: Callable[[Part], Shown | None]) -> list[Shown]:
         return list(islice(filter(None, map(show, top.walk())), count))
 
-    costs = costs_of(model)
-    errors = [
-        charts.predicted_against_actual(top) or charts.calibration(top, classes, positive),
-        charts.coverage(top, result, costs),
-        charts.roc(top, classes, positive),
-        charts.precision_recall(top, classes, positive),
-        charts.error_correlation(top),
-    ]
-    confusion = None
-    if top.record and result.classes is not None and "ensemble" in top.losses.own:
-        confusion = Confusion.of(top.record, result.classes, costs)
+    figures = headline.figures(top, own.record, own.figures()) if top.has_held_out else ()
+    errors = [*own.charts().values()] if top.has_held_out else []
+    errors.append(charts.error_correlation(top, own.errors))
     members = [
         over_time.weights(model),
         over_time.cumulative_loss(model),
@@ -100,12 +92,9 @@ def _contents(model: Estimator | Combined) -> dict[str, Any]:
     inside = first(MOST_CHARTS, charts.inclusion) + first(MOST_CHARTS, charts.learning_curve)
     return {
         "title": headline.title(top, forecasts=isinstance(model, Combined)),
-        "subject": headline.subject(result),
-        "figures": [
-            *headline.figures(top, confusion, positive),
-            *headline.against_equal_weights(model),
-        ],
-        "confusion": confusion,
+        "subject": headline.subject(result, own.subject),
+        "figures": [*figures, *headline.against_equal_weights(model)],
+        "confusion": own.confusion if top.has_held_out else None,
         "cautions": list(headline.cautions(top, result)),
         "tree": tables.tree(top),
         "members": list(filter(None, members)),

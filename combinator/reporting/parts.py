@@ -9,15 +9,12 @@ from typing import Any
 import attrs
 import pandas as pd
 
-from combinator.arrays import Array, Floats
 from combinator.contracts.abilities import HasSummary, Repeats, ability
 from combinator.contracts.learner import Learner
 from combinator.data.targets import Task
 from combinator.ensembles.record import Losses, Record, record_of
 from combinator.errors import CombinatorWarning, SpecError, located
 from combinator.estimators.base import Estimator
-from combinator.estimators.costs import cost_matrix
-from combinator.estimators.positive import positive_of
 from combinator.estimators.result import Result
 from combinator.evaluation.combine import Combined
 from combinator.members.fitted import Fitted
@@ -76,6 +73,11 @@ class Part:
     def losses(self) -> Losses:
         return scores.losses(self.record) if self.record else Losses({}, {})
 
+    @property
+    def has_held_out(self) -> bool:
+        """Whether it predicted some rows, as a whole, without having seen them."""
+        return "ensemble" in self.losses.own
+
     @cached_property
     def summary(self) -> pd.DataFrame | None:
         if (own := ability(self.model, HasSummary)) is None:
@@ -96,7 +98,7 @@ class Part:
         )
 
     @property
-    def templates(self) -> list["Part"]:
+    def repeated_learners(self) -> list["Part"]:
         """Its learners if it has no members, such as the one that a bag fits again and again."""
         recipes = {} if self.members else learners_of(self.recipe)
         return [self._part(place[-1], recipe, None) for place, recipe in recipes.items()]
@@ -147,7 +149,7 @@ class Part:
         return found if isinstance(found, Mapping) else {}
 
 
-def result_of(model: Estimator | Combined) -> Result:
+def fitted_estimator(model: Estimator | Combined) -> Estimator:
     estimator = model.estimator if isinstance(model, Combined) else model
     if not isinstance(estimator, Estimator):
         raise SpecError(
@@ -156,22 +158,8 @@ def result_of(model: Estimator | Combined) -> Result:
         )
     if not estimator.__sklearn_is_fitted__():
         raise SpecError(f"This {type(model).__name__} is not fitted yet. Call fit first.")
-    return estimator.result_
-
-
-def classes_of(model: Estimator | Combined) -> tuple[Array | None, int | None]:
-    """Its classes, and the code of the positive one of two."""
-    classes = result_of(model).classes
-    return classes, positive_of(model.estimator if isinstance(model, Combined) else model)
-
-
-def costs_of(model: Estimator | Combined) -> Floats | None:
-    """(true, predicted); None for values, or without costs."""
-    estimator = model.estimator if isinstance(model, Combined) else model
-    classes = result_of(model).classes
-    return None if classes is None else cost_matrix(estimator.costs, classes)
+    return estimator
 
 
 def whole(result: Result) -> Part:
-    task: Task = "regression" if result.classes is None else "classification"
-    return Part.of((), result.fitted.learner, result.fitted.model, task)
+    return Part.of((), result.fitted.learner, result.fitted.model, result.kind.task)

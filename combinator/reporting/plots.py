@@ -16,7 +16,8 @@ from combinator.explaining.explanation import Explanation
 from combinator.reporting import charts, column_charts, over_time
 from combinator.reporting.coverage import LEAST_ROWS
 from combinator.reporting.drawing import AS_TEXT, Axes
-from combinator.reporting.parts import Part, classes_of, costs_of, result_of, whole
+from combinator.reporting.kinds import report_on
+from combinator.reporting.parts import Part, fitted_estimator, whole
 
 __all__ = [
     "calibration",
@@ -122,7 +123,11 @@ def error_correlation(
     >>> cb.plots.error_correlation(model).figure.savefig("error_correlation.png")
     """
     needs = "a Stack of two members or more, with cv set"
-    return _plot(charts.error_correlation, model, ax, member, needs)
+
+    def chart_of(part: Part) -> charts.Chart | None:
+        return charts.error_correlation(part, report_on(part, fitted_estimator(model)).errors)
+
+    return _plot(chart_of, model, ax, member, needs)
 
 
 def predicted_against_actual(
@@ -152,7 +157,7 @@ def predicted_against_actual(
     >>> cb.plots.predicted_against_actual(model).figure.savefig("predicted_against_actual.png")
     """
     needs = f"a regressor that held rows out: {HOLDING_OUT}"
-    return _plot(charts.predicted_against_actual, model, ax, member, needs)
+    return _plot_of_kind("predicted_against_actual", model, ax, member, needs)
 
 
 def coverage(model: Estimator | Combined, ax: "Axes | None" = None, member: str = "") -> Axes:
@@ -183,8 +188,7 @@ def coverage(model: Estimator | Combined, ax: "Axes | None" = None, member: str 
     >>> cb.plots.coverage(model).figure.savefig("coverage.png")
     """
     needs = f"intervals or sets from {LEAST_ROWS} held-out rows or more: {HOLDING_OUT}"
-    result, costs = result_of(model), costs_of(model)
-    return _plot(lambda part: charts.coverage(part, result, costs), model, ax, member, needs)
+    return _plot_of_kind("coverage", model, ax, member, needs)
 
 
 def calibration(model: Estimator | Combined, ax: "Axes | None" = None, member: str = "") -> Axes:
@@ -211,8 +215,8 @@ def calibration(model: Estimator | Combined, ax: "Axes | None" = None, member: s
     >>> model = cb.Classifier(cb.Stack(["linear"]), random_state=0).fit(X, y)
     >>> cb.plots.calibration(model).figure.savefig("calibration.png")
     """
-    classes, needs = classes_of(model), f"a classifier that held rows out: {HOLDING_OUT}"
-    return _plot(lambda part: charts.calibration(part, *classes), model, ax, member, needs)
+    needs = f"a classifier that held rows out: {HOLDING_OUT}"
+    return _plot_of_kind("calibration", model, ax, member, needs)
 
 
 def roc(model: Estimator | Combined, ax: "Axes | None" = None, member: str = "") -> Axes:
@@ -239,8 +243,8 @@ def roc(model: Estimator | Combined, ax: "Axes | None" = None, member: str = "")
     >>> model = cb.Classifier(cb.Stack(["linear"]), random_state=0).fit(X, y)
     >>> cb.plots.roc(model).figure.savefig("roc.png")
     """
-    classes, needs = classes_of(model), f"a classifier that held rows out: {HOLDING_OUT}"
-    return _plot(lambda part: charts.roc(part, *classes), model, ax, member, needs)
+    needs = f"a classifier that held rows out: {HOLDING_OUT}"
+    return _plot_of_kind("roc", model, ax, member, needs)
 
 
 def precision_recall(
@@ -269,8 +273,8 @@ def precision_recall(
     >>> model = cb.Classifier(cb.Stack(["linear"]), random_state=0).fit(X, y)
     >>> cb.plots.precision_recall(model).figure.savefig("precision_recall.png")
     """
-    classes, needs = classes_of(model), f"a classifier that held rows out: {HOLDING_OUT}"
-    return _plot(lambda part: charts.precision_recall(part, *classes), model, ax, member, needs)
+    needs = f"a classifier that held rows out: {HOLDING_OUT}"
+    return _plot_of_kind("precision_recall", model, ax, member, needs)
 
 
 def learning_curve(model: Estimator | Combined, ax: "Axes | None" = None, member: str = "") -> Axes:
@@ -486,6 +490,16 @@ def can_plot() -> bool:
     return find_spec("matplotlib") is not None
 
 
+def _plot_of_kind(
+    name: str, model: Estimator | Combined, ax: "Axes | None", member: str, needs: str
+) -> Axes:
+    def chart_of(part: Part) -> charts.Chart | None:
+        own = report_on(part, fitted_estimator(model))
+        return own.charts().get(name) if part.has_held_out else None
+
+    return _plot(chart_of, model, ax, member, needs)
+
+
 def _plot(
     chart_of: Callable[[Part], charts.Chart | None],
     model: Estimator | Combined,
@@ -493,7 +507,7 @@ def _plot(
     member: str,
     needs: str,
 ) -> Axes:
-    parts = {"__".join(part.path): part for part in whole(result_of(model)).walk()}
+    parts = {"__".join(part.path): part for part in whole(fitted_estimator(model).result_).walk()}
     if member not in parts:
         hint = suggest(member, filter(None, parts))
         raise SpecError(f'there is no member "{member}". {hint}', "member")

@@ -28,14 +28,14 @@ def share_rows(record: Record) -> bool:
     return bool(np.all(known, axis=0).any())
 
 
-def judged(record: Record) -> tuple[Floats, Floats, Floats]:
+def held_out(record: Record) -> tuple[Floats, Floats, Floats]:
     """The targets, predictions and weights of the rows that the whole ensemble did not see."""
     rows = known_rows(record.ensemble)
     return record.y[rows], record.ensemble[rows], record.weight[rows]
 
 
 def r_squared(record: Record) -> float:
-    y, predicted, weight = judged(record)
+    y, predicted, weight = held_out(record)
     if not (span := np.ptp(y)):
         return np.nan
     spread = weight @ np.square((y - np.average(y, weights=weight)) / span)
@@ -43,8 +43,8 @@ def r_squared(record: Record) -> float:
 
 
 def to_rank(record: Record) -> tuple[Floats, Floats, Floats, list[Ints]]:
-    """As `judged`, with the rows of each fit, since only those may be ranked together."""
-    y, predicted, weight = judged(record)
+    """As `held_out`, with the rows of each fit, since only those may be ranked together."""
+    y, predicted, weight = held_out(record)
     rows = known_rows(record.ensemble)
     predicted = without_held_out_bias(y, predicted, weight, clusters(record), record.row_by_row)
     return (
@@ -56,7 +56,7 @@ def to_rank(record: Record) -> tuple[Floats, Floats, Floats, list[Ints]]:
 
 
 def clusters(record: Record) -> Ints:
-    """For the rows of `judged`, codes shared by those that may err together."""
+    """For the rows of `held_out`, codes shared by those that may err together."""
     rows = np.flatnonzero(known_rows(record.ensemble))
     return rows if record.clusters is None else record.clusters[rows]
 
@@ -90,21 +90,13 @@ def _averaged(each: Sequence[Ranking], true: float, false: float) -> Ranking:
     return Ranking(np.empty(0, np.intp), true * found[steps], false * alarms[steps])
 
 
-def error_correlations(record: Record, names: Sequence[str]) -> Floats:
-    """(names, names), each pair on the rows that both predicted; NaN where errors do not vary.
-
-    For classes, a row's error is the probability that was not given to its true class.
-    """
-    members = [record.names.index(name) for name in names]
-    if record.predictions.ndim == 3:
-        rows = np.arange(len(record.y))[:, None]
-        errors = 1 - record.predictions[rows, members, record.y.astype(np.intp)[:, None]]
-    else:
-        errors = record.y[:, None] - record.predictions[:, members]
+def correlations(errors: Floats, row_weight: Floats) -> Floats:
+    """Of (rows, members) errors, each pair on the rows that both have; NaN if one does not vary."""
+    errors = errors.copy()
     known = ~np.isnan(errors)
-    weight = known * record.weight[:, None]
+    weight = known * row_weight[:, None]
     with np.errstate(invalid="ignore", divide="ignore"):
-        errors -= errors[known.argmax(axis=0), range(len(names))]  # a large bias would cost digits
+        errors -= errors[known.argmax(axis=0), range(errors.shape[1])]  # a bias would cost digits
         errors[~known] = 0
         errors /= np.abs(errors).max(axis=0).clip(np.finfo(float).tiny)
         total = weight.T @ known
@@ -120,7 +112,7 @@ def reliability(record: Record, positive: int | None) -> tuple[Floats, Floats, F
 
     The probability is that of the positive class, or else of each row's likeliest class.
     """
-    y, predicted, weight = judged(record)
+    y, predicted, weight = held_out(record)
     named: Ints = predicted.argmax(axis=1) if positive is None else np.full(len(y), positive)
     stated = predicted[np.arange(len(y)), named]
     count = min(BINS, max(2, len(y) // LEAST_IN_BIN))

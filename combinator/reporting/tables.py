@@ -91,9 +91,9 @@ def _lines(part: Part, role: str, judge: Part) -> Iterator[Line]:
     own, common = Losses({}, {}) if role == "template" else judge.losses
     losses = [wording.number(by_name.get(part.name)) for by_name in (own, common)]
     losses = [loss and loss + wording.units(judge.in_changed_units) for loss in losses]
-    name = wording.short(part.name) if depth or part.members or part.templates else "model"
+    name = wording.short(part.name) if depth or part.members or part.repeated_learners else "model"
     yield Line(depth, role, name, what, settings, wording.weight(part.weight), *losses)
-    for role, parts in (("member", part.members), ("template", part.templates)):
+    for role, parts in (("member", part.members), ("template", part.repeated_learners)):
         for branch in parts[:MOST_BRANCHES]:
             yield from _lines(branch, role, part)
         if rest := parts[MOST_BRANCHES:]:

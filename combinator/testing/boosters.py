@@ -137,7 +137,7 @@ def _descent(case: _Case) -> None:
 @check("no curvature", "Serve a loss whose curvature is 0, or declare needs_curvature=True.")
 def _no_curvature(case: _Case) -> None:
     traits = case.recipe.traits
-    if not (case.sample.n_classes or traits.loss or traits.needs_curvature):
+    if case.sample.kind.is_number and not (traits.loss or traits.needs_curvature):
         case.move(attrs.evolve(case.round(), loss=resolve("absolute", Loss)))
         case.estimate(case.host().replace(loss="absolute"))
 

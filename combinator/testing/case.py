@@ -6,12 +6,12 @@ from typing import Any, Generic, Self, TypeVar
 from combinator.arrays import Floats
 from combinator.contracts.learner import Learner
 from combinator.contracts.recipe import Recipe
-from combinator.data.targets import TASKS, Task
+from combinator.data.targets import Target, Task
 from combinator.errors import DataError, SpecError
 from combinator.estimators.base import Estimator
-from combinator.registry.plugins import estimator_of
+from combinator.registry.plugins import estimator_of, installed
 from combinator.specs.building import kind_of
-from combinator.testing.samples import Sample
+from combinator.testing.samples import Sample, samples_of
 
 Checked = TypeVar("Checked", bound=Recipe)
 
@@ -23,15 +23,20 @@ class Case(Generic[Checked]):
         self.recipe, self.sample = recipe, sample
         self.estimators: list[tuple[Estimator, Sample]] = []
 
+    @property
+    def checked(self) -> tuple[str, type]:
+        """The name and the class of what is being checked."""
+        return kind_of(self.recipe), type(self.recipe)
+
     @classmethod
     def all_of(cls, recipe: Checked, tasks: Collection[Task]) -> list[Self]:
         """A recipe may refuse two classes or three, but no whole task that it declares."""
-        name = kind_of(recipe)
-        if not tasks or not set(tasks) <= set(TASKS):
-            raise AssertionError(f'"{name}" has tasks={tasks!r}. Choose a tuple from {TASKS}.')
+        name, known = kind_of(recipe), tuple(installed().names(Target))
+        if not tasks or not set(tasks) <= set(known):
+            raise AssertionError(f'"{name}" has tasks={tasks!r}. Choose a tuple from {known}.')
         cases = []
         for task in tasks:
-            offered = [cls(recipe, Sample(n)) for n in ([0] if task == "regression" else [2, 3])]
+            offered = [cls(recipe, sample) for sample in samples_of(task)]
             refusals = [case.refusal() for case in offered]
             if all(refusals):
                 raise AssertionError(
@@ -63,12 +68,11 @@ class Case(Generic[Checked]):
         """Fit and predict as a user would."""
         sample = sample or self.sample
         estimator: Estimator = estimator_of(sample.task)(learner, random_state=0)
-        predictions_of(estimator.fit(sample.table, sample.y, **rows), sample)
+        predictions_of(estimator.fit(sample.table, sample.given_y, **rows), sample)
         self.estimators.append((estimator, sample))
         return estimator
 
 
 def predictions_of(estimator: Estimator, sample: Sample) -> Floats:
-    predict = estimator.predict_proba if sample.n_classes else estimator.predict
-    predictions: Floats = predict(sample.new_table)
-    return predictions
+    estimator.predict(sample.new_table)
+    return estimator.predict_raw(sample.new_table)

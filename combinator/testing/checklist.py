@@ -10,7 +10,6 @@ import numpy as np
 from combinator.contracts.fields import conform
 from combinator.errors import SpecError, located, suggest, warn
 from combinator.execution.threads import native_limits
-from combinator.specs.building import kind_of
 from combinator.testing.case import Case
 
 
@@ -61,7 +60,7 @@ def run_checks(checks: Sequence[Check], cases: Sequence[Case[Any]], skip: Collec
         for name in conform(skip, list[str]):
             if name not in names:
                 raise SpecError(f'there is no check "{name}". {suggest(name, names)}')
-    kind = kind_of(cases[0].recipe)
+    kind, owner = cases[0].checked
     failures: dict[Check, tuple[str, Exception]] = {}
     unchecked: dict[str, None] = {}
     for case in cases:
@@ -78,9 +77,7 @@ def run_checks(checks: Sequence[Check], cases: Sequence[Case[Any]], skip: Collec
     for message in unchecked:
         warn(message)
     if failures:
-        entries = [
-            _entry(each, *failure, type(cases[0].recipe)) for each, failure in failures.items()
-        ]
+        entries = [_entry(each, *failure, owner) for each, failure in failures.items()]
         title = f'"{kind}" failed {len(entries)} {"check" if len(entries) == 1 else "checks"}:'
         errors = ExceptionGroup("what each check raised", [e for _, e in failures.values()])
         raise AssertionError("\n".join([title, *entries])) from errors

@@ -8,13 +8,14 @@ from typing import Any
 import attrs
 import numpy as np
 
-from combinator.arrays import Floats, floored, one_hot, softmax
+from combinator.arrays import Floats, floored
 from combinator.combiners import combining
 from combinator.contracts.abilities import Evidence, ability
 from combinator.contracts.combiner import Combination, Combiner, HeldOut, Outputs, Replays
 from combinator.contracts.context import Context
 from combinator.contracts.learner import Learner
 from combinator.data.dataset import Data
+from combinator.data.predictions import Probabilities
 from combinator.ensembles.bag.recipe import Bag
 from combinator.ensembles.boost.recipe import Boost
 from combinator.ensembles.stack.recipe import Stack
@@ -52,15 +53,15 @@ class _Case(Case[Combiner]):
         errors : (rows, members), the size of each member's errors.
         """
         data = self.sample.data if data is None else data
-        noise = np.random.default_rng(6).normal(size=(len(data), 3, data.n_classes or 1))
+        noise = np.random.default_rng(6).normal(size=(len(data), 3, *data.prediction_shape))
         if errors is None:
             noise[:, 1] = 2 * noise[:, 0] + 0.2 * noise[:, 1]
         else:
-            noise *= errors[..., None]
-        if data.n_classes:
-            predictions = softmax(one_hot(data.y, data.n_classes)[:, None] + noise)
+            noise = (noise.T * errors.T).T
+        if data.target.is_number:
+            predictions = data.y[:, None] + 0.3 * noise
         else:
-            predictions = data.y[:, None] + 0.3 * noise[..., 0]
+            predictions = np.stack([self.sample.near(data.y, noise[:, m]) for m in range(3)], 1)
         evidence = [Evidence(-100.0 - size, size, -110.0 - size, len(data)) for size in (1, 2, 3)]
         loss = loss_for(None, data)
         return HeldOut(NAMES, predictions, data.x, data, loss, get_evidence=lambda: evidence)
@@ -138,7 +139,7 @@ def _needs_held_out(case: _Case) -> None:
 def _non_negative(case: _Case) -> None:
     for member, name in enumerate(NAMES) if case.recipe.traits.non_negative else ():
         raised = case.held_out().predictions
-        if case.sample.n_classes:
+        if isinstance(case.sample.kind.prediction, Probabilities):
             raised[:, member, 0] *= 3
             raised = floored(raised)
         else:
@@ -176,7 +177,7 @@ def _better_member(case: _Case) -> None:
 
 @check("units", "Compare losses by their ratios, so that the target's units do not matter.")
 def _units(case: _Case) -> None:
-    for unit in () if case.sample.n_classes else (1024, 1 / 1024):
+    for unit in (1024, 1 / 1024) if case.sample.kind.is_number else ():
         held_out = case.held_out()
         data = held_out.data.replace(y=unit * held_out.data.y)
         scaled = attrs.evolve(held_out, data=data, predictions=unit * held_out.predictions)
@@ -237,7 +238,7 @@ def _in_a_bag(case: _Case) -> None:
 
 @check("in a boost", "In a boosted stack, the targets are residuals or reweighted classes.")
 def _in_a_boost(case: _Case) -> None:
-    case.estimate(Boost(case.host(), "adaboost" if case.sample.n_classes else "gradient", rounds=1))
+    case.estimate(Boost(case.host(), case.sample.booster, rounds=1))
 
 
 _CHECKS = (

@@ -9,7 +9,9 @@ import numpy as np
 from combinator.contracts.context import Context
 from combinator.contracts.learner import Learner, Model
 from combinator.data.features import Features, Table
+from combinator.data.predictions import Probabilities
 from combinator.data.sparse_cells import as_sparse
+from combinator.data.targets import Values
 from combinator.ensembles.bag.recipe import Bag
 from combinator.ensembles.boost.recipe import Boost
 from combinator.ensembles.stack.recipe import Stack
@@ -35,8 +37,9 @@ def check_learner(learner: Any, *, skip: Collection[str] = ()) -> None:
 
 @check(
     "shapes",
-    "fit returns a cb.Model, whose predict gives (rows,) values or (rows, classes) probabilities. "
-    "Leave a task that it does not serve out of Traits(tasks=...).",
+    "fit returns a cb.Model, whose predict gives (rows,) values, (rows, classes) probabilities "
+    "or what the kind of target asks for. Leave a task that it does not serve out of "
+    "Traits(tasks=...).",
     is_basic=True,
 )
 def _shapes(case: LearnerCase) -> None:
@@ -58,7 +61,7 @@ def _rows(case: LearnerCase) -> None:
     "votes declares Traits(probabilities=False).",
 )
 def _probabilities(case: LearnerCase) -> None:
-    if case.sample.n_classes:
+    if isinstance(case.fitted.prediction, Probabilities):
         data = case.sample.data
         found = case.fitted.predict(data.x)
         expect(not (found < 0).any(), "some are negative")
@@ -144,7 +147,7 @@ def _with_zeros(x: Features) -> list[Features]:
 @check("weights", "Fit with data.unit_weight, or drop Traits(weights=True).")
 def _weights(case: LearnerCase) -> None:
     if case.recipe.traits.weights and case.learns:
-        data, is_raised = case.sample.disputed
+        data, is_raised = case.sample.conflicting_pairs
         high, low = (
             case.sample.height(case.predict(data.replace(weight=np.where(heavy, 1.9, 0.1))))
             for heavy in (is_raised, ~is_raised)
@@ -164,7 +167,7 @@ def _relative_weights(case: LearnerCase) -> None:
 @check("counts", "Fit a row as data.counts copies of it, or drop Traits(counts=True).")
 def _counts(case: LearnerCase) -> None:
     if case.recipe.traits.counts:
-        data, is_raised = case.sample.disputed
+        data, is_raised = case.sample.conflicting_pairs
         counts = np.where(is_raised, 6, 1)
         found, wanted, plain = (
             case.sample.height(case.predict(rows))
@@ -228,8 +231,9 @@ def _in_a_stack(case: LearnerCase) -> None:
     'those by its nature, pass skip=["in a boost"].',
 )
 def _in_a_boost(case: LearnerCase) -> None:
-    booster = "adaboost" if case.sample.n_classes else "gradient"
-    case.estimate(Boost(case.recipe, booster, rounds=2))
+    # A boost of a plugin's kind has its learner fit values, which a reduction does not.
+    if case.sample.booster != "gradient" or Values.task in case.recipe.traits.tasks:
+        case.estimate(Boost(case.recipe, case.sample.booster, rounds=2))
 
 
 def _holds_sklearn(case: LearnerCase) -> bool:

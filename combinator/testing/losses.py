@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from combinator.arrays import Array, Floats, softmax
+from combinator.arrays import Array, Floats
 from combinator.contracts.loss import Loss
 from combinator.data.dataset import Data
 from combinator.ensembles.bag.recipe import Bag
@@ -47,10 +47,7 @@ class _Case(Case[Loss]):
     @property
     def predictions(self) -> Floats:
         """Near the targets and far from them, on both sides."""
-        y, rng = self.sample.y, np.random.default_rng(8)
-        if self.sample.n_classes:
-            return softmax(rng.normal(size=(len(y), self.sample.n_classes)))
-        return np.asarray(y * rng.lognormal(0, 0.4, len(y)))
+        return self.sample.near(self.sample.y, self.sample.noise())
 
     @property
     def scores(self) -> Floats:
@@ -72,8 +69,8 @@ class _Case(Case[Loss]):
     is_basic=True,
 )
 def _shapes(case: _Case) -> None:
-    loss, y, n_classes = case.loss, case.sample.y, case.sample.n_classes
-    shape = (len(y), n_classes) if n_classes > 2 else (len(y),)
+    loss, y = case.loss, case.sample.y
+    shape = case.sample.kind.prediction.informative(case.predictions).shape
     expect_shape(case.scores, shape, "link's result")
     for name in ("value", "gradient", "curvature", "step_curvature"):
         found = getattr(loss, name)(y.copy(), case.scores)
@@ -113,7 +110,7 @@ def _best_constant(case: _Case) -> None:
         scores = np.full((len(data), *constant.shape), constant)
         return float(np.average(case.loss.value(data.y, scores), weights=data.weight))
 
-    tilted = case.sample.weighted(100.0 * (1 + case.sample.y) ** 2)
+    tilted = case.sample.weighted(100.0 * (1 + case.sample.signal) ** 2)
     for data, how in ((case.sample.data, "without"), (tilted, "with")):
         best = np.asarray(case.loss.best_constant(data))
         least = mean_loss(data, best)
@@ -183,7 +180,7 @@ def _in_a_bag(case: _Case) -> None:
 
 @check("in a stack", "errors must take any member's predictions.")
 def _in_a_stack(case: _Case) -> None:
-    case.estimate(Stack(["linear", "constant"], cv=2, loss=case.recipe))
+    case.estimate(Stack([case.sample.learner, "constant"], cv=2, loss=case.recipe))
 
 
 _CHECKS = (

@@ -1,18 +1,27 @@
 """Checks of a metric: its direction, its weights and its influences against its own values."""
 
 from collections.abc import Collection
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from combinator.arrays import Floats, one_hot, softmax
+from combinator.arrays import Floats
 from combinator.combiners.ranking import Greedy
 from combinator.contracts.metric import Metric
 from combinator.ensembles.stack.recipe import Stack
+from combinator.metrics.choosing import shown_to
 from combinator.specs.building import resolve
 from combinator.testing import recipes
 from combinator.testing.case import Case
-from combinator.testing.checklist import check, expect, expect_same, expect_shape, run_checks
+from combinator.testing.checklist import (
+    Unchecked,
+    check,
+    expect,
+    expect_same,
+    expect_shape,
+    run_checks,
+)
 
 NUDGE = 1e-6
 # Leaves room for a small-sample correction.
@@ -33,19 +42,25 @@ class _Case(Case[Metric]):
     def admit(self) -> None:
         """A metric refuses nothing within its tasks."""
 
+    def need_predictions(self) -> None:
+        if self.recipe.needs == "model":
+            raise Unchecked("was not measured, since it asks a fitted model for what it needs.")
+
     def host(self) -> Stack:
-        return Stack(["linear", "constant"], Greedy(3, self.recipe), cv=2)
+        self.need_predictions()
+        return Stack([self.sample.learner, "constant"], Greedy(3, self.recipe), cv=2)
+
+    @cached_property
+    def metric(self) -> Metric:
+        return self.recipe.for_data(self.sample.data)
 
     def predictions(self, noise: float = 1.0) -> Floats:
-        y, n_classes, rng = self.sample.y, self.sample.n_classes, np.random.default_rng(8)
-        if not n_classes:
-            return np.asarray(y * rng.lognormal(0, 0.1 * noise, len(y)))
-        stated = softmax(one_hot(y, n_classes) + rng.normal(0, noise, (len(y), n_classes)))
-        is_decided = self.recipe.needs == "decision"
-        return one_hot(stated.argmax(axis=1), n_classes) if is_decided else stated
+        self.need_predictions()
+        stated = self.sample.near(self.sample.y, self.sample.noise(noise))
+        return shown_to(self.metric, stated, self.sample.kind)
 
     def measure(self, weight: Floats, noise: float = 1.0) -> float:
-        return self.recipe.measure(self.sample.y, self.predictions(noise), weight)
+        return self.metric.measure(self.sample.y, self.predictions(noise), weight)
 
 
 @check("one number", "measure must return one finite float.", is_basic=True)
@@ -66,7 +81,7 @@ def _direction(case: _Case) -> None:
 def _weights(case: _Case) -> None:
     counts = np.ceil(case.sample.weight)
     rows = np.repeat(np.arange(len(counts)), counts.astype(np.intp))
-    copied = case.recipe.measure(case.sample.y[rows], case.predictions()[rows], np.ones(len(rows)))
+    copied = case.metric.measure(case.sample.y[rows], case.predictions()[rows], np.ones(len(rows)))
     expect_same(case.measure(counts), copied, "a weight of 2 differs from two copies of a row")
     expect_same(case.measure(1000 * counts), copied, "scaling all the weights changes it")
 
@@ -74,7 +89,7 @@ def _weights(case: _Case) -> None:
 @check("influence", "Give the derivative by each row's weight times the total weight, or None.")
 def _influence(case: _Case) -> None:
     weight = case.sample.weight
-    if (found := case.recipe.influence(case.sample.y, case.predictions(), weight)) is None:
+    if (found := case.metric.influence(case.sample.y, case.predictions(), weight)) is None:
         return
     expect_shape(found, weight.shape, "influence's result")
     nudges = NUDGE * np.eye(len(weight))
@@ -88,14 +103,14 @@ def _influence(case: _Case) -> None:
 def _input(case: _Case) -> None:
     y, predictions, weight = case.sample.y, case.predictions(), case.sample.weight
     with recipes.unchanged(y=y, predictions=predictions, weight=weight):
-        case.recipe.measure(y, predictions, weight)
-        case.recipe.influence(y, predictions, weight)
+        case.metric.measure(y, predictions, weight)
+        case.metric.influence(y, predictions, weight)
 
 
 @check("absent class", "A fold may lack any class. Return NaN if there is then no figure.")
 def _absent_class(case: _Case) -> None:
     for _, rows in case.sample.lacking_a_class():
-        case.recipe.measure(case.sample.y[rows], case.predictions()[rows], case.sample.weight[rows])
+        case.metric.measure(case.sample.y[rows], case.predictions()[rows], case.sample.weight[rows])
 
 
 @check("in a stack", "measure must take any member's predictions.")

@@ -32,7 +32,7 @@ from combinator.testing.learner_case import LearnerCase
 
 @check("votes", "Give (rows, classes), larger for the favoured class, or (rows,) for the second.")
 def _votes(case: LearnerCase) -> None:
-    if case.sample.n_classes and ability(case.fitted, Votes) is not None:
+    if case.fitted.prediction.has_votes and ability(case.fitted, Votes) is not None:
         data = case.sample.data
         votes = case.fitted.votes(data.x)
         right, wrong = (np.mean(pick(votes, axis=1) == data.y) for pick in (np.argmax, np.argmin))
@@ -42,7 +42,7 @@ def _votes(case: LearnerCase) -> None:
 @check("leaves", "predict must equal leaf_values()[leaves(x)]; with_leaf_values makes a new model.")
 def _leaves(case: LearnerCase) -> None:
     sample, fitted = case.untidy
-    if not sample.n_classes and ability(fitted, Leaves) is not None:
+    if sample.kind.is_number and ability(fitted, Leaves) is not None:
         x = sample.new_x
         leaves, values = fitted.leaves(x), fitted.leaf_values().copy()
         expect_same(values[leaves], fitted.predict(x), "leaf values differ from predictions")
@@ -67,7 +67,7 @@ def _forest(case: LearnerCase) -> None:
 
 @check("sums", "weighted_sum must predict constant + the sum of weight × each model's prediction.")
 def _sums(case: LearnerCase) -> None:
-    if not case.sample.n_classes and ability(case.fitted, Summable) is not None:
+    if case.sample.kind.is_number and ability(case.fitted, Summable) is not None:
         data, x = case.sample.data, case.sample.new_x
         other = case.fit(data.replace(y=data.y[::-1].copy()))
         total = case.fitted.weighted_sum([case.fitted, other], np.array([0.5, -2.0]), 3.0)
@@ -89,7 +89,7 @@ def _evidence(case: LearnerCase) -> None:
 
 @check("intervals", "Give (rows, 2) lower and upper bounds, which widen with the level.")
 def _intervals(case: LearnerCase) -> None:
-    if not case.sample.n_classes and ability(case.fitted, HasIntervals) is not None:
+    if case.sample.kind.is_number and ability(case.fitted, HasIntervals) is not None:
         x = case.sample.new_x
         narrow, wide = case.fitted.interval(x, 0.5), case.fitted.interval(x, 0.9)
         expect_shape(wide, (len(x), 2), "the result")
@@ -99,7 +99,7 @@ def _intervals(case: LearnerCase) -> None:
 
 @check("quantiles", "Give a column for each level, in the order asked, that rises with the level.")
 def _quantiles(case: LearnerCase) -> None:
-    if not case.sample.n_classes and ability(case.fitted, HasQuantiles) is not None:
+    if case.sample.kind.is_number and ability(case.fitted, HasQuantiles) is not None:
         x, levels = case.sample.new_x, np.array([0.25, 0.75, 0.1, 0.5])
         found = case.fitted.quantiles(x, levels)
         expect_shape(found, (len(x), len(levels)), "the result")
@@ -160,7 +160,10 @@ def _export(case: LearnerCase) -> None:
     if not can_run or ability(case.fitted.model, Exports) is None:
         return
     for sample, fitted in ((case.sample, case.fitted), case.untidy):
-        x, has_votes = sample.new_x, sample.n_classes and ability(fitted, Votes) is not None
+        x, has_votes = (
+            sample.new_x,
+            fitted.prediction.has_votes and ability(fitted, Votes) is not None,
+        )
         for method in ("predict", "votes") if has_votes else ("predict",):
             try:
                 found = exported(fitted, method, x)

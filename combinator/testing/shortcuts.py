@@ -12,12 +12,14 @@ from combinator.contracts.booster import BoosterTraits
 from combinator.contracts.context import Context
 from combinator.contracts.draws import Draws
 from combinator.data.dataset import Data, Problem
+from combinator.data.targets import Values
 from combinator.ensembles.boost.recipe import Boost
 from combinator.forests.descent import Descends
 from combinator.members.prepared import PreparedFits
 from combinator.testing.checklist import check, expect, expect_same
 from combinator.testing.learner_case import LearnerCase
 from combinator.testing.recipes import unchanged
+from combinator.testing.samples import replaced
 
 # A tuned number lets a row's target move its own held-out prediction a little. A leak moves it by
 # more than this share of what it moves the final model's prediction for that row.
@@ -33,14 +35,14 @@ def _held_out(case: LearnerCase) -> None:
     if ability(case.recipe, HoldsOut):
         single = case.sample.data
         pairs = np.arange(len(single)) // 2
-        twins = case.sample.twins.replace(groups=pairs)
+        pairs_of_copies = case.sample.pairs_of_copies.replace(groups=pairs)
         folds = tuple(
             Split(np.flatnonzero(pairs % 3 != fold), np.flatnonzero(pairs % 3 == fold))
             for fold in range(3)
         )
         _expect_no_leak(case, single, Request(folds), "in folds")
         _expect_no_leak(case, single, Request(folds, row_by_row=True), "with row_by_row")
-        _expect_no_leak(case, twins, Request(folds, row_by_row=True), "with groups")
+        _expect_no_leak(case, pairs_of_copies, Request(folds, row_by_row=True), "with groups")
         _expect_no_leak(case, single, Request((), leave_one_out=True), "with leave_one_out")
 
 
@@ -58,12 +60,16 @@ def _expect_no_leak(case: LearnerCase, data: Data, request: Request, how: str) -
     spread = np.abs(before[0] - np.nanmean(before[0], axis=0)).reshape(len(data), -1).sum(axis=1)
     for row in np.argsort(spread)[:10:2]:
         changed = np.arange(len(data)) == row if data.groups is None else data.groups == row // 2
-        y = np.where(changed, case.sample.other_y(data.y), data.y)
+        y = replaced(data.y, changed, case.sample.other_y(data.y))
         if (after := outside_and_inside(y)) is not None:
-            moves = (after - before)[:, row]
-            outside, inside = moves[:, y[row]] if data.n_classes else moves
+            towards = (data.target.ideal(y) - data.target.ideal(data.y))[row]
+            outside, inside = np.dot((after - before)[:, row], towards)
             leaks.append(outside > LEAK * abs(inside) + 1e-9)
     expect(sum(leaks) < 4, f"{how}, a row's held-out prediction follows its own target")
+
+
+def _problem(data: Data) -> Problem:
+    return Problem(data.y, n_classes=data.n_classes, target=data.target)
 
 
 def _draws(n_rows: int) -> Ints:
@@ -79,9 +85,11 @@ def _refits(case: LearnerCase) -> None:
     if not ability(case.recipe, Prepares):
         return
     sample = case.untidy[0]
-    (data, is_raised), counts = sample.disputed, _draws(len(sample.y))[0]
+    (data, is_raised), counts = sample.conflicting_pairs, _draws(len(sample.y))[0]
     refits = PreparedFits(case.recipe, data.x, Context())
-    problem = Problem(data.y, sample.weight / sample.weight.mean(), counts, data.n_classes)
+    problem = attrs.evolve(
+        _problem(data), weight=sample.weight / sample.weight.mean(), counts=counts
+    )
 
     def predict(**changes: Any) -> Floats:
         return refits.fit(attrs.evolve(problem, **changes), 1).predict(data.x)
@@ -96,10 +104,10 @@ def _refits(case: LearnerCase) -> None:
     expect(rise > 1e-6, "predictions do not move towards the heavier rows")
     expect_same(first.predict(data.x), wanted, "a later fit moved an earlier model", 0)
     expect_same(predict(), wanted, "the same problem and seed gave another model")
-    hidden = np.where(counts == 0, sample.other_y(data.y), data.y)
+    hidden = replaced(data.y, counts == 0, sample.other_y(data.y))
     expect_same(predict(y=hidden), wanted, "the targets of rows with a count of 0 moved the fit")
-    if data.n_classes == 3:
-        predict(counts=counts * (data.y != 1))
+    for absent, _ in sample.lacking_a_class():
+        predict(counts=counts * (data.y != absent))
 
 
 @check("draws", "fit_draws must give what fit gives for each draw and seed, or None to decline.")
@@ -108,7 +116,7 @@ def _fits_draws(case: LearnerCase) -> None:
         return
     data = case.untidy[0].data
     refits = PreparedFits(case.recipe, data.x, Context())
-    problem, counts = Problem(data.y, n_classes=data.n_classes), _draws(len(data))
+    problem, counts = _problem(data), _draws(len(data))
     if together := refits.fit_draws(Draws(problem, counts, np.arange(len(counts)), predict=True)):
         left_out = []
         for seed, (model, drawn) in enumerate(zip(together.models, counts, strict=True)):
@@ -128,7 +136,7 @@ class _PlainNewton(Newton):
 
 @check("descent", "descend must grow the trees that the booster would have, or be None to decline.")
 def _descends(case: LearnerCase) -> None:
-    if not ability(case.recipe, Prepares) or "regression" not in case.recipe.traits.tasks:
+    if not ability(case.recipe, Prepares) or Values.task not in case.recipe.traits.tasks:
         return
     data = case.sample.weighted(case.sample.weight)
     if ability(PreparedFits(case.recipe, data.x, Context()).refitter, Descends):

@@ -13,6 +13,7 @@ from combinator.contracts.context import Context
 from combinator.contracts.learner import Learner, Model, Traits
 from combinator.data.dataset import Data
 from combinator.data.features import Features
+from combinator.data.targets import EVERY_TASK
 from combinator.testing import recipes
 from combinator.testing.checklist import check, expect, expect_same
 from combinator.testing.learner_case import LearnerCase
@@ -49,12 +50,13 @@ class _Probe(Learner):
 
     @property
     def traits(self) -> Traits:
-        return Traits(weights=True, missing=self.takes_all, categories=self.takes_all)
+        return Traits(
+            tasks=EVERY_TASK, weights=True, missing=self.takes_all, categories=self.takes_all
+        )
 
     def fit(self, data: Data, context: Context) -> _ProbeModel:
         self.shown.append(data.x)
-        targets = np.eye(data.n_classes)[data.y] if data.n_classes else data.y
-        return _ProbeModel(np.asarray(targets.mean(axis=0)))
+        return _ProbeModel(np.asarray(data.target.ideal(data.y).mean(axis=0)))
 
 
 def _change(case: LearnerCase) -> Changing:
@@ -66,7 +68,7 @@ def _change(case: LearnerCase) -> Changing:
 
 @check("inverse", "Define output(values) so that it undoes target(y).")
 def _inverse(case: LearnerCase) -> None:
-    if overrides(change := _change(case), "target") and not case.sample.n_classes:
+    if overrides(change := _change(case), "target") and case.sample.kind.is_number:
         # The median, since a target may clip its extremes.
         y = case.sample.y
         miss = np.median(np.abs(change.output(change.target(y.copy())) - y))
@@ -80,7 +82,7 @@ def _inverse(case: LearnerCase) -> None:
     "order.",
 )
 def _increasing(case: LearnerCase) -> None:
-    if overrides(change := _change(case), "output") and not case.sample.n_classes:
+    if overrides(change := _change(case), "output") and case.sample.kind.is_number:
         values = np.sort(change.target(case.sample.y))
         found = change.output(values.copy())
         expect((np.diff(found) >= 0).all(), "output falls where its input rises")
@@ -129,7 +131,7 @@ def _change_state(case: LearnerCase) -> None:
         again = cast(Change, recipes.restored(case.recipe, change))
         found, wanted = (as_features(c.features(x), x).values for c in (again, change))
         expect_same(found, wanted, "restoring its state moved the features", 0)
-        if not case.sample.n_classes:
+        if case.sample.kind.is_number:
             found, wanted = (c.output(change.target(y.copy())) for c in (again, change))
             expect_same(found, wanted, "restoring its state moved the output", 0)
 
