@@ -126,7 +126,7 @@ def combine(
                 fits[rows[test]] += number
     weights = disagreement_weights(weights_of(combination, names), names)
     share = sum(weights.get(name, 0.0) for name in row_by_row) / (sum(weights.values()) or 1.0)
-    record = record_of(names, predictions, ensemble, combination, data, loss)
+    record = held_out_record(names, predictions, ensemble, combination, data, loss)
     return combination, attrs.evolve(record, fits=fits, row_by_row=float(share))
 
 
@@ -150,7 +150,7 @@ def gather(
     return predictions, rows, attrs.evolve(every_row, spoke=who_spoke(predictions)).take(rows)
 
 
-def record_of(
+def held_out_record(
     names: tuple[str, ...],
     predictions: Floats,
     ensemble: Floats,
