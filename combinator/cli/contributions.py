@@ -21,11 +21,11 @@ def contributions(
 ) -> dict[str, Any]:
     result, label, others = estimator.result_, None, None
     if of is not None:
-        if result.classes is None:
-            raise click.UsageError("--of is for classes.")
+        if not result.kind.prediction.shape:
+            raise click.UsageError("--of is for classes, and other predictions of several parts.")
         with located("--of"):
-            code = ClassCodes(result.classes).code_of(of)
-        label = result.classes.tolist()[code]
+            code = ClassCodes(result.kind.names).code_of(of)
+        label = pd.Index(result.kind.names).tolist()[code]
     if background:
         table = new_rows.read_table_for(result, background, dialect)
         others = new_rows.features(table, result)

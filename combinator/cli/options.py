@@ -135,13 +135,13 @@ def _costs(
 ) -> list[tuple[str, float]]:
     costs = []
     for text in given:
-        classes, _, amount = text.rpartition("=")
-        if not classes:
+        mistake, _, amount = text.rpartition("=")
+        if not mistake:
             raise click.BadParameter(f'write CLASS=COST or TRUE:PREDICTED=COST, not "{text}".')
         cost = click.FLOAT(amount, option, context)
         if not 0 <= cost < math.inf:
             raise click.BadParameter(f'a cost is a finite number of 0 or more, not "{amount}".')
-        costs.append((classes, cost))
+        costs.append((mistake, cost))
     return costs
 
 

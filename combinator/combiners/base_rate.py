@@ -30,8 +30,6 @@ class Rescaled(Combination):
 def at_base_rate(combination: Combination, held_out: HeldOut) -> Combination:
     """The combination, rescaled to the base rates if it overrates a class beyond doubt."""
     data, weights = held_out.data, weights_of(combination, held_out.names) or {}
-    if not data.n_classes:
-        return combination
     chances = floored(combination.predict(held_out))
     if overrated_class(chances, data) is None:
         return combination

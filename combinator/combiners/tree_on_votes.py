@@ -63,9 +63,7 @@ class TreeOnVotes(Combiner):
 
 
 def _vote_columns(outputs: Outputs) -> Floats:
-    votes = outputs.votes
-    if votes.ndim == 3 and votes.shape[2] == 2:
-        return votes[:, :, 1]
+    votes = outputs.kind.informative(outputs.votes)
     return votes.reshape(len(votes), int(np.prod(votes.shape[1:])))
 
 

@@ -8,6 +8,8 @@ import attrs
 from combinator.arrays import Array, Floats, floored, one_hot
 from combinator.stateful import Stateful
 
+MOST_CLASSES = 1_000_000
+
 
 @attrs.frozen
 class Prediction(Stateful):
@@ -74,6 +76,10 @@ class Probabilities(Prediction):
     has_votes = True
 
     count: int
+
+    def validate(self) -> None:
+        if not 0 < self.count <= MOST_CLASSES:
+            raise ValueError("it has an impossible number of classes")
 
     @property
     def names(self) -> tuple[Any, ...]:

@@ -149,7 +149,7 @@ class Values(Target):
 class Classes(Target):
     """One of `count` classes for each row, held as a code from 0.
 
-    labels : the user's own for each code, in their own type; None if the classes are only codes.
+    labels : the user's own for each code, in their own type. By default they are the codes.
     """
 
     task = "classification"
@@ -160,7 +160,7 @@ class Classes(Target):
     holds_labels = True
 
     count: int = 0
-    labels: Array | None = None
+    labels: Array = attrs.field(default=attrs.Factory(lambda own: np.arange(own.count), True))
 
     def read(self, y: Any) -> tuple[Self, Array]:
         labels, codes = vectors.read_labels(y)
@@ -172,7 +172,7 @@ class Classes(Target):
 
     @property
     def names(self) -> Any:
-        return () if self.labels is None else self.labels
+        return self.labels
 
     @property
     def n_classes(self) -> int:
@@ -189,8 +189,8 @@ class Classes(Target):
         return tuple(present.tolist()) if len(present) < self.count else None
 
     def decide(self, predictions: Floats) -> Array:
-        codes = self.prediction.decide(predictions)
-        return codes if self.labels is None else self.labels[codes]
+        decided: Array = self.labels[self.prediction.decide(predictions)]
+        return decided
 
     def columns(self, decisions: Array, predictions: Floats) -> dict[str, Array]:
         by_class = zip(self.names, predictions.T, strict=True)
@@ -204,4 +204,4 @@ def values_or_classes(n_classes: int, labels: tuple[Any, ...] = ()) -> Target:
     """The kind of target of rows that are described by their number of classes alone."""
     if not n_classes:
         return Values()
-    return Classes(n_classes, np.fromiter(labels, object) if labels else None)
+    return Classes(n_classes, np.fromiter(labels, object) if labels else np.arange(n_classes))

@@ -54,7 +54,7 @@ def _check_base_rate(chances: Floats, data: Data) -> None:
     """chances : (rows, classes), the ensemble's own probabilities; NaN where it has none."""
     if overrated := overrated_class(chances, data):
         code, said, seen = overrated
-        label = data.labels[code] if data.labels else code
+        label = data.target.names.tolist()[code]
         warn(
             f'The ensemble gives class "{label}" a mean probability of {said:.2g}, but its '
             f"base rate is {seen:.2g}. Members with class weights do that, and this combiner "

@@ -343,7 +343,7 @@ def _members(table: Any, data: Data) -> dict[str, ForecastColumn]:
     columns = getattr(table, "columns", None)
     if not (data.prediction_shape and isinstance(columns, pd.MultiIndex) and columns.nlevels == 2):
         return {name: ForecastColumn(name) for name in data.x.names}
-    members, entries = {}, data.labels or tuple(data.target.names)
+    members, entries = {}, pd.Index(data.target.names).tolist()
     for member in columns.unique(0):
         positions = {label: p for p, (name, label) in enumerate(columns) if name == member}
         if set(positions) != set(entries):

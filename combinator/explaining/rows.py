@@ -80,12 +80,15 @@ class Rows:
         return mixed(self.subject.x, self.kept, donors, rows, stays)
 
     def label(self, position: int) -> Any:
-        return self.subject.labels[self.subject.places[position]]
+        return self.subject.headings[self.subject.places[position]]
 
     def position(self, column: Any) -> int:
         """Among the learnt columns, of one that is given by its name or its place in the table."""
-        names, places = [str(label) for label in self.subject.labels], self.subject.places.tolist()
-        if str(column) in names and (isinstance(column, str) or column in self.subject.labels):
+        names, places = (
+            [str(label) for label in self.subject.headings],
+            self.subject.places.tolist(),
+        )
+        if str(column) in names and (isinstance(column, str) or column in self.subject.headings):
             place = names.index(str(column))
         elif isinstance(column, numbers.Integral) and -len(names) <= int(column) < len(names):
             place = int(column) % len(names)

@@ -100,14 +100,14 @@ def explain(
             values[run] += walked(predict, _own(x, run), others, walks).mean(axis=1)
         error = _error(predict, subject, others, starts, rng)
     base = float(subject.picked(subject.result.fitted.predict(others)).mean())
-    wide = np.zeros((len(x), len(subject.labels)))
+    wide = np.zeros((len(x), len(subject.headings)))
     wide[:, subject.places] = amounts_of(values, subject.exposure)
     return Explanation(
-        pd.DataFrame(wide, subject.index, subject.labels, copy=False),
+        pd.DataFrame(wide, subject.index, subject.headings, copy=False),
         base if subject.exposure is None else base * subject.exposure,
         not inexact,
         error,
-        _as_frame(X).set_axis(subject.labels, axis="columns"),
+        _as_frame(X).set_axis(subject.headings, axis="columns"),
         subject.entry_name,
         subject.result.kind.prediction.quantity,
     )

@@ -21,7 +21,7 @@ class Subject:
     """
     x, exposure : the columns that were learnt from, and what multiplies each row's prediction.
     entry : which entry of a prediction is explained, such as a class; None for a single number.
-    labels, index : of the columns and rows of the user's table.
+    headings, index : of the columns and rows of the user's table.
     places : for each column of `x`, its position in the user's table.
     """
 
@@ -29,7 +29,7 @@ class Subject:
     x: Features
     exposure: Floats | None
     entry: int | None
-    labels: "pd.Index[Any]"
+    headings: "pd.Index[Any]"
     index: Any
     places: Ints
 

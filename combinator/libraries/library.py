@@ -90,7 +90,7 @@ class LibraryLearner(Learner):
     @staticmethod
     def class_code(label: object, data: Data, parameter: str) -> int:
         """The code of a class that `parameter` mentions by the user's own label."""
-        labels = data.labels or tuple(range(data.n_classes))
+        labels = tuple(np.asarray(data.target.names).tolist())
         if label not in labels:
             raise SpecError(f"there is no class {label!r}. {suggest(label, labels)}", parameter)
         return labels.index(label)

@@ -48,7 +48,7 @@ class Fitted(Proxy, Exports):
         The recipe. `missing`, `categories` and `abstains` are its traits.
     task, prediction : str, Prediction
         The kind of target that it was fitted on, by name, and the kind of its predictions.
-    classes : tuple of int or None
+    taught : tuple of int or None
         The entries of a prediction that its rows could teach, if some classes were absent.
     calibration : (classes + 1, classes) array or None
         Maps votes and a constant to log probabilities.
@@ -65,7 +65,7 @@ class Fitted(Proxy, Exports):
     categories: bool
     abstains: bool = False
     prediction: Prediction = attrs.field(factory=Prediction)
-    classes: tuple[int, ...] | None = None
+    taught: tuple[int, ...] | None = None
     calibration: Floats | None = None
     encoding: Floats | None = None
     task: Task = attrs.field(kw_only=True)
@@ -114,7 +114,7 @@ class Fitted(Proxy, Exports):
         return shown.encoded(missing=self.missing, categories=self.categories)
 
     def shown_sources(self, x: Features) -> Ints | None:
-        if self.calibration is not None or self.classes:
+        if self.calibration is not None or self.taught:
             return None
         columns = (self.all_levels.features(x) if self.all_levels else x).columns
         derived = encoding(columns, missing=self.missing, categories=self.categories)
@@ -148,7 +148,7 @@ class Fitted(Proxy, Exports):
         if self.calibration is not None or (self.encoding is None and not is_direct):
             return None
         forest: Forest | None = self.model.forest()
-        if forest is None or (self.classes and forest.bias.shape != self.prediction.shape):
+        if forest is None or (self.taught and forest.bias.shape != self.prediction.shape):
             return None
         return forest if self.encoding is None else decoded(forest, self.encoding)
 
@@ -166,7 +166,7 @@ class Fitted(Proxy, Exports):
         with guarded("predicting"):
             values: Floats = np.asarray(result, np.float64)
         shape = (n_rows, *self.prediction.shape)
-        if self.classes and values.shape == (n_rows, len(self.classes)):
+        if self.taught and values.shape == (n_rows, len(self.taught)):
             values = self._on_all_classes(values, absent)
         if values.shape != shape:
             raise FitError(f"its predictions have shape {values.shape}, but must have {shape}.")
@@ -189,8 +189,8 @@ class Fitted(Proxy, Exports):
         return x.encoded(missing=self.missing, categories=self.categories)
 
     def _on_all_classes(self, values: Floats, absent: float | None = 0.0) -> Floats:
-        if self.classes and values.shape[1] == len(self.classes):
-            return on_all_classes(values, self.classes, self.prediction.shape[0], absent)
+        if self.taught and values.shape[1] == len(self.taught):
+            return on_all_classes(values, self.taught, self.prediction.shape[0], absent)
         return values
 
     def _read(self, x: Any) -> Features:

@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from combinator.arrays import Floats
 from combinator.contracts.metric import Metric
 from combinator.data.class_codes import ClassCodes, positive_code
@@ -12,7 +10,7 @@ from combinator.data.dataset import Data
 from combinator.data.targets import Target
 from combinator.errors import SpecError, located
 from combinator.metrics.by_class import AboutClass, OfClass
-from combinator.metrics.function import Function
+from combinator.metrics.function import FunctionOfClasses, as_metric
 from combinator.specs.building import kind_of, resolve
 
 
@@ -44,7 +42,7 @@ def _checked(metric: Metric, data: Data) -> Metric:
     code = positive_code(data)
     if metric.positive is not None:
         with located("positive"):
-            code = ClassCodes(data.labels or np.arange(data.n_classes)).code_of(metric.positive)
+            code = ClassCodes(data.target.names).code_of(metric.positive)
     return metric if code is None else OfClass(metric, code)
 
 
@@ -67,7 +65,7 @@ def subject_of(metric: Metric, data: Data) -> str:
     """What a figure is of, where its name leaves that open: its class, or a function's input."""
     if isinstance(metric, OfClass):
         return f'class "{data.labels[metric.code]}"'
-    if not (data.n_classes and isinstance(metric, Function)):
+    if not isinstance(metric, FunctionOfClasses):
         return ""
     of = "each class" if metric.code is None else f'"{data.labels[metric.code]}"'
     if not metric.takes_labels:
@@ -77,7 +75,7 @@ def subject_of(metric: Metric, data: Data) -> str:
 
 def _named(name: str, entry: Any, data: Data, is_chosen: bool) -> tuple[str, Metric]:
     if callable(entry) and not isinstance(entry, Metric | type):
-        function = Function.of(entry, data, is_chosen)
+        function = as_metric(entry, data, is_chosen)
         return name or function.name, function
     metric = resolve(entry, Metric)
     return name or kind_of(metric), _checked(metric, data)

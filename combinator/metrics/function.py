@@ -22,42 +22,46 @@ OF_PROBABILITIES = ("prob", "score")
 
 @attrs.frozen(eq=False)
 class Function(Metric):
-    """`function(y, predicted)`, which sees the user's own labels.
-
-    code : of two classes, the one whose probabilities it gets, and its `pos_label` if it has one.
-    """
+    """`function(y, predicted)`."""
 
     function: Any
-    classes: Any
-    takes_labels: bool
-    code: int | None = None
 
     tasks = EVERY_TASK
-
-    @classmethod
-    def of(cls, function: Callable[..., Any], data: Data, is_chosen: bool) -> "Function":
-        """It is tried on the targets at once, so that a mistake costs no fit.
-
-        is_chosen : the user named the positive class.
-        """
-        classes = pd.Series(data.labels).to_numpy() if data.n_classes else None
-        metric = cls(function, classes, False, _code_for(function, data, is_chosen))
-        if data.is_weighted and "sample_weight" not in _parameters(function):
-            raise SpecError(
-                f'the rows have weights, but "{metric.name}" takes none. Give it a parameter '
-                "sample_weight."
-            )
-        if classes is None:
-            metric.measure(data.y, data.target.ideal(data.y), data.unit_weight)
-            return metric
-        metric = attrs.evolve(metric, takes_labels=metric._needs_labels(data))
-        metric._on_made_up(data, data.y)
-        return metric
 
     @property
     def name(self) -> str:
         named = getattr(self.function, "func", self.function)  # that of a `functools.partial`
         return str(getattr(named, "__name__", type(named).__name__))
+
+    def measure(self, y: Array, predictions: Floats, weight: Floats) -> float:
+        return self._called(y, predictions, weight)
+
+    def tried_on(self, data: Data) -> "Function":
+        self.measure(data.y, data.target.ideal(data.y), data.unit_weight)
+        return self
+
+    def _called(self, y: Array, predicted: Array, weight: Floats, **settings: Any) -> float:
+        if "sample_weight" in _parameters(self.function):
+            settings["sample_weight"] = weight / weight.mean()
+        try:
+            return float(self.function(y.copy(), predicted.copy(), **settings))
+        except Exception as error:
+            raise SpecError(
+                f'"{self.name}" must take (y, predicted) and return one number, but that raised '
+                f"{type(error).__name__}: {error}"
+            ) from error
+
+
+@attrs.frozen(eq=False)
+class FunctionOfClasses(Function):
+    """It sees the user's own labels.
+
+    code : of two classes, the one whose probabilities it gets, and its `pos_label` if it has one.
+    """
+
+    classes: Any
+    code: int | None
+    takes_labels: bool = False
 
     @property
     def judges_labels(self) -> bool:
@@ -68,25 +72,17 @@ class Function(Metric):
         return self.code is not None and "pos_label" in _parameters(self.function)
 
     def measure(self, y: Array, predictions: Floats, weight: Floats) -> float:
-        if self.classes is not None:
-            y = self.classes[y]
-            if self.takes_labels:
-                predictions = self.classes[predictions.argmax(axis=1)]
-            elif self.code is not None:
-                predictions = predictions[:, self.code]
-        takes_weights = "sample_weight" in _parameters(self.function)
-        settings: dict[str, Any] = (
-            {"sample_weight": weight / weight.mean()} if takes_weights else {}
-        )
-        if self.is_told_the_class:
-            settings["pos_label"] = self.classes.tolist()[self.code]
-        try:
-            return float(self.function(y.copy(), predictions.copy(), **settings))
-        except Exception as error:
-            raise SpecError(
-                f'"{self.name}" must take (y, predicted) and return one number, but that raised '
-                f"{type(error).__name__}: {error}"
-            ) from error
+        if self.takes_labels:
+            predictions = self.classes[predictions.argmax(axis=1)]
+        elif self.code is not None:
+            predictions = predictions[:, self.code]
+        told = {"pos_label": self.classes.tolist()[self.code]} if self.is_told_the_class else {}
+        return self._called(self.classes[y], predictions, weight, **told)
+
+    def tried_on(self, data: Data) -> "FunctionOfClasses":
+        metric = attrs.evolve(self, takes_labels=self._needs_labels(data))
+        metric._on_made_up(data, data.y)
+        return metric
 
     def _needs_labels(self, data: Data) -> bool:
         """By its second parameter's name, or because it refuses or ignores probabilities."""
@@ -118,6 +114,23 @@ class Function(Metric):
         predicted = softmax(sureness * one_hot(favoured, data.n_classes))
         with warnings.catch_warnings(action="ignore"):  # they would be about made-up predictions
             return self.measure(data.y, predicted, data.unit_weight)
+
+
+def as_metric(function: Callable[..., Any], data: Data, is_chosen: bool) -> Function:
+    """It is tried on the targets at once, so that a mistake costs no fit.
+
+    is_chosen : the user named the positive class.
+    """
+    metric = Function(function)
+    if data.n_classes:
+        classes = pd.Series(data.labels).to_numpy()
+        metric = FunctionOfClasses(function, classes, _code_for(function, data, is_chosen))
+    if data.is_weighted and "sample_weight" not in _parameters(function):
+        raise SpecError(
+            f'the rows have weights, but "{metric.name}" takes none. Give it a parameter '
+            "sample_weight."
+        )
+    return metric.tried_on(data)
 
 
 def _code_for(function: Callable[..., Any], data: Data, is_chosen: bool) -> int | None:

@@ -15,8 +15,8 @@ from combinator.data.dataset import Data
 
 def compares_rows(metric: Metric, data: Data) -> bool:
     """Whether its figure stays the same when all predictions move alike, as an AUC does."""
-    y, n_classes = data.y, data.n_classes
-    if metric.ranks_rows or metric.needs != "raw" or not (n_classes or data.target.is_number):
+    y, n_classes, kind = data.y, data.n_classes, data.target
+    if metric.ranks_rows or metric.needs != "raw" or not (kind.holds_labels or kind.is_number):
         return metric.ranks_rows
     # Evenly spaced among the sorted targets, so that a rare class at either end is there too.
     y = np.sort(y)[np.linspace(0, len(y) - 1, 200).astype(np.intp)]
@@ -66,11 +66,12 @@ def without_held_out_bias(
     clusters = np.arange(len(y)) if clusters is None else clusters
     if not share or not np.ptp(clusters):
         return predictions
-    truth = one_hot(y, predictions.shape[1]) if predictions.ndim == 2 else y[:, None]
+    are_values = predictions.ndim == 1
+    truth = y[:, None] if are_values else one_hot(y, predictions.shape[1])
     totals = np.column_stack([np.bincount(clusters, weight * column) for column in truth.T])
     others = weight.sum() - np.bincount(clusters, weight)[clusters, None]
     whole, without = totals.sum(axis=0) / weight.sum(), (totals.sum(axis=0) - totals)[clusters]
-    if predictions.ndim == 1:
+    if are_values:
         step = (y.std() or 1.0) / len(y)
         restored = predictions - whole + share * (whole - (without / others)[:, 0])
         return np.asarray(whole + step * np.round(restored / step))

@@ -1,6 +1,5 @@
 """`to_onnx`: what an estimator takes and gives, for the plugin that writes the format."""
 
-import functools
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,6 @@ from combinator.data.column import Column, text_of
 from combinator.data.features import Features, Table
 from combinator.errors import SpecError
 from combinator.estimators.base import Estimator
-from combinator.estimators.costs import cost_matrix, decisions
 from combinator.evaluation.combine import Combined
 from combinator.registry.plugins import installed
 from combinator.saving.opening import File, writing
@@ -59,11 +57,13 @@ def to_onnx(model: Estimator | Combined, path: File) -> None:
 def _exportable(estimator: Any) -> Exportable:
     result, classes, decide = estimator.result_, None, None
     schema, roles = result.schema, result.roles.needed()
-    if result.classes is not None:
-        classes = [text_of(label) for label in result.classes]
-        if estimator.costs is not None or not _has_own_rule(result.fitted, schema.columns):
-            costs = cost_matrix(estimator.costs, result.classes)
-            decide = functools.partial(decisions, matrix=costs)
+    if result.kind.holds_labels:
+        classes, decide = (
+            list(map(text_of, result.kind.names)),
+            estimator.decision_rule(result.kind),
+        )
+        if decide is None and not _has_own_rule(result.fitted, schema.columns):
+            decide = result.kind.prediction.decide
     return Exportable(
         schema.columns,
         roles.all_names(schema.names),

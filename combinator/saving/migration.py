@@ -72,6 +72,7 @@ def from_format_2(document: dict[str, Any]) -> dict[str, Any]:
         elif name == "held_out" and "may_lean" in fields:
             fields["allows_asymmetry"] = fields.pop("may_lean")
         if name == "fitted":
+            fields["taught"] = fields.pop("classes")
             fields["task"] = "classification" if count else "regression"
         return {"record": [name, migrated(fields, count)]}
 

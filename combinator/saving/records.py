@@ -94,7 +94,7 @@ PLACES = {
     ("path", "fitted"): ("learner",),
     ("path", "start"): ("start",),
 }
-MOST_CLASSES = MOST_CODES = 1_000_000
+MOST_CODES = 1_000_000
 
 
 def build_record(name: str, fields: State) -> Any:
@@ -135,11 +135,7 @@ def _agrees_with_itself(record: Any) -> bool:
         case Lineage(schema=schema, steps=steps):
             kinds = AllLevels, Encoding, NewColumns, Selection
             return isinstance(schema, Schema | None) and all(type(step) in kinds for step in steps)
-        case Probabilities(count=count):
-            return 0 < count <= MOST_CLASSES
-        case Classes(count=count, labels=labels):
-            return 0 < count <= MOST_CLASSES and (labels is None or labels.shape == (count,))
-        case Fitted(classes=seen, calibration=calibration, encoding=encoding):
+        case Fitted(taught=seen, calibration=calibration, encoding=encoding):
             count = sum(record.prediction.shape)
             return (
                 callable(getattr(record.model, "predict", None))

@@ -108,7 +108,7 @@ class ByTask(Learner, Forwarding):
         recipes, shared = dict(changed.recipes), {}
         for path in [path for path in changes if path not in direct]:
             task, _, rest = path.partition("__")
-            if task in signature and task != "preset":
+            if task in signature.keys() - {"preset"}:
                 with located(task):
                     check_task(changed, task)
                     own = recipes.get(task) or changed.for_task(task)

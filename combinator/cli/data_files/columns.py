@@ -172,14 +172,14 @@ def _unmarked(table: WrittenTable, numbers: Cells) -> Cells:
 def _read_labelled(table: WrittenTable, name: str) -> Cells:
     """Stata's labels are categories if every value has one. Otherwise they annotate numbers."""
     cells = table.cells[name].dropna().astype(object)
-    labels = cells[cells.map(lambda cell: isinstance(cell, str)).astype(bool)]
-    if len(labels) == len(cells):
+    labelled = cells[cells.map(lambda cell: isinstance(cell, str)).astype(bool)]
+    if len(labelled) == len(cells):
         return read_levels(table, name)
-    if labels.size:
-        number = table.unlabelled(name)[labels.index[0]]
+    if labelled.size:
+        number = table.unlabelled(name)[labelled.index[0]]
         warn(
-            f"{table.first(labels)} is read as the number {number:g}, since not every value has a "
-            f'label. Confirm that with --number "{name}", or give --na={number:g} or '
+            f"{table.first(labelled)} is read as the number {number:g}, since not every value has "
+            f'a label. Confirm that with --number "{name}", or give --na={number:g} or '
             f'--text "{name}".'
         )
     return read_numbers(table, name)

@@ -84,8 +84,8 @@ def _read_parquet(path: Path, dialect: Dialect) -> WrittenTable:
     noted = (arrow.dataset(path).schema.pandas_metadata or {}).get("columns", ())
     types = {c["name"]: _NOTED_TYPES.get(c["pandas_type"]) for c in noted if c["name"] in frame}
     frame = frame.astype({name: dtype for name, dtype in types.items() if dtype})
-    labels = [name for name in frame.index.names if name and name not in frame]
-    return _typed(path, frame.reset_index(labels) if labels else frame, dialect)
+    indexed = [name for name in frame.index.names if name and name not in frame]
+    return _typed(path, frame.reset_index(indexed) if indexed else frame, dialect)
 
 
 def _read_stata(path: Path, dialect: Dialect) -> WrittenTable:
