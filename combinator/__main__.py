@@ -1,6 +1,6 @@
 """`python -m combinator`."""
 
-from combinator.cli.commands import main
+from combinator.tools.cli.commands import main
 
 if __name__ == "__main__":
     main(prog_name="combinator")

@@ -2,38 +2,38 @@
 
 from typing import Any
 
-from combinator.boosters.adaboost import AdaBoost
-from combinator.boosters.gradient import Gradient, Newton
-from combinator.combiners.bayesian import Bma
-from combinator.combiners.bmc import Bmc
-from combinator.combiners.fixed_rules import Fixed, Mean, Median, TrimmedMean, Vote
-from combinator.combiners.least_loss import Nnls, Ols, Simplex
-from combinator.combiners.log_pool import LogPool
-from combinator.combiners.online import Online
-from combinator.combiners.ranking import Best, Greedy, InverseMse
-from combinator.combiners.tree_on_votes import TreeOnVotes
+from combinator.bundled.boosters.adaboost import AdaBoost
+from combinator.bundled.boosters.gradient import Gradient, Newton
+from combinator.bundled.combiners.bayesian import Bma
+from combinator.bundled.combiners.bmc import Bmc
+from combinator.bundled.combiners.fixed_rules import Fixed, Mean, Median, TrimmedMean, Vote
+from combinator.bundled.combiners.least_loss import Nnls, Ols, Simplex
+from combinator.bundled.combiners.log_pool import LogPool
+from combinator.bundled.combiners.online import Online
+from combinator.bundled.combiners.ranking import Best, Greedy, InverseMse
+from combinator.bundled.combiners.tree_on_votes import TreeOnVotes
+from combinator.bundled.forecast_column import ForecastColumn
+from combinator.bundled.losses.classes import Exponential, Log
+from combinator.bundled.losses.deviances import Gamma, Poisson, Tweedie
+from combinator.bundled.losses.values import Absolute, Huber, Quantile, Squared
+from combinator.bundled.metrics.labels import F1, Accuracy, BalancedAccuracy
+from combinator.bundled.metrics.probabilities import Auc, AveragePrecision, Brier
+from combinator.bundled.metrics.values import R2, Mae
 from combinator.contracts.booster import Booster
 from combinator.contracts.combiner import Combiner
 from combinator.contracts.learner import Learner
 from combinator.contracts.loss import Loss
 from combinator.contracts.metric import Metric
 from combinator.data.targets import Classes, Target, Values
+from combinator.engine.members.constant import Constant
+from combinator.engine.registry.hooks import hookimpl
 from combinator.ensembles.bag.recipe import Bag
 from combinator.ensembles.boost.recipe import Boost
 from combinator.ensembles.stack.recipe import Stack
-from combinator.learners.constant import Constant
-from combinator.learners.forecast_column import ForecastColumn
-from combinator.losses.classes import Exponential, Log
-from combinator.losses.deviances import Gamma, Poisson, Tweedie
-from combinator.losses.values import Absolute, Huber, Quantile, Squared
-from combinator.metrics.labels import F1, Accuracy, BalancedAccuracy
-from combinator.metrics.probabilities import Auc, AveragePrecision, Brier
-from combinator.metrics.values import R2, Mae
-from combinator.registry.hooks import hookimpl
-from combinator.wrappers.by_task import ByTask
-from combinator.wrappers.recall import Recall
-from combinator.wrappers.select import Select
-from combinator.wrappers.transform.recipe import Transform
+from combinator.ensembles.wrappers.by_task import ByTask
+from combinator.ensembles.wrappers.recall import Recall
+from combinator.ensembles.wrappers.select import Select
+from combinator.ensembles.wrappers.transform.recipe import Transform
 
 
 @hookimpl
@@ -117,7 +117,7 @@ def combinator_metrics() -> dict[str, type[Metric]]:
 
 @hookimpl
 def combinator_notebook_view(estimator: Any) -> str:
-    from combinator.reporting.page import notebook_view
+    from combinator.tools.reporting.page import notebook_view
 
     return notebook_view(estimator)
 

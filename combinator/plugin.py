@@ -4,6 +4,8 @@ import pkgutil
 from typing import TYPE_CHECKING, Any
 
 from combinator.arrays import Array, Floats, Ints
+from combinator.bundled.libraries.boosting import BoostingLearner, BoostingModel, Objective
+from combinator.bundled.libraries.library import LibraryLearner
 from combinator.compiling import kernel
 from combinator.contracts.abilities import (
     Comparable,
@@ -48,6 +50,10 @@ from combinator.contracts.draws import Draws, DrawsFit, FitsDraws
 from combinator.contracts.explaining import Additive, Explains
 from combinator.contracts.exporting import Exportable, Exports, Terms, Traced
 from combinator.contracts.fields import Bounds, Count, NonNegative, Positive, Share
+from combinator.contracts.forests.descent import Descends, Descent
+from combinator.contracts.forests.forest import Forest, HasForest
+from combinator.contracts.forests.nodes import Nodes, float32_threshold, forest_from_nodes
+from combinator.contracts.forests.tree import TreeModel
 from combinator.contracts.forwarding import Ability, forwarded
 from combinator.contracts.learner import Learner, Model, Traits
 from combinator.contracts.loss import Loss
@@ -61,8 +67,17 @@ from combinator.data.predictions import Prediction, Probabilities
 from combinator.data.private_text import LevelHash
 from combinator.data.targets import EVERY_TASK, Classes, Target, Values
 from combinator.data.text_columns import has_rich_text, text_columns
+from combinator.engine.members.fitted import Fitted
+from combinator.engine.members.guards import as_members, check
+from combinator.engine.members.parts import walk
+from combinator.engine.registry.hooks import hookimpl
+from combinator.engine.resampling.splits import average_over_folds, hold_out_split, inner_splits
 from combinator.ensembles.spread.posterior import error_quantiles
 from combinator.ensembles.stack.haste import WrapsWhole
+from combinator.ensembles.wrappers.change import Change
+from combinator.ensembles.wrappers.cross_fitted import CrossFitted
+from combinator.ensembles.wrappers.reduction import Reduction
+from combinator.ensembles.wrappers.wrapper import Wrapper
 from combinator.errors import (
     CombinatorError,
     CombinatorWarning,
@@ -73,35 +88,20 @@ from combinator.errors import (
     suggest,
     warn,
 )
-from combinator.forests.descent import Descends, Descent
-from combinator.forests.forest import Forest, HasForest
-from combinator.forests.nodes import Nodes, float32_threshold, forest_from_nodes
-from combinator.forests.tree import TreeModel
-from combinator.libraries.boosting import BoostingLearner, BoostingModel, Objective
-from combinator.libraries.library import LibraryLearner
-from combinator.members.fitted import Fitted
-from combinator.members.guards import as_members, check
-from combinator.members.parts import walk
-from combinator.registry.hooks import hookimpl
-from combinator.resampling.splits import average_over_folds, hold_out_split, inner_splits
 from combinator.stateful import State, Stateful
-from combinator.wrappers.change import Change
-from combinator.wrappers.cross_fitted import CrossFitted
-from combinator.wrappers.reduction import Reduction
-from combinator.wrappers.wrapper import Wrapper
 
 if TYPE_CHECKING:
     from combinator.estimators.base import Estimator as Estimator
-    from combinator.reporting.charts import Chart as Chart
-    from combinator.reporting.headline import Figure as Figure
-    from combinator.reporting.kinds import TargetReport as TargetReport
+    from combinator.tools.reporting.charts import Chart as Chart
+    from combinator.tools.reporting.headline import Figure as Figure
+    from combinator.tools.reporting.kinds import TargetReport as TargetReport
 
 # These load scikit-learn and most of the library, which a plugin's import must not.
 _ON_FIRST_USE = {
-    "Chart": "combinator.reporting.charts:Chart",
+    "Chart": "combinator.tools.reporting.charts:Chart",
     "Estimator": "combinator.estimators.base:Estimator",
-    "Figure": "combinator.reporting.headline:Figure",
-    "TargetReport": "combinator.reporting.kinds:TargetReport",
+    "Figure": "combinator.tools.reporting.headline:Figure",
+    "TargetReport": "combinator.tools.reporting.kinds:TargetReport",
     "testing": "combinator.testing",
 }
 

@@ -10,7 +10,7 @@ from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files
 
 import combinator as cb
-from combinator.registry.plugins import HOOKS, installed
+from combinator.engine.registry.plugins import HOOKS, installed
 
 ROOT = Path(__file__).parents[1]
 PUBLISHED = (

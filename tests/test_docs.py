@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 
 import combinator as cb
-from combinator.cli.commands import main
+from combinator.tools.cli.commands import main
 from tests.installing import install_offline
 from tests.processes import run_script
 

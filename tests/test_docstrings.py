@@ -13,7 +13,7 @@ import pytest
 from matplotlib import pyplot
 
 import combinator as cb
-from combinator.registry.plugins import HOOKS, installed
+from combinator.engine.registry.plugins import HOOKS, installed
 
 ROOT = Path(__file__).parents[1]
 

@@ -8,18 +8,7 @@ from pathlib import Path
 import pytest
 
 CORE = Path(__file__).parents[1] / "combinator"
-FOR_EVERY_KIND = (
-    "members",
-    "execution",
-    "caching",
-    "registry",
-    "specs",
-    "resampling",
-    "ensembles",
-    "wrappers",
-    "evaluation",
-    "saving",
-)
+FOR_EVERY_KIND = ("engine", "ensembles", "evaluation", "saving")
 # Older files knew only values and classes.
 MIGRATION = "migration.py"
 MOST_SWITCHES = 40

@@ -57,7 +57,7 @@ class Target(Stateful):
 
     task: ClassVar[Task]
     estimator: ClassVar[str]
-    report: ClassVar[str] = "combinator.reporting.kinds:TargetReport"
+    report: ClassVar[str] = "combinator.tools.reporting.kinds:TargetReport"
     loss: ClassVar[str]
     combiner: ClassVar[str] = "simplex"
     metrics: ClassVar[tuple[str, ...]] = ()
@@ -139,7 +139,7 @@ class Values(Target):
 
     task = "regression"
     estimator = "combinator:Regressor"
-    report = "combinator.reporting.kinds:ValuesReport"
+    report = "combinator.tools.reporting.kinds:ValuesReport"
     loss = "squared"
     metrics = ("mae", "r2")
     is_number = True
@@ -154,7 +154,7 @@ class Classes(Target):
 
     task = "classification"
     estimator = "combinator:Classifier"
-    report = "combinator.reporting.kinds:ClassesReport"
+    report = "combinator.tools.reporting.kinds:ClassesReport"
     loss = "log"
     metrics = ("accuracy", "auc")
     holds_labels = True

@@ -5,15 +5,15 @@ from collections.abc import Mapping
 import numpy as np
 
 from combinator.arrays import Floats
-from combinator.combiners.base_rate import overrated_class
+from combinator.bundled.combiners.base_rate import overrated_class
 from combinator.contracts.abilities import Decides, ability
 from combinator.data.dataset import Data
 from combinator.data.features import Features
+from combinator.engine.members.fitted import Fitted
+from combinator.engine.members.guards import guarded
 from combinator.ensembles.merged import Merged
 from combinator.ensembles.record import Record
 from combinator.errors import located, warn
-from combinator.members.fitted import Fitted
-from combinator.members.guards import guarded
 
 ROWS_TRIED = 500
 MOST_DIFFERING = 0.02  # ties and rounding part a few rows under any rule

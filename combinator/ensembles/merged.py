@@ -8,22 +8,22 @@ from typing import Any, NoReturn, cast
 import attrs
 
 from combinator.arrays import Floats
-from combinator.combiners.combining import combined, outputs_of, traced_outputs
+from combinator.bundled.combiners.combining import combined, outputs_of, traced_outputs
 from combinator.contracts.abilities import HasParts, HasQuantiles, HasTerms, Names, Term, ends_of
 from combinator.contracts.combiner import Combination, Weighted, weights_of
 from combinator.contracts.exporting import Exports, Traced
+from combinator.contracts.forests.forest import Forest
 from combinator.contracts.learner import Model
 from combinator.data.dataset import Data
 from combinator.data.features import Features
 from combinator.data.predictions import Prediction
+from combinator.engine.members.fitted import Fitted
+from combinator.engine.members.parts import parts_of
 from combinator.ensembles.record import HasRecord
 from combinator.ensembles.rejudging import Judge, Rejudged
 from combinator.ensembles.spread.model import disagreement_of, disagreement_weights
 from combinator.ensembles.summing import Sum
 from combinator.errors import SpecError, located
-from combinator.forests.forest import Forest
-from combinator.members.fitted import Fitted
-from combinator.members.parts import parts_of
 
 
 class _Members(dict[str, Any]):

@@ -6,8 +6,8 @@ from combinator.arrays import Ints
 from combinator.contracts.context import Context
 from combinator.contracts.learner import Learner
 from combinator.data.dataset import Data, Problem
-from combinator.members.fitted import Fitted
-from combinator.resampling.draws import draw_by_weight
+from combinator.engine.members.fitted import Fitted
+from combinator.engine.resampling.draws import draw_by_weight
 
 
 class Refits:

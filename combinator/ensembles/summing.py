@@ -8,10 +8,10 @@ import numpy as np
 from combinator.arrays import Floats
 from combinator.contracts.abilities import HasTerms, Term, ability
 from combinator.contracts.exporting import Traced
+from combinator.contracts.forests.forest import Forest, HasForest
 from combinator.contracts.learner import Model
 from combinator.data.features import Features
 from combinator.errors import located
-from combinator.forests.forest import Forest, HasForest
 
 
 def plain_forest(model: Model) -> Forest | None:

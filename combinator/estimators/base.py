@@ -11,8 +11,6 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from combinator.arrays import Array, Floats, known_rows
-from combinator.caching.memory import Memory
-from combinator.caching.store import DEFAULT_GIGABYTES
 from combinator.contracts.abilities import HasMembers, HasStages, HasSummary, ability
 from combinator.contracts.context import Context
 from combinator.contracts.learner import Learner
@@ -21,6 +19,15 @@ from combinator.data.features import Features
 from combinator.data.source import Source
 from combinator.data.targets import TASKS, Target, Task
 from combinator.data.training import Training, read_training
+from combinator.engine.caching.memory import Memory
+from combinator.engine.caching.store import DEFAULT_GIGABYTES
+from combinator.engine.execution.threads import native_limits
+from combinator.engine.execution.time_limit import in_time
+from combinator.engine.execution.unit import within_fit
+from combinator.engine.registry.plugins import installed, target_of
+from combinator.engine.specs.building import kind_of, resolve
+from combinator.engine.specs.paths import nested_parameters, with_parameters
+from combinator.ensembles.presets import preset
 from combinator.ensembles.record import Record, record_of
 from combinator.errors import CombinatorError, DataError, Place, SpecError, located, suggest
 from combinator.estimators.checks import check_training
@@ -29,13 +36,6 @@ from combinator.estimators.lost_levels import expecting_new_levels
 from combinator.estimators.result import Result
 from combinator.estimators.settings import context_of, deadline_of, setting, threads_of
 from combinator.estimators.timing import account_for_time
-from combinator.execution.threads import native_limits
-from combinator.execution.time_limit import in_time
-from combinator.execution.unit import within_fit
-from combinator.presets import preset
-from combinator.registry.plugins import installed, target_of
-from combinator.specs.building import kind_of, resolve
-from combinator.specs.paths import nested_parameters, with_parameters
 
 # On fewer rows, setting thread limits would cost more than the prediction.
 ROWS_WORTH_LIMITING = 100

@@ -4,19 +4,19 @@ import attrs
 import numpy as np
 
 from combinator.arrays import Floats, known_rows
+from combinator.bundled.losses.choosing import own_loss
 from combinator.contracts.abilities import HasIntervals, HasMembers, ability
 from combinator.contracts.context import Context
 from combinator.data.dataset import Data
 from combinator.data.ranges import natural_range
 from combinator.data.training import Training
+from combinator.engine.execution.threads import native_limits
+from combinator.engine.members.fitted import Fitted
+from combinator.engine.resampling.cv import ordered_by
+from combinator.engine.resampling.splits import inner_splits
 from combinator.ensembles.record import Record, record_of
 from combinator.ensembles.spread.amounts import AmountSpread
 from combinator.estimators.result import Result
-from combinator.execution.threads import native_limits
-from combinator.losses.choosing import own_loss
-from combinator.members.fitted import Fitted
-from combinator.resampling.cv import ordered_by
-from combinator.resampling.splits import inner_splits
 
 FOLDS = 5
 # With this share of the targets at an end of their range, some rows may have nearly no others.

@@ -4,10 +4,10 @@ from combinator.contracts.learner import Learner
 from combinator.data.leaks import warn_of_leaks
 from combinator.data.training import Training
 from combinator.data.wild_cells import warn_of_wild_values
+from combinator.engine.execution.unit import within_fit
+from combinator.engine.members.guards import check
+from combinator.engine.resampling.cv import ordered_by
 from combinator.estimators.lost_levels import warn_of_lost_levels
-from combinator.execution.unit import within_fit
-from combinator.members.guards import check
-from combinator.resampling.cv import ordered_by
 
 
 def check_training(learner: Learner, training: Training) -> None:

@@ -9,13 +9,15 @@ import pandas as pd
 from sklearn.base import ClassifierMixin
 
 from combinator.arrays import Array, Floats, Ints
-from combinator.caching.store import DEFAULT_GIGABYTES
 from combinator.contracts.abilities import Decides, ability
 from combinator.contracts.context import Context
 from combinator.contracts.fields import Bounds, conform
 from combinator.data.class_codes import positive_code, with_positive
 from combinator.data.targets import Target, Task
 from combinator.data.training import Training
+from combinator.engine.caching.store import DEFAULT_GIGABYTES
+from combinator.engine.execution.unit import within_fit
+from combinator.engine.members.guards import guarded
 from combinator.ensembles.record import record_of
 from combinator.errors import SpecError, Worded, located
 from combinator.estimators.base import Estimator
@@ -24,8 +26,6 @@ from combinator.estimators.costs import cost_matrix, decisions, read_costs
 from combinator.estimators.frames import index_of
 from combinator.estimators.positive import positive_of
 from combinator.estimators.result import Result
-from combinator.execution.unit import within_fit
-from combinator.members.guards import guarded
 
 
 class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]

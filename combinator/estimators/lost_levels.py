@@ -11,11 +11,11 @@ from combinator.data.dataset import Data
 from combinator.data.features import Features
 from combinator.data.text_columns import has_rich_text, text_columns
 from combinator.data.training import Training
+from combinator.engine.members.constant import Constant
+from combinator.engine.members.parts import learners_of
+from combinator.engine.specs.building import kind_of
+from combinator.ensembles.wrappers.select import Select
 from combinator.errors import Worded, warn
-from combinator.learners.constant import Constant
-from combinator.members.parts import learners_of
-from combinator.specs.building import kind_of
-from combinator.wrappers.select import Select
 
 MOST_NAMED = 10
 

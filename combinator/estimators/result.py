@@ -9,9 +9,9 @@ from combinator.data.roles import RoleColumns
 from combinator.data.schema import Schema
 from combinator.data.targets import Target
 from combinator.data.training import Training
+from combinator.engine.members.fitted import Fitted
 from combinator.ensembles.spread.amounts import AmountSpread
 from combinator.estimators.frames import index_of
-from combinator.members.fitted import Fitted
 
 
 @attrs.frozen(eq=False)

@@ -8,14 +8,14 @@ import joblib
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from combinator.caching.memory import Memory
-from combinator.caching.store import Cache, Gigabytes
 from combinator.contracts.context import Context
 from combinator.contracts.deadline import Deadline
 from combinator.contracts.fields import Bounds, conform
+from combinator.engine.caching.memory import Memory
+from combinator.engine.caching.store import Cache, Gigabytes
+from combinator.engine.execution import clock
+from combinator.engine.execution.runner import running
 from combinator.errors import SpecError, located, warn
-from combinator.execution import clock
-from combinator.execution.runner import running
 
 Seed = Annotated[int, Bounds(0, 2**63 - 1)]
 Seconds = Annotated[float, Bounds(0, 1e9, "low")]

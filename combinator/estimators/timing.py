@@ -4,9 +4,9 @@ import attrs
 
 from combinator.contracts.abilities import HasSummary, ability
 from combinator.contracts.deadline import Deadline
+from combinator.engine.specs.building import kind_of
 from combinator.errors import warn
 from combinator.estimators.result import Result
-from combinator.specs.building import kind_of
 
 LEEWAY = 0.2
 

@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 
 from combinator.arrays import Array, Floats
-from combinator.combiners.by_learner import as_combiner, combiner_for
-from combinator.combiners.real_time import RealTime
+from combinator.bundled.combiners.by_learner import as_combiner, combiner_for
+from combinator.bundled.combiners.real_time import RealTime
+from combinator.bundled.forecast_column import ForecastColumn
+from combinator.bundled.losses.choosing import as_loss, loss_for
 from combinator.contracts.abilities import HeldOutFit
 from combinator.contracts.combiner import Combination, Combiner
 from combinator.contracts.context import Context
@@ -19,6 +21,12 @@ from combinator.data.dataset import Data
 from combinator.data.leaks import warn_of_leaks
 from combinator.data.targets import Task
 from combinator.data.training import read_training
+from combinator.engine.members.fitted import Fitted
+from combinator.engine.members.guards import check
+from combinator.engine.registry.plugins import estimator_of, target_of
+from combinator.engine.resampling.cv import folds
+from combinator.engine.resampling.periods import as_period, check_past, first_from
+from combinator.engine.resampling.splits import inner_splits
 from combinator.ensembles.record import Record
 from combinator.ensembles.stack import steps
 from combinator.ensembles.stack.model import StackModel
@@ -29,14 +37,6 @@ from combinator.estimators.bounds import with_bounds
 from combinator.estimators.result import Result
 from combinator.estimators.settings import context_of
 from combinator.evaluation.history import History
-from combinator.learners.forecast_column import ForecastColumn
-from combinator.losses.choosing import as_loss, loss_for
-from combinator.members.fitted import Fitted
-from combinator.members.guards import check
-from combinator.registry.plugins import estimator_of, target_of
-from combinator.resampling.cv import folds
-from combinator.resampling.periods import as_period, check_past, first_from
-from combinator.resampling.splits import inner_splits
 
 
 @attrs.frozen(eq=False)

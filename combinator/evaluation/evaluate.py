@@ -8,12 +8,18 @@ import numpy as np
 import pandas as pd
 
 from combinator.arrays import Array, Floats, Mask, known_rows
+from combinator.bundled.losses.choosing import as_loss, loss_for, loss_label, own_loss
+from combinator.bundled.metrics.choosing import named_metrics, subject_of
+from combinator.bundled.metrics.same_fit import compares_rows, rankable_fits
 from combinator.contracts.abilities import Decides, ability
 from combinator.contracts.fields import Count, conform
 from combinator.contracts.loss import Loss
 from combinator.contracts.metric import Metric
 from combinator.data.dataset import Data
 from combinator.data.features import Features
+from combinator.engine.members.fitted import Fitted
+from combinator.engine.members.guards import guarded
+from combinator.engine.resampling.cv import folds_of
 from combinator.errors import SpecError, located, warn
 from combinator.evaluation.combine import Combined
 from combinator.evaluation.inference import Estimate, mean_of
@@ -21,12 +27,6 @@ from combinator.evaluation.instability import Instability
 from combinator.evaluation.judged_forecasts import judged_forecasts
 from combinator.evaluation.metric_table import SUFFIXES, metric_table
 from combinator.evaluation.outer_folds import FoldPredictions, OuterFolds, Question
-from combinator.losses.choosing import as_loss, loss_for, loss_label, own_loss
-from combinator.members.fitted import Fitted
-from combinator.members.guards import guarded
-from combinator.metrics.choosing import named_metrics, subject_of
-from combinator.metrics.same_fit import compares_rows, rankable_fits
-from combinator.resampling.cv import folds_of
 
 COLUMNS = ["loss", "se", "difference", "difference_se", "p_value", "rows"]
 RANKING_FOLDS = 5

@@ -3,7 +3,7 @@
 import numpy as np
 
 from combinator.arrays import known_rows
-from combinator.combiners.combining import fill_gaps
+from combinator.bundled.combiners.combining import fill_gaps
 from combinator.data.class_codes import with_positive
 from combinator.ensembles.record import Record
 from combinator.errors import SpecError

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from combinator.arrays import Floats, Ints, Mask, known_rows
+from combinator.bundled.metrics.same_fit import rankable_fits
 from combinator.contracts.metric import Metric
 from combinator.data.dataset import Data
+from combinator.engine.members.guards import guarded
 from combinator.errors import SpecError, located, warn
 from combinator.evaluation.inference import UNKNOWN, Estimate, mean_of
 from combinator.evaluation.instability import Instability
-from combinator.members.guards import guarded
-from combinator.metrics.same_fit import rankable_fits
 
 SUFFIXES = ("", "_se", "_difference", "_difference_se", "_p_value")
 MOST_BLOCKS = 100

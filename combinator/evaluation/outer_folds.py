@@ -7,7 +7,8 @@ import attrs
 import numpy as np
 
 from combinator.arrays import Floats, Ints, first_least, known_rows
-from combinator.combiners.combining import fill_gaps, who_spoke
+from combinator.bundled.combiners.combining import fill_gaps, who_spoke
+from combinator.bundled.losses.choosing import as_loss, loss_for, loss_label, own_loss
 from combinator.contracts.abilities import Comparable, Split, ability
 from combinator.contracts.absences import fair_means
 from combinator.contracts.context import Context
@@ -16,16 +17,15 @@ from combinator.contracts.loss import Loss
 from combinator.data.dataset import Data
 from combinator.data.exposure import Exposed, amounts_of
 from combinator.data.features import Features
+from combinator.engine.execution.time_limit import in_time
+from combinator.engine.members.fitted import Fitted
+from combinator.engine.members.guards import guarded
+from combinator.engine.resampling.cv import Folds, as_cv, folds_of, ordered_by, splits_with_gap
 from combinator.ensembles.record import Record, record_of
 from combinator.errors import DataError, FitError, SpecError, Worded, brief
 from combinator.estimators.base import Estimator
 from combinator.estimators.checks import check_training
 from combinator.estimators.settings import context_of, deadline_of
-from combinator.execution.time_limit import in_time
-from combinator.losses.choosing import as_loss, loss_for, loss_label, own_loss
-from combinator.members.fitted import Fitted
-from combinator.members.guards import guarded
-from combinator.resampling.cv import Folds, as_cv, folds_of, ordered_by, splits_with_gap
 
 # Predictions this close, as a share of their size, differ only in the order of their sums.
 ROUNDING = 1e-12

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from combinator.registry.plugins import installed
+from combinator.engine.registry.plugins import installed
 from combinator.stateful import Stateful
 
 

@@ -8,10 +8,10 @@ from combinator.contracts.abilities import Decides, ability
 from combinator.contracts.exporting import Exportable
 from combinator.data.column import Column, text_of
 from combinator.data.features import Features, Table
+from combinator.engine.registry.plugins import installed
 from combinator.errors import SpecError
 from combinator.estimators.base import Estimator
 from combinator.evaluation.combine import Combined
-from combinator.registry.plugins import installed
 from combinator.saving.opening import File, writing
 
 

@@ -9,19 +9,19 @@ from contextlib import suppress
 from importlib import metadata
 from typing import Any
 
+from combinator.engine.registry.plugins import estimator_of, installed
 from combinator.errors import CombinatorError, DataError, SpecError, warn
 from combinator.estimators.base import Estimator
 from combinator.estimators.result import Result
 from combinator.evaluation.combine import Combined
 from combinator.evaluation.history import History
-from combinator.files.spec_file import own_defaults, own_settings, to_toml
-from combinator.registry.plugins import estimator_of, installed
 from combinator.saving.archive import ARRAYS, Archive, read_archive, write_archive
 from combinator.saving.arrays import join_arrays, split_arrays
 from combinator.saving.foreign import load_foreign, trusting, untrusted_types, warn_of_other_version
 from combinator.saving.migration import costs_of_format_2, from_format_1, from_format_2
 from combinator.saving.opening import File, name_of, reading, writing
 from combinator.saving.packing import Packer
+from combinator.saving.spec_file import own_defaults, own_settings, to_toml
 from combinator.saving.unpacking import Unpacker
 
 LIBRARIES = ("numba", "numpy", "pandas", "scikit-learn", "scipy", "skops")

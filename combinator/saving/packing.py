@@ -13,18 +13,18 @@ import pandas as pd
 from combinator.arrays import Array
 from combinator.contracts.abilities import ability
 from combinator.contracts.recipe import Adapted, Recipe
+from combinator.engine.members.fitted import Fitted
+from combinator.engine.registry.plugins import HOOKS
+from combinator.engine.specs.plain import refuse_foreign, to_plain
 from combinator.ensembles.spread.pending import Pending
 from combinator.errors import CombinatorError, SpecError, located
 from combinator.estimators.result import Result
-from combinator.members.fitted import Fitted
-from combinator.registry.plugins import HOOKS
 from combinator.saving.arrays import is_plain
 from combinator.saving.class_names import import_path, stored_name
 from combinator.saving.foreign import dump_foreign
 from combinator.saving.records import NAMES, PLACES, SHARED
 from combinator.saving.restorers import restorer
 from combinator.saving.row_labels import index_state, without_private_labels
-from combinator.specs.plain import refuse_foreign, to_plain
 from combinator.stateful import Stateful, fields_of
 
 

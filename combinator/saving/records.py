@@ -9,15 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from combinator.combiners.base_rate import Rescaled
-from combinator.combiners.by_learner import LearntCombination
-from combinator.combiners.fixed_rules import Majority, Middle
-from combinator.combiners.log_pool import Pooled
-from combinator.combiners.online import OnlineWeights
-from combinator.combiners.tree_on_votes import VoteTree
+from combinator.bundled.combiners.base_rate import Rescaled
+from combinator.bundled.combiners.by_learner import LearntCombination
+from combinator.bundled.combiners.fixed_rules import Majority, Middle
+from combinator.bundled.combiners.log_pool import Pooled
+from combinator.bundled.combiners.online import OnlineWeights
+from combinator.bundled.combiners.tree_on_votes import VoteTree
+from combinator.bundled.forecast_column import ForecastColumnModel, LabelColumn, ProbabilityColumns
 from combinator.contracts.booster import Stage
 from combinator.contracts.combiner import Weighted
 from combinator.contracts.fields import conform, options_of
+from combinator.contracts.forests.forest import Forest
+from combinator.contracts.forests.tree import TreeModel
 from combinator.data.all_levels import AllLevels
 from combinator.data.column import Column
 from combinator.data.lineage import Encoding, Lineage, Selection
@@ -25,23 +28,20 @@ from combinator.data.predictions import Prediction, Probabilities
 from combinator.data.roles import ARGUMENTS, RoleColumns
 from combinator.data.schema import Schema
 from combinator.data.targets import Classes, Values
+from combinator.engine.members.constant import ConstantModel
+from combinator.engine.members.fitted import Fitted
 from combinator.ensembles.bag.model import BagModel
 from combinator.ensembles.boost.model import BoostModel, Path
 from combinator.ensembles.record import Record
 from combinator.ensembles.spread.amounts import AmountSpread
 from combinator.ensembles.spread.model import Spread
 from combinator.ensembles.stack.model import StackModel
+from combinator.ensembles.wrappers.change import NewColumns
+from combinator.ensembles.wrappers.wrapped import Wrapped
 from combinator.errors import SpecError
 from combinator.estimators.result import Result
 from combinator.evaluation.history import History
-from combinator.forests.forest import Forest
-from combinator.forests.tree import TreeModel
-from combinator.learners.constant import ConstantModel
-from combinator.learners.forecast_column import ForecastColumnModel, LabelColumn, ProbabilityColumns
-from combinator.members.fitted import Fitted
 from combinator.stateful import State
-from combinator.wrappers.change import NewColumns
-from combinator.wrappers.wrapped import Wrapped
 
 RECORDS: dict[str, type] = {
     "all_levels": AllLevels,

@@ -4,12 +4,12 @@ import typing
 from contextlib import suppress
 from typing import Any
 
-from combinator.caching.fingerprint import fingerprint
 from combinator.contracts.combiner import Combination, Combiner
 from combinator.contracts.learner import Learner
 from combinator.contracts.recipe import Recipe
-from combinator.members.fitted import Fitted
-from combinator.members.parts import walk
+from combinator.engine.caching.fingerprint import fingerprint
+from combinator.engine.members.fitted import Fitted
+from combinator.engine.members.parts import walk
 from combinator.stateful import State, Stateful
 
 

@@ -9,13 +9,13 @@ import pandas as pd
 
 from combinator.arrays import Array
 from combinator.contracts.recipe import Recipe
+from combinator.engine.registry.plugins import HOOKS
+from combinator.engine.specs.building import resolve
+from combinator.engine.specs.plain import from_plain
 from combinator.errors import located
-from combinator.registry.plugins import HOOKS
 from combinator.saving.class_names import default_name, fitted_class
 from combinator.saving.records import PLACES, build_record
 from combinator.saving.row_labels import index_from
-from combinator.specs.building import resolve
-from combinator.specs.plain import from_plain
 from combinator.stateful import State
 
 ROLES = {role.__name__.lower(): role for role in HOOKS}

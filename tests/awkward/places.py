@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 import combinator as cb
-from combinator.registry.plugins import installed
+from combinator.engine.registry.plugins import installed
 
 # They make a learner quick. One that is not listed joins with its defaults.
 SMALL = {

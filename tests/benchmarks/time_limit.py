@@ -4,7 +4,7 @@ from sklearn.datasets import make_friedman1
 from sklearn.metrics import root_mean_squared_error
 
 import combinator as cb
-from combinator.execution import clock
+from combinator.engine.execution import clock
 
 ROWS = 50_000
 

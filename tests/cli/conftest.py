@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from combinator.cli.commands import main
+from combinator.tools.cli.commands import main
 
 SPEC = """task = "{}"
 

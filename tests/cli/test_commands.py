@@ -14,7 +14,7 @@ import pytest
 from sklearn.linear_model import Ridge
 
 import combinator as cb
-from combinator.cli.commands import main
+from combinator.tools.cli.commands import main
 
 FIT = "fit homes.csv --target price --spec values.toml"
 
@@ -53,7 +53,7 @@ def test_a_column_with_a_role_reaches_fit(option, argument, column, run, homes):
 
 def test_the_time_limit_reaches_the_fit(run, homes, monkeypatch):
     readings = itertools.chain([0], itertools.repeat(5))
-    monkeypatch.setattr("combinator.execution.clock.now", readings.__next__)
+    monkeypatch.setattr("combinator.engine.execution.clock.now", readings.__next__)
     assert "skipped: out of time" in run(f"{FIT} --time-limit 5").stdout
 
 

@@ -11,10 +11,10 @@ import pandas as pd
 import pytest
 
 import combinator as cb
-from combinator.cli.commands import main
-from combinator.cli.data_files.columns import read_column
-from combinator.cli.data_files.dialect import Dialect
-from combinator.cli.data_files.table_file import read_table
+from combinator.tools.cli.commands import main
+from combinator.tools.cli.data_files.columns import read_column
+from combinator.tools.cli.data_files.dialect import Dialect
+from combinator.tools.cli.data_files.table_file import read_table
 
 FIT = "--target price --spec values.toml --out model.zip"
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from combinator.cli.output import readable
+from combinator.tools.cli.output import readable
 
 
 @pytest.mark.parametrize(

@@ -9,10 +9,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 import combinator as cb
-from combinator.cli.data_files.columns import read_as
-from combinator.cli.data_files.dialect import Dialect
-from combinator.cli.data_files.table_file import read_table
 from combinator.data.column import Column
+from combinator.tools.cli.data_files.columns import read_as
+from combinator.tools.cli.data_files.dialect import Dialect
+from combinator.tools.cli.data_files.table_file import read_table
 
 STEPS = np.arange(40)
 QUARTERS = pd.period_range("2010Q1", periods=40, freq="Q")

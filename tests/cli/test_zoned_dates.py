@@ -9,8 +9,8 @@ import pytest
 from click.testing import CliRunner
 
 import combinator as cb
-from combinator.cli.commands import main
 from combinator.data.vectors import read_periods
+from combinator.tools.cli.commands import main
 
 pytestmark = pytest.mark.filterwarnings("error::combinator.errors.NewRowWarning")
 # Across the start of summer time, so that no one hour in UTC is nine o'clock throughout.

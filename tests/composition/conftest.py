@@ -1,7 +1,7 @@
 import pytest
 
 import combinator as cb
-from combinator.registry.plugins import installed
+from combinator.engine.registry.plugins import installed
 from tests.composition.strangers import RECIPES
 
 

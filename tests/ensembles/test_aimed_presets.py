@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 import combinator as cb
-from combinator.cli.commands import main
+from combinator.tools.cli.commands import main
 
 RNG = np.random.default_rng(0)
 X, NEW = RNG.normal(size=(300, 2)), RNG.normal(size=(2000, 2))

@@ -13,7 +13,7 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.tree import DecisionTreeRegressor
 
 import combinator as cb
-from combinator.registry.plugins import installed
+from combinator.engine.registry.plugins import installed
 from tests.samples import Spy, classes, classify, numbered, regress, tree, values
 
 SETTINGS = {

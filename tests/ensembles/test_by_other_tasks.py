@@ -11,9 +11,9 @@ from numpy.testing import assert_allclose
 import combinator as cb
 from combinator import plugin
 from combinator.data.targets import Values
-from combinator.registry.plugins import installed
-from combinator.specs.building import resolve
-from combinator.specs.paths import with_parameters
+from combinator.engine.registry.plugins import installed
+from combinator.engine.specs.building import resolve
+from combinator.engine.specs.paths import with_parameters
 
 
 @attrs.frozen(eq=False)

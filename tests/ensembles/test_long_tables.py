@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import combinator as cb
-from combinator.presets import NAMES
+from combinator.ensembles.presets import NAMES
 from tests.samples import Spy, classes, classify, numbered, regress, tree, values
 
 BOOST = cb.Boost("stump", rounds=30, learning_rate=0.3, patience=5)

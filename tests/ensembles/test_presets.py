@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import combinator as cb
-from combinator.presets import NAMES
-from combinator.specs.plain import to_plain
+from combinator.engine.specs.plain import to_plain
+from combinator.ensembles.presets import NAMES
 from tests.samples import classes, classify, regress, values
 
 

@@ -7,7 +7,7 @@ from scipy.special import logit
 from sklearn.metrics import log_loss
 
 import combinator as cb
-from combinator.forests.traversal import COLUMN
+from combinator.contracts.forests.traversal import COLUMN
 from tests.reference import Case
 from tests.samples import classify, regress
 

@@ -5,7 +5,7 @@ import pytest
 from sklearn.linear_model import Ridge
 
 import combinator as cb
-from combinator.combiners.solvers import log_score_on_simplex
+from combinator.bundled.combiners.solvers import log_score_on_simplex
 from tests.reference import Case
 from tests.samples import classify, held_out, regress
 

@@ -192,6 +192,6 @@ def test_a_spec_that_lost_a_member_but_not_its_limit_still_fits_and_saves(tmp_pa
 @pytest.mark.parametrize("limit", [None, 1000])
 def test_leave_one_out_by_a_shortcut_builds_no_split(limit, monkeypatch):
     """Each split has as many entries as there are rows, so all of them would cost rows²."""
-    monkeypatch.setattr("combinator.resampling.cv._LeftOut.__getitem__", None)
+    monkeypatch.setattr("combinator.engine.resampling.cv._LeftOut.__getitem__", None)
     model = cb.Regressor(cb.Stack(["linear"], cv="loo"), time_limit=limit).fit(*values(60))
     assert model.held_out_.notna().all(axis=None)

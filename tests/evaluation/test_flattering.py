@@ -10,9 +10,9 @@ from numpy.testing import assert_array_equal
 from sklearn.model_selection import KFold, TimeSeriesSplit
 
 import combinator as cb
-from combinator.cli.commands import main
 from combinator.data.targets import Classes
 from combinator.data.training import read_training
+from combinator.tools.cli.commands import main
 
 pytestmark = pytest.mark.filterwarnings("error::combinator.errors.LeakWarning")
 

@@ -13,9 +13,9 @@ from numpy.testing import assert_allclose
 from sklearn.model_selection import KFold
 
 import combinator as cb
-from combinator.cli.commands import main
+from combinator.engine.registry.plugins import installed
 from combinator.plugin import Metric
-from combinator.registry.plugins import installed
+from combinator.tools.cli.commands import main
 from tests.evaluation.spans import Spans
 
 RNG = np.random.default_rng(0)

@@ -11,7 +11,7 @@ from sklearn import metrics as peer
 from sklearn.base import clone
 
 import combinator as cb
-from combinator.cli.commands import main
+from combinator.tools.cli.commands import main
 
 RNG = np.random.default_rng(0)
 X = pd.DataFrame(RNG.normal(size=(200, 2)), columns=["a", "b"])

@@ -8,7 +8,7 @@ import pytest
 from sklearn import metrics as peer
 
 import combinator as cb
-from combinator.reporting import scores
+from combinator.tools.reporting import scores
 
 RNG = np.random.default_rng(0)
 GROUPS, TIME = np.indices((10, 18)).reshape(2, -1)
@@ -24,7 +24,7 @@ def reported_auc(model):
 
 @pytest.fixture(autouse=True)
 def without_plots(monkeypatch):
-    monkeypatch.setattr("combinator.reporting.page.can_plot", lambda: False)
+    monkeypatch.setattr("combinator.tools.reporting.page.can_plot", lambda: False)
 
 
 @pytest.mark.parametrize("rows", [{"groups": GROUPS}, {"time": TIME}, {"cv": "loo"}], ids=list)

@@ -121,7 +121,7 @@ def test_whatever_a_fit_depends_on_is_in_the_key(folder):
 
 def test_another_version_of_a_library_refits(folder, noted, monkeypatch):
     cached(noted, folder)
-    monkeypatch.setattr("combinator.caching.keys.release_of", lambda library: "99")
+    monkeypatch.setattr("combinator.engine.caching.keys.release_of", lambda library: "99")
     cached(noted, folder)
     assert len(noted.fits()) == 2
 

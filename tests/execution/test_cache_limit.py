@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import combinator as cb
-from combinator.caching.store import CHECKSUM_BYTES, Cache
+from combinator.engine.caching.store import CHECKSUM_BYTES, Cache
 from tests.execution.members import assert_same, mixed
 from tests.samples import regress, values
 
@@ -14,7 +14,7 @@ X, y = values(80)
 KILOBYTE = bytes(1000 - CHECKSUM_BYTES)
 CHURN = """
 import random, sys
-from combinator.caching.store import Cache
+from combinator.engine.caching.store import Cache
 cache = Cache(sys.argv[1], 10e-6)
 print(flush=True)
 sys.stdin.read()

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from combinator.caching.fingerprint import fingerprint
+from combinator.engine.caching.fingerprint import fingerprint
 
 SCRIPTS = {
     "a property's setter": """

@@ -11,7 +11,7 @@ import combinator as cb
 from combinator.contracts.context import Progress
 from combinator.data.targets import Values
 from combinator.data.training import read_training
-from combinator.members.one_fit import fit
+from combinator.engine.members.one_fit import fit
 from tests.execution.members import Noted, Troubled, assert_same, mixed
 from tests.samples import regress, values
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 import combinator as cb
+from combinator.engine.execution import checkpoint
 from combinator.ensembles.boost.batched_rounds import BatchedRounds
 from combinator.ensembles.boost.single_rounds import SingleRounds
-from combinator.execution import checkpoint
 from tests.execution.boosts import BOOSTS, assert_same_boost, fit_boost
 from tests.execution.members import Noted, Troubled, assert_same
 from tests.samples import regress, values
@@ -19,7 +19,7 @@ X, y = values(80)
 SCRIPT = """
 import sys
 import combinator as cb
-from combinator.execution import checkpoint
+from combinator.engine.execution import checkpoint
 from tests.execution.members import Noted
 from tests.samples import values
 checkpoint.SOONEST = checkpoint.LATEST = checkpoint.WORK_PER_WRITE = 0

@@ -11,8 +11,8 @@ from sklearn.dummy import DummyRegressor
 from sklearn.tree import DecisionTreeRegressor
 
 import combinator as cb
+from combinator.engine.execution import clock
 from combinator.estimators.settings import deadline_of
-from combinator.execution import clock
 from tests.execution.members import Level, assert_same, mixed
 
 X = np.random.default_rng(0).normal(size=(2000, 2))

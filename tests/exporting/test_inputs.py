@@ -13,7 +13,7 @@ from scipy import sparse
 from sklearn import svm
 
 import combinator as cb
-from combinator.cli.commands import main
+from combinator.tools.cli.commands import main
 from tests.exporting.running import assert_same, feed, fitted, new_rows, session_of, table, target
 
 BOTH = cb.Encode(cb.Stack(["linear", "tree"], "mean"))

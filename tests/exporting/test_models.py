@@ -7,7 +7,7 @@ import pytest
 from sklearn import ensemble, linear_model, svm, tree
 
 import combinator as cb
-from combinator.learners.constant import ConstantModel
+from combinator.engine.members.constant import ConstantModel
 from tests.exporting.running import assert_same, fitted, new_rows, table, target
 
 L = cb.learner

@@ -6,7 +6,7 @@ import pytest
 from scipy.special import expit
 
 import combinator as cb
-from combinator.testing.exported import exported
+from combinator.tools.kit.exported import exported
 from combinator_onnx.tensor import FORMULAS, OPERATORS
 
 CELLS = np.r_[np.random.default_rng(0).normal(size=(9, 4)), [[0.5, 2, 2, -1], [np.nan, 1, 0, 3]]]

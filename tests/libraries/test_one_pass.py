@@ -8,10 +8,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import combinator as cb
+from combinator.contracts.forests import lockstep, sweep, traversal
+from combinator.contracts.forests.encoded_columns import decoded, encoding_as_array
 from combinator.data import schema
 from combinator.data.features import Table
-from combinator.forests import lockstep, sweep, traversal
-from combinator.forests.encoded_columns import decoded, encoding_as_array
 
 COLUMNS = (
     cb.plugin.Column("whole", fill=0.0),

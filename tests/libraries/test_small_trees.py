@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import combinator as cb
+from combinator.contracts.forests import lockstep, sweep
 from combinator.data.features import Table
-from combinator.forests import lockstep, sweep
 
 COLUMNS = (cb.plugin.Column("first"), cb.plugin.Column("second"))
 ODD_CELLS = [np.nan, np.inf, -np.inf, -0.0, -0.5, 1e300]

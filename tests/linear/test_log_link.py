@@ -7,7 +7,7 @@ from sklearn.linear_model import TweedieRegressor
 from sklearn.metrics import mean_tweedie_deviance
 
 import combinator as cb
-from combinator.registry.plugins import installed
+from combinator.engine.registry.plugins import installed
 from combinator_linear import basis_learner
 
 RNG = np.random.default_rng(0)

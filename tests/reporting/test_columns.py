@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 
 import combinator as cb
-from combinator.reporting import column_section, wording
+from combinator.tools.reporting import column_section, wording
 from tests.samples import homes, regress, tree
 
 HOSTILE = {"area": "<script>alert(1)</script>", "town": r"$\frac$ & '\"", "sold": "_" + "W" * 400}

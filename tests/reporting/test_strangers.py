@@ -9,9 +9,9 @@ import pytest
 from click.testing import CliRunner
 
 import combinator as cb
-from combinator.cli.commands import main
-from combinator.registry.plugins import Plugin, installed
-from combinator.reporting import charts, parts
+from combinator.engine.registry.plugins import Plugin, installed
+from combinator.tools.cli.commands import main
+from combinator.tools.reporting import charts, parts
 from tests.reporting.test_page import Page, as_number
 from tests.samples import regress, values
 

@@ -18,7 +18,7 @@ from sklearn.linear_model import Ridge
 from sklearn.svm import SVR
 
 import combinator as cb
-from combinator.registry.plugins import installed
+from combinator.engine.registry.plugins import installed
 from combinator.saving import archive, class_names, records
 from tests.saving import awkward_models, later_models
 from tests.saving.models import answers, fitted, portable, table, target

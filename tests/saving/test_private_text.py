@@ -80,7 +80,7 @@ def test_no_member_or_page_keeps_the_text(learner):
 
 
 def test_the_report_draws_only_levels_that_are_kept_as_text(monkeypatch):
-    from combinator.reporting import column_charts, column_section
+    from combinator.tools.reporting import column_charts, column_section
 
     X, y = people(SPELLINGS["names"], 60)
     X.loc[X.index[y > 0.5], "who"] = "Acme"

@@ -20,7 +20,7 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVR
 
 import combinator as cb
-from combinator.registry.plugins import installed
+from combinator.engine.registry.plugins import installed
 from tests.samples import Spy, classify, numbered, regress, values
 from tests.saving.models import answers, fitted, portable, table, through_skops
 

@@ -9,7 +9,7 @@ import pytest
 from sklearn.linear_model import Ridge
 
 import combinator as cb
-from combinator.registry.plugins import installed
+from combinator.engine.registry.plugins import installed
 
 HEADER = """
 from __future__ import annotations

@@ -13,7 +13,7 @@ from sklearn.tree import DecisionTreeRegressor
 from xgboost import XGBRegressor
 
 import combinator as cb
-from combinator.registry.plugins import HOOKS, installed
+from combinator.engine.registry.plugins import HOOKS, installed
 
 EXAMPLE = """
 task = "regression"

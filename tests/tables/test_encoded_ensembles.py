@@ -8,7 +8,7 @@ import pytest
 from scipy import sparse
 
 import combinator as cb
-from combinator.execution import clock
+from combinator.engine.execution import clock
 from combinator_encode import digest, terms
 from tests.exporting.running import assert_same
 

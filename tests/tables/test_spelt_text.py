@@ -6,9 +6,9 @@ import pytest
 from click.testing import CliRunner
 
 import combinator as cb
-from combinator.cli.commands import main
 from combinator.data.targets import Values
 from combinator.data.training import read_training
+from combinator.tools.cli.commands import main
 
 pytestmark = pytest.mark.filterwarnings("error::combinator.CombinatorWarning")
 

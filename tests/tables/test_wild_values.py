@@ -9,8 +9,8 @@ from click.testing import CliRunner
 from scipy import sparse
 
 import combinator as cb
-from combinator.cli.commands import main
 from combinator.data.ranges import natural_range, without_wild
+from combinator.tools.cli.commands import main
 
 FAST = cb.preset("fast")
 SMALL = cb.Stack(["linear", "spline"], wrapper="encode", bounded=True, omit_wild=True)

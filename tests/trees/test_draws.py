@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import combinator as cb
-from combinator.resampling.draws import draw_runs
+from combinator.engine.resampling.draws import draw_runs
 from combinator_trees import Tree
 from combinator_trees.refitter import TreeRefitter
 from combinator_trees.sorting_networks import all_networks

@@ -13,12 +13,12 @@ from combinator.contracts.learner import Learner, Model, Traits
 from combinator.data.dataset import Data, Problem
 from combinator.data.features import Features
 from combinator.data.targets import EVERY_TASK
+from combinator.engine.members.fitted import Fitted
+from combinator.engine.members.guards import recipe_for
+from combinator.engine.resampling.draws import draw_runs
+from combinator.engine.specs.building import kind_of
 from combinator.ensembles.bag.out_of_bag import Drawn
 from combinator.ensembles.refits import Refits
-from combinator.members.fitted import Fitted
-from combinator.members.guards import recipe_for
-from combinator.resampling.draws import draw_runs
-from combinator.specs.building import kind_of
 
 # Rows × draws in one call of a learner. It bounds the memory, and the wait for Ctrl-C.
 ROWS_AT_ONCE = 50_000

@@ -10,15 +10,15 @@ from combinator.arrays import Floats
 from combinator.contracts.abilities import Repeats, Term
 from combinator.contracts.combiner import Combination
 from combinator.contracts.exporting import Traced
+from combinator.contracts.forests.forest import Forest
 from combinator.data.dataset import Data
 from combinator.data.features import Features
+from combinator.engine.members.constant import ConstantModel
+from combinator.engine.members.fitted import Fitted
 from combinator.ensembles.merged import Merged
 from combinator.ensembles.record import Record
 from combinator.ensembles.rejudging import Judge
 from combinator.ensembles.spread.pending import Pending
-from combinator.forests.forest import Forest
-from combinator.learners.constant import ConstantModel
-from combinator.members.fitted import Fitted
 
 
 @attrs.frozen(eq=False, slots=False)

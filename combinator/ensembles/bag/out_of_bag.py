@@ -7,18 +7,18 @@ import attrs
 import numpy as np
 
 from combinator.arrays import Floats, Ints
-from combinator.combiners.combining import combined, empty_held_out, fit_combiner
-from combinator.combiners.fixed_rules import Mean
+from combinator.bundled.combiners.combining import combined, empty_held_out, fit_combiner
+from combinator.bundled.combiners.fixed_rules import Mean
+from combinator.bundled.losses.choosing import loss_for
 from combinator.contracts.abilities import Split
 from combinator.contracts.combiner import Combination, Combiner, Outputs
 from combinator.contracts.context import Context
 from combinator.data.dataset import Data
+from combinator.engine.members.fitted import Fitted
+from combinator.engine.resampling.splits import last_folds
 from combinator.ensembles.bag.model import BagModel
 from combinator.ensembles.record import Record
 from combinator.ensembles.spread.pending import Pending
-from combinator.losses.choosing import loss_for
-from combinator.members.fitted import Fitted
-from combinator.resampling.splits import last_folds
 
 
 class Drawn(NamedTuple):

@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 import attrs
 import numpy as np
 
-from combinator.combiners.by_learner import as_combiner
-from combinator.combiners.combining import check_combiner
-from combinator.combiners.fixed_rules import Mean
+from combinator.bundled.combiners.by_learner import as_combiner
+from combinator.bundled.combiners.combining import check_combiner
+from combinator.bundled.combiners.fixed_rules import Mean
 from combinator.contracts.abilities import CountsFits, HeldOutFit, Request, Split
 from combinator.contracts.combiner import Combiner
 from combinator.contracts.context import Context, Progress
@@ -16,14 +16,14 @@ from combinator.contracts.fields import Bounds, Count
 from combinator.contracts.learner import Learner, Traits
 from combinator.data.dataset import Data
 from combinator.data.targets import EVERY_TASK, Task
+from combinator.engine.members.constant import Constant
+from combinator.engine.members.guards import as_learner, check, check_rules
+from combinator.engine.resampling.splits import inner_splits
 from combinator.ensembles.bag.batch import Batch, Units, at_once, pieces
 from combinator.ensembles.bag.model import BagModel
 from combinator.ensembles.bag.out_of_bag import Drawn, combination_of, out_of_bag
 from combinator.ensembles.class_checks import check_classes
 from combinator.errors import SpecError, Worded, located
-from combinator.learners.constant import Constant
-from combinator.members.guards import as_learner, check, check_rules
-from combinator.resampling.splits import inner_splits
 
 # With fewer draws, out-of-bag predictions are much worse than the whole bag's.
 LEAST_FOR_OUT_OF_BAG = 25

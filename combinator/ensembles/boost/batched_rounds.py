@@ -8,12 +8,12 @@ import numpy as np
 
 from combinator.arrays import Floats, Ints
 from combinator.contracts.context import Context
+from combinator.contracts.forests.descent import Descent
+from combinator.contracts.forests.forest import Forest
 from combinator.data.dataset import Data
 from combinator.ensembles.boost.rounds import Plan, Rounds
 from combinator.ensembles.refits import Refits
 from combinator.errors import FitError, located
-from combinator.forests.descent import Descent
-from combinator.forests.forest import Forest
 
 # Rows × trees in a batch, which bounds its memory; times columns, which bounds the wait for Ctrl-C.
 BATCH_ROWS = 1_000_000

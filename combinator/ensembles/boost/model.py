@@ -25,6 +25,8 @@ from combinator.contracts.abilities import (
 )
 from combinator.contracts.booster import Stage
 from combinator.contracts.exporting import Exports, Traced
+from combinator.contracts.forests.forest import Forest
+from combinator.contracts.forests.tree import TreeModel
 from combinator.contracts.forwarding import Forwarding
 from combinator.contracts.learner import Model
 from combinator.contracts.loss import Loss
@@ -32,15 +34,13 @@ from combinator.data.dataset import Data
 from combinator.data.features import Features
 from combinator.data.lineage import Lineage
 from combinator.data.predictions import Prediction
+from combinator.engine.members.fitted import Fitted
+from combinator.engine.members.user_model import UserModel
 from combinator.ensembles.record import Record
 from combinator.ensembles.rejudging import Judge, Rejudged
 from combinator.ensembles.spread.pending import Pending
 from combinator.ensembles.summing import plain_forest
 from combinator.errors import DataError, SpecError, located
-from combinator.forests.forest import Forest
-from combinator.forests.tree import TreeModel
-from combinator.members.fitted import Fitted
-from combinator.members.user_model import UserModel
 from combinator.stateful import Stateful
 
 

@@ -8,7 +8,8 @@ import attrs
 import numpy as np
 
 from combinator.arrays import Floats
-from combinator.boosters.gradient import Gradient
+from combinator.bundled.boosters.gradient import Gradient
+from combinator.bundled.losses.choosing import as_loss, loss_for
 from combinator.contracts.abilities import (
     CountsFits,
     HeldOutFit,
@@ -25,6 +26,11 @@ from combinator.contracts.loss import Loss
 from combinator.data.dataset import Data
 from combinator.data.schema import lineage_of
 from combinator.data.targets import EVERY_TASK, Task, Values
+from combinator.engine.execution.unit import dispatched
+from combinator.engine.members.guards import check, check_rules
+from combinator.engine.members.parts import learners_of
+from combinator.engine.resampling.splits import average_over_folds, hold_out_split, inner_splits
+from combinator.engine.specs.building import kind_of, resolve, resolve_learners
 from combinator.ensembles.boost.batched_rounds import BatchedRounds, can_batch
 from combinator.ensembles.boost.model import BoostModel, Path
 from combinator.ensembles.boost.pace import Pace
@@ -32,12 +38,6 @@ from combinator.ensembles.boost.rounds import Plan, refits_of
 from combinator.ensembles.boost.run import Run
 from combinator.ensembles.boost.single_rounds import SingleRounds
 from combinator.errors import DataError, SpecError, located
-from combinator.execution.unit import dispatched
-from combinator.losses.choosing import as_loss, loss_for
-from combinator.members.guards import check, check_rules
-from combinator.members.parts import learners_of
-from combinator.resampling.splits import average_over_folds, hold_out_split, inner_splits
-from combinator.specs.building import kind_of, resolve, resolve_learners
 
 WATCHED_FRACTION = 0.2
 # Fewer groups say too little about a new group's errors, so intervals then come from folds.

@@ -10,16 +10,16 @@ import numpy as np
 from combinator.arrays import Floats, Ints, Mask
 from combinator.contracts.booster import Booster, Stage
 from combinator.contracts.context import Context
+from combinator.contracts.forests.forest import Forest
 from combinator.contracts.learner import Learner
 from combinator.contracts.loss import Loss
 from combinator.data.dataset import Data
 from combinator.data.lineage import Lineage
 from combinator.data.targets import Target
+from combinator.engine.members.fitted import Fitted
 from combinator.ensembles.boost.model import Path, start_scores
 from combinator.ensembles.refits import Refits
 from combinator.errors import located, warn
-from combinator.forests.forest import Forest
-from combinator.members.fitted import Fitted
 
 
 class Plan(NamedTuple):

@@ -6,9 +6,9 @@ from contextlib import nullcontext
 from combinator.contracts.context import Context
 from combinator.contracts.learner import Learner
 from combinator.data.dataset import Data
+from combinator.engine.execution.unit import Unit
+from combinator.engine.members.guards import guarded
 from combinator.ensembles.boost.rounds import Rounds, Snapshot, refits_of
-from combinator.execution.unit import Unit
-from combinator.members.guards import guarded
 
 # A cluster's worker hands its rounds back after about this long, so that they can be kept.
 LEG_SECONDS = 10.0

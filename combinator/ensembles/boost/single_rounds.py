@@ -13,10 +13,10 @@ from combinator.contracts.context import Context
 from combinator.contracts.learner import Model
 from combinator.data.dataset import Problem
 from combinator.data.features import Features
+from combinator.engine.members.guards import guarded
+from combinator.engine.members.proxy import Proxy
 from combinator.ensembles.boost.rounds import Rounds
 from combinator.errors import FitError, located
-from combinator.members.guards import guarded
-from combinator.members.proxy import Proxy
 
 
 @attrs.frozen(eq=False)

@@ -10,10 +10,10 @@ from combinator.arrays import Floats, Ints, weighted_quantile
 from combinator.contracts.abilities import Split
 from combinator.contracts.context import Context
 from combinator.data.dataset import Data
+from combinator.engine.resampling.splits import inner_splits
 from combinator.ensembles.spread.basis import basis_of, expanded
 from combinator.ensembles.spread.conformal import clusters_of, effective_count, independent_count
 from combinator.ensembles.spread.model import Spread, as_scales, scaled
-from combinator.resampling.splits import inner_splits
 
 LEAST_ROWS = 100
 FOLDS = 5

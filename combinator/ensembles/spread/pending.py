@@ -10,9 +10,9 @@ import numpy as np
 from combinator.arrays import Floats, Ints
 from combinator.data.dataset import Data
 from combinator.data.features import Features
+from combinator.engine.execution.threads import native_limits
 from combinator.ensembles.spread.learning import LEAST_ROWS, learn_spread
 from combinator.ensembles.spread.model import Spread, inputs_of
-from combinator.execution.threads import native_limits
 
 MOST_ROWS = 5000
 

@@ -8,8 +8,8 @@ from combinator.contracts.context import Context
 from combinator.contracts.forwarding import Ability, forwarded
 from combinator.contracts.learner import Model
 from combinator.data.dataset import Data
+from combinator.engine.members.proxy import Proxy
 from combinator.ensembles.stack.model import StackModel
-from combinator.members.proxy import Proxy
 
 HELD_OUT_IN_HASTE = 0.2
 

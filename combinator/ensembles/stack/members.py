@@ -7,17 +7,17 @@ from typing import TypeVar
 import attrs
 import numpy as np
 
-from combinator.combiners.bayesian import design_effect
-from combinator.combiners.combining import outputs_of
+from combinator.bundled.combiners.bayesian import design_effect
+from combinator.bundled.combiners.combining import outputs_of
+from combinator.bundled.losses.choosing import loss_for
 from combinator.contracts.abilities import Evidence, HasEvidence, ability
 from combinator.contracts.combiner import HeldOut
 from combinator.contracts.context import Context
 from combinator.contracts.learner import Learner
 from combinator.data.dataset import Data
+from combinator.engine.members.fitted import Fitted
 from combinator.ensembles.stack.sampling import Sampler
 from combinator.errors import FitError, SpecError, located, warn
-from combinator.losses.choosing import loss_for
-from combinator.members.fitted import Fitted
 
 Result = TypeVar("Result")
 

@@ -14,10 +14,10 @@ from combinator.contracts.combiner import Combination
 from combinator.contracts.exporting import Traced
 from combinator.data.features import Features
 from combinator.data.ranges import within
+from combinator.engine.members.fitted import Fitted
 from combinator.ensembles.merged import Merged
 from combinator.ensembles.record import Record
 from combinator.errors import warn
-from combinator.members.fitted import Fitted
 
 
 @attrs.frozen(eq=False, slots=False)

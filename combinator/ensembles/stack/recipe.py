@@ -7,10 +7,11 @@ from typing import Any, Literal, Self
 
 import attrs
 
-from combinator.combiners.by_learner import as_combiner, combiner_for
-from combinator.combiners.combining import check_combiner
-from combinator.combiners.fixed_rules import Mean
-from combinator.combiners.least_loss import Simplex
+from combinator.bundled.combiners.by_learner import as_combiner, combiner_for
+from combinator.bundled.combiners.combining import check_combiner
+from combinator.bundled.combiners.fixed_rules import Mean
+from combinator.bundled.combiners.least_loss import Simplex
+from combinator.bundled.losses.choosing import as_loss, loss_for
 from combinator.contracts.abilities import CountsFits, Split, WrapsMembers, ability
 from combinator.contracts.combiner import Combiner
 from combinator.contracts.context import Context
@@ -21,6 +22,10 @@ from combinator.data.dataset import Data
 from combinator.data.ranges import LARGEST, natural_range
 from combinator.data.targets import EVERY_TASK, Task
 from combinator.data.wild_cells import without_wild_rows
+from combinator.engine.members.guards import as_members, check, check_rules
+from combinator.engine.resampling.cv import as_cv, folds_of, most_splits
+from combinator.engine.resampling.fewer_folds import fewer_folds
+from combinator.engine.specs.building import kind_of, resolve
 from combinator.ensembles.class_checks import check_classes
 from combinator.ensembles.stack.haste import HELD_OUT_IN_HASTE, WrapsWhole
 from combinator.ensembles.stack.leak_guards import (
@@ -34,11 +39,6 @@ from combinator.ensembles.stack.sampling import HoldOutPlan
 from combinator.ensembles.stack.sizes import Limits, warn_of_unknown_names, within
 from combinator.ensembles.stack.steps import collect, combine, refit
 from combinator.errors import DataError, located, warn
-from combinator.losses.choosing import as_loss, loss_for
-from combinator.members.guards import as_members, check, check_rules
-from combinator.resampling.cv import as_cv, folds_of, most_splits
-from combinator.resampling.fewer_folds import fewer_folds
-from combinator.specs.building import kind_of, resolve
 from combinator.stateful import State
 
 

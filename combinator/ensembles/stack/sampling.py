@@ -12,9 +12,9 @@ from combinator.contracts.context import Context
 from combinator.contracts.learner import Learner
 from combinator.data.dataset import Data
 from combinator.data.features import Features
-from combinator.members.guards import recipe_for
-from combinator.members.holding_out import has_shortcut
-from combinator.resampling.splits import last_folds
+from combinator.engine.members.guards import recipe_for
+from combinator.engine.members.holding_out import has_shortcut
+from combinator.engine.resampling.splits import last_folds
 
 FIRST_OF_EACH_CLASS = 3
 

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from combinator.arrays import Floats, Ints, Mask, known_rows
-from combinator.combiners.combining import (
+from combinator.bundled.combiners.combining import (
     CROSS_FITS,
     cross_fit,
     empty_held_out,
@@ -20,6 +20,8 @@ from combinator.contracts.context import Context
 from combinator.contracts.loss import Loss
 from combinator.data.dataset import Data
 from combinator.data.ranges import within
+from combinator.engine.members.fitted import Fitted
+from combinator.engine.resampling.splits import inner_splits
 from combinator.ensembles.record import Record
 from combinator.ensembles.spread.model import disagreement_of, disagreement_weights
 from combinator.ensembles.spread.pending import Pending
@@ -27,8 +29,6 @@ from combinator.ensembles.stack.members import Members
 from combinator.ensembles.stack.sampling import HoldOutPlan
 from combinator.ensembles.stack.schedule import Schedule
 from combinator.errors import DataError
-from combinator.members.fitted import Fitted
-from combinator.resampling.splits import inner_splits
 
 
 def collect(members: Members, plan: HoldOutPlan, context: Context) -> dict[str, HeldOutFit]:

@@ -10,9 +10,9 @@ import numpy as np
 from combinator.contracts.context import Context
 from combinator.contracts.learner import Learner
 from combinator.data.dataset import Data
+from combinator.engine.execution.warning_log import logged_warnings
 from combinator.ensembles.stack.sampling import Sampler
 from combinator.errors import CombinatorError
-from combinator.execution.warning_log import logged_warnings
 
 FEWEST_ROWS = 100
 GROWTH = 4

@@ -1,0 +1,1 @@
+"""The bundled losses, metrics, combiners and boosters, and bases for wrapping a library."""

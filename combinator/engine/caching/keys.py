@@ -1,0 +1,44 @@
+"""The key under which a result is cached: a digest of all that it depends on."""
+
+from typing import Any
+
+import attrs
+import narwhals as nw
+import pandas as pd
+import sklearn
+
+from combinator.contracts.context import Context
+from combinator.data.dataset import Data
+from combinator.data.features import Table
+from combinator.engine.caching.fingerprint import fingerprint
+from combinator.engine.caching.releases import release_of
+
+# Any fit may rest on these. A recipe's fingerprint adds the libraries that it names.
+LIBRARIES = ("combinator", "numpy", "pandas", "scipy", "sklearn")
+
+
+def key_of(work: Any, data: Data, context: Context) -> str:
+    table = data.x.table.once("digest", lambda: _digest(data.x.table))
+    rows = attrs.asdict(data, recurse=False) | {"x": (table, data.x.rows)}
+    setting = [release_of(library) for library in LIBRARIES], sklearn.get_config()
+    place = context.seed, context.is_outermost, context.is_kept
+    return fingerprint(work, rows, place, setting).digest
+
+
+def _digest(table: Table) -> str:
+    """A pipeline is shown the user's own frame, which holds more than the matrix does."""
+    frame, given = table.frame, None
+    if isinstance(frame, pd.DataFrame):
+        cells = pd.util.hash_pandas_object(frame).to_numpy()
+        levels = [list(getattr(kind, "categories", ())) for kind in frame.dtypes]
+        given = repr((list(frame.columns), list(frame.dtypes), levels)), [cells]
+    elif frame is not None:
+        columns = nw.from_native(frame, eager_only=True).iter_columns()
+        given = repr(frame.schema), [pd.util.hash_array(column.to_numpy()) for column in columns]
+    beyond_matrix = {
+        position: pd.util.hash_array(own.cells)
+        for position, own in table.originals.items()
+        if own.column.pooled or (own.column.kind == "date" and own.column.zoned is not False)
+    }
+    parts = table.columns, table.matrix, table.lineage, type(frame), given, beyond_matrix
+    return fingerprint(*parts).digest

@@ -1,0 +1,84 @@
+"""Bundled recipes, kept beside this file as the `[ensemble]` part of a spec."""
+
+import tomllib
+from importlib import resources
+from typing import Any, Literal, TypeAlias, get_args
+
+from combinator.bundled.losses.choosing import as_loss
+from combinator.contracts.fields import conform
+from combinator.contracts.learner import Learner
+from combinator.data.targets import TASKS, Target, Task
+from combinator.engine.registry.plugins import target_of
+from combinator.engine.specs.building import kind_of, resolve
+from combinator.engine.specs.plain import from_plain
+from combinator.ensembles.presets.aiming import aimed_stack
+from combinator.errors import SpecError, located, suggest
+
+Name: TypeAlias = Literal["fast", "default", "full"]
+NAMES: tuple[str, ...] = get_args(Name)
+
+
+def preset(name: str, task: Task | None = None, loss: Any = None) -> Learner:
+    """Get a bundled stack that needs no tuning.
+
+    Parameters
+    ----------
+    name : {"fast", "default", "full"}
+        The later ones take longer, and usually predict a little better.
+    task : str, optional
+        The kind of target, such as "regression" or "classification", whose stack to return.
+    loss : Loss or str, optional
+        What the stack and its members aim at, such as "poisson" or a quantile. Under a log link
+        or a quantile, members that cannot aim at it are left out.
+
+    Returns
+    -------
+    Stack or ByTask
+        The stack for that task; with neither a task nor a loss, a `ByTask` that holds those for
+        values and classes, and turns to this preset for any other kind of target.
+
+    Examples
+    --------
+    >>> import combinator as cb
+    >>> model = cb.Classifier(cb.preset("fast"))
+    >>> "spline" in cb.preset("fast", "regression").members
+    True
+    >>> list(cb.preset("fast", loss="poisson").members)
+    ['linear', 'spline', 'kernel', 'random_boost']
+    """
+    if conform(name, str) not in NAMES:
+        raise SpecError(f'unknown preset "{name}". {suggest(name, NAMES)}')
+    with located("task"):
+        kind = None if task is None else target_of(task)
+    text = resources.files(__name__).joinpath(f"{name}.toml").read_text(encoding="utf-8")
+    table = from_plain(tomllib.loads(text)["ensemble"])
+    aim = as_loss(loss)
+    if aim and task and task not in aim.tasks:
+        raise SpecError(f'the loss "{kind_of(aim)}" does not serve {task}.', "loss")
+    if aim and len(aim.tasks) == 1:
+        task = aim.tasks[0]
+        kind = target_of(task)
+    learner: Learner = resolve(
+        _table_for(kind, name, table) if kind else table | {"preset": name}, Learner
+    )
+    if aim is None:
+        return learner
+    if task:
+        return aimed_stack(learner, aim)
+    return learner.replace(preset=None, **{each: preset(name, each, aim) for each in aim.tasks})
+
+
+def _table_for(kind: Target, name: str, bundled: dict[str, Any]) -> Any:
+    """A kind's own preset; or else a bundled one, with each member inside the kind's reduction."""
+    if (own := bundled.get(kind.task) or kind.preset(name)) is not None:
+        return own
+    for task in TASKS:
+        if reduction := kind.reduction((task,)):
+            stack: dict[str, Any] = dict(bundled[task], combiner=kind.combiner, recall=False)
+            wrapper = stack.pop("wrapper")
+            stack["members"] = {
+                key: {"kind": reduction, "learner": {"kind": wrapper, "learner": member}}
+                for key, member in stack["members"].items()
+            }
+            return stack
+    raise SpecError(f'the task "{kind.task}" has no presets. Give a learner.')

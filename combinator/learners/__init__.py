@@ -1,1 +1,0 @@
-"""The two learners that the core needs itself. Neither learns from the columns."""

@@ -1,5 +1,0 @@
-"""A fitted model as a page to read, and its plots."""
-
-from combinator.reporting import plots
-
-__all__ = ["plots"]

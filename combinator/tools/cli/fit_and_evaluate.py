@@ -1,0 +1,189 @@
+"""`combinator fit` and `combinator evaluate`."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import attrs
+import click
+import numpy as np
+import pandas as pd
+
+import combinator as cb
+from combinator.arrays import Array
+from combinator.bundled.losses.choosing import loss_from_label
+from combinator.contracts.abilities import HasSummary, ability
+from combinator.data.roles import ARGUMENTS
+from combinator.engine.members.fitted import Fitted
+from combinator.engine.registry.plugins import estimator_of
+from combinator.ensembles.wrappers.transform.scale import Scale
+from combinator.ensembles.wrappers.wrapped import Wrapped
+from combinator.estimators.base import Estimator
+from combinator.estimators.costs import cost_matrix
+from combinator.evaluation.metric_table import SUFFIXES
+from combinator.tools.cli import inputs, output
+from combinator.tools.cli.costs import MeanCost, set_costs, set_positive
+from combinator.tools.cli.data_files.dialect import Dialect
+from combinator.tools.cli.data_files.remembered import reading_of
+from combinator.tools.cli.data_files.table_file import read_table
+from combinator.tools.cli.data_files.written_table import WrittenTable
+from combinator.tools.cli.messages import say
+from combinator.tools.cli.options import Roles, Setup
+
+
+def fit(
+    data: Path,
+    roles: Roles,
+    setup: Setup,
+    dialect: Dialect,
+    costs: list[tuple[str, float]],
+    positive: str | None,
+    out: Path | None,
+) -> None:
+    if setup.spec and setup.loss:
+        raise click.UsageError("--loss aims a preset. With --spec, set the loss in the spec.")
+    estimator = _estimator(setup)
+    output.check_destination(out, data, setup.spec)
+    output.check_ending(out, ".zip", ".csv", ".toml", *output.TABLE_ENDINGS)
+    table, roles, x, y = _training(read_table(data, dialect), roles, estimator)
+    set_costs(estimator, costs, classes := _classes(estimator, x, y))
+    set_positive(estimator, positive, classes)
+    if out is None:
+        say("Without --out, the model will not be saved.")
+    with inputs.placed_in(table, roles):
+        estimator.fit(x, y)
+    if out:
+        # The saved model's `feature_names_in_` are just the columns that `predict` asks a file for.
+        needed = estimator.result_.roles.needed()
+        result = attrs.evolve(estimator.result_, reading=reading_of(table), roles=needed)
+        cb.save(estimator.adopt(result), out)
+        say(f"Saved the model as {out}.")
+    if ability(estimator.result_.fitted, HasSummary):
+        if scale := _changed_scale(estimator.result_.fitted):
+            say(f"The summary is on {scale}. Predictions are in the target's own units.")
+        if roles.exposure:
+            say("The summary is of rates per unit of exposure. Predictions are amounts.")
+        output.write(output.readable(estimator.summary()))
+
+
+def _changed_scale(model: object) -> str | None:
+    """Words for the scale on which a wrapper fitted its learner, unless that is the target's."""
+    while isinstance(model, Fitted | Wrapped):
+        change = model.change if isinstance(model, Wrapped) else None
+        if isinstance(change, Scale):
+            if change.name != "none":
+                return f"the {change.name} scale, where the learner was fitted"
+        elif change is not None:
+            return "the scale where the learner was fitted"
+        model = model.model
+    return None
+
+
+def evaluate(
+    data: Path,
+    roles: Roles,
+    setup: Setup,
+    dialect: Dialect,
+    cv: int,
+    gap: int | None,
+    horizon: int | None,
+    metrics: list[str],
+    costs: list[tuple[str, float]],
+    positive: str | None,
+    as_json: bool,
+) -> None:
+    estimator = _estimator(setup)
+    table, roles, x, y = _training(read_table(data, dialect), roles, estimator)
+    set_costs(estimator, costs, classes := _classes(estimator, x, y))
+    set_positive(estimator, positive, classes)
+    named: dict[str, Any] = {name: name for name in metrics}
+    if (matrix := cost_matrix(getattr(estimator, "costs", None), classes)) is not None:
+        named["cost"] = MeanCost(matrix)
+    folds = cv if gap is None else cb.folds("time", count=cv, gap=gap)
+    with inputs.placed_in(table, roles):
+        losses = cb.evaluate(
+            estimator, x, y, cv=folds, loss=_loss(setup), horizon=horizon, metrics=named
+        )
+    if as_json:
+        subjects = {f"{name}_of": of for name, of in losses.attrs.get("metrics", {}).items()}
+        output.write_json(output.records(losses.assign(loss_name=losses.attrs["loss"], **subjects)))
+    else:
+        output.write("\n".join(map(output.readable, _by_score(losses, list(named)))))
+
+
+def _by_score(table: pd.DataFrame, metrics: list[str]) -> Iterator[pd.DataFrame]:
+    """A table for the loss and one for each metric, since side by side they fit no terminal."""
+    columns = [[name + suffix for suffix in SUFFIXES] for name in metrics]
+    subjects, heading = table.attrs.get("metrics", {}), str(table.columns.name)
+    of_loss = table.attrs["loss"] if heading.split("; ")[0] == table.attrs["loss"] else None
+    losses = table.drop(columns=[column for own in columns for column in own])
+    yield losses.rename_axis(columns=of_loss)
+    for name, own in zip(metrics, columns, strict=True):
+        headings = [name, *(suffix.removeprefix("_") for suffix in SUFFIXES[1:])]
+        yield table[own].set_axis(pd.Index(headings, name=subjects.get(name)), axis=1)
+
+
+def _loss(setup: Setup) -> cb.Loss | None:
+    return None if setup.loss is None else loss_from_label(setup.loss)
+
+
+def _estimator(setup: Setup) -> Estimator:
+    if setup.spec and setup.preset:
+        raise click.UsageError("Give --spec or --preset, not both.")
+    if setup.spec:
+        estimator = cb.from_toml(setup.spec)
+        if setup.task not in (None, estimator.task):
+            raise click.UsageError(f"--task is {setup.task}, but the spec's is {estimator.task}.")
+    elif setup.task:
+        stack = cb.preset(setup.preset or "default", setup.task, _loss(setup))
+        estimator = estimator_of(setup.task)(stack)
+    else:
+        raise click.UsageError(
+            "Without --spec, --task is required: --task regression for a number, "
+            "--task classification for a class, or a kind that `combinator plugins` lists. It is "
+            "never guessed from the target."
+        )
+    return estimator.set_params(
+        random_state=_first_given(setup.seed, estimator.random_state, 0),
+        n_jobs=_first_given(setup.jobs, estimator.n_jobs, -1),
+        cache=setup.cache or estimator.cache,
+        cache_limit=estimator.cache_limit if setup.cache_limit is None else setup.cache_limit,
+        time_limit=estimator.time_limit if setup.time_limit is None else setup.time_limit,
+        verbose=estimator.verbose or sys.stderr.isatty(),
+    )
+
+
+def _classes(estimator: Estimator, x: pd.DataFrame, y: Any) -> Array:
+    """As the fit will read them: sorted, and from the rows whose weight is not zero."""
+    if not estimator.target_kind().holds_labels or y.ndim > 1:
+        return np.empty(0)
+    weight = x.get((estimator.roles or {}).get("weight"))
+    counted = y if weight is None or not weight.any() else y[weight != 0]
+    return np.unique(counted.unique())
+
+
+def _first_given(*values: object) -> object:
+    return next(value for value in values if value is not None)
+
+
+def _training(
+    table: WrittenTable, roles: Roles, estimator: Estimator
+) -> tuple[WrittenTable, Roles, pd.DataFrame, Any]:
+    """The rows that have a target, every role, `X` and `y`. The estimator is told the roles."""
+    roles = inputs.with_spec_roles(table, roles, estimator.roles or {})
+    kind = estimator.target_kind()
+    if roles.exposure and not kind.is_number:
+        raise click.UsageError(f"An exposure is for counts and amounts, not for {kind.task}.")
+    table, y = inputs.rows_with_target(table, roles, kind)
+    x = inputs.read_features(table, roles)
+    names = inputs.role_columns(table, roles)
+    learnt = {names[role] for role in ("time", "groups") if role in names and roles.time}
+    say(f"Read {len(x):,} rows and {x.shape[1] + len(learnt):,} feature(s).")
+    for argument, cells in inputs.read_structure(table, roles).items():
+        # Any values make groups, so a column that has another role too is read for that one.
+        if argument != "groups" or names[argument] not in x:
+            x[names[argument]] = cells
+    played = {role: names[argument] for role, argument in ARGUMENTS.items() if argument in names}
+    estimator.set_params(roles=played or None)
+    return table, roles, x[[name for name in table.names if name in x]], y

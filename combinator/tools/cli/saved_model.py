@@ -1,0 +1,130 @@
+"""The commands that read a saved model: `predict`, `report` and `export`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+import pandas as pd
+
+import combinator as cb
+from combinator.errors import DataError, warn
+from combinator.evaluation.combine import Combined
+from combinator.tools.cli import inputs, new_rows, output
+from combinator.tools.cli.contributions import contributions
+from combinator.tools.cli.costs import set_costs, set_positive
+from combinator.tools.cli.data_files.csv_text import to_csv
+from combinator.tools.cli.data_files.dialect import Dialect
+
+
+def predict(
+    model: Path,
+    data: Path,
+    dialect: Dialect,
+    interval: float | None,
+    quantiles: list[float],
+    set_level: float | None,
+    by_class: bool | None,
+    costs: list[tuple[str, float]],
+    explain: bool,
+    background: Path | None,
+    of: str | None,
+    keep: tuple[str, ...],
+    out: Path | None,
+    trust: tuple[str, ...],
+) -> None:
+    output.check_destination(out, model, data, background)
+    output.check_ending(out, ".csv", *output.TABLE_ENDINGS)
+    estimator = _estimator_of(_load(model, costs, trust))
+    for option, given, method, purpose in (
+        ("--interval", interval, "predict_interval", "values"),
+        ("--quantiles", quantiles, "predict_quantiles", "values"),
+        ("--set", set_level, "predict_set", "classes"),
+    ):
+        if given and not hasattr(estimator, method):
+            raise click.UsageError(f"{option} is for {purpose}, and not for {estimator.task}.")
+    if by_class is not None and not set_level:
+        raise click.UsageError(f"--{'' if by_class else 'no-'}by-class needs --set.")
+    if (background or of is not None) and not explain:
+        raise click.UsageError(f"{'--background' if background else '--of'} needs --explain.")
+    result = estimator.result_
+    table = new_rows.read_table_for(result, data, dialect, keep)
+    kept = {name: table.written(table.find(name)) for name in keep}
+    x = new_rows.features(table, result)
+    if (empty := x[result.schema.names].isna().all(axis=1)).any():
+        warn(
+            f"{table.place(empty.idxmax())}: {empty.sum():,} row(s) have no value in any of the "
+            "model's columns, so their predictions say little."
+        )
+    with inputs.placed_in(table):
+        results = _predictions(estimator, x, interval, quantiles, set_level, by_class)
+    if explain:
+        results |= contributions(estimator, x, background, dialect, of)
+    if clashes := [name for name in kept if name in results]:
+        raise DataError(f'--keep: the output has its own "{clashes[0]}". Rename that column.')
+    output.write(to_csv(pd.DataFrame(kept | results, index=x.index)), out)
+
+
+def report(
+    model: Path,
+    out: Path,
+    data: Path | None,
+    target: tuple[str, ...],
+    dialect: Dialect,
+    costs: list[tuple[str, float]],
+    positive: str | None,
+    trust: tuple[str, ...],
+) -> None:
+    if data is None and (target or dialect != Dialect()):
+        raise click.UsageError("--target and the options for reading a table need --data.")
+    output.check_destination(out, model, data)
+    estimator = _estimator_of(loaded := _load(model, costs, trust))
+    set_positive(estimator, positive, estimator.result_.classes)
+    if data is None:
+        output.write(cb.report(loaded), out)
+        return
+    if not (target or estimator.result_.target):
+        raise click.UsageError("The model does not know its target's name. Give --target.")
+    target = target or (estimator.result_.target,)
+    table = new_rows.read_table_for(estimator.result_, data, dialect)
+    table, roles, x, y = new_rows.with_targets(table, estimator, target)
+    with inputs.placed_in(table, roles, predicts=True):
+        page = cb.report(loaded, X=x, y=y)
+    output.write(page, out)
+
+
+def export(model: Path, out: Path, costs: list[tuple[str, float]], trust: tuple[str, ...]) -> None:
+    output.check_destination(out, model)
+    cb.to_onnx(_load(model, costs, trust), out)
+
+
+def _load(model: Path, costs: list[tuple[str, float]], trust: tuple[str, ...]) -> Any:
+    loaded = cb.load(model, trusted=trust)
+    estimator = _estimator_of(loaded)
+    set_costs(estimator, costs, estimator.result_.classes)
+    return loaded
+
+
+def _estimator_of(loaded: Any) -> Any:
+    return loaded.estimator if isinstance(loaded, Combined) else loaded
+
+
+def _predictions(
+    estimator: Any,
+    x: pd.DataFrame,
+    interval: float | None,
+    levels: list[float],
+    set_level: float | None,
+    by_class: bool | None,
+) -> dict[str, Any]:
+    kind, decisions = estimator.result_.kind, estimator.predict(x)
+    raw = estimator.predict_raw(x) if kind.prediction.shape else decisions
+    results: dict[str, Any] = kind.columns(decisions, raw)
+    if set_level is not None:
+        sets = estimator.predict_set(x, set_level, by_class).to_numpy()
+        results |= {f"set_{name}": cells for name, cells in zip(kind.names, sets.T, strict=True)}
+    if interval is not None:
+        results["lower"], results["upper"] = estimator.predict_interval(x, interval).T
+    if levels:
+        by_level = zip(levels, estimator.predict_quantiles(x, levels).T, strict=True)
+        results |= {f"quantile_{level}": cells for level, cells in by_level}
+    return results
