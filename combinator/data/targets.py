@@ -95,6 +95,14 @@ class Target(Stateful):
         """For each row, the prediction that would be exactly right."""
         return y
 
+    def constant(self, y: Array, weight: Floats) -> tuple[Floats, float, int]:
+        """One prediction for all rows, its log likelihood (or NaN) and its count of parameters.
+
+        The weights have a mean of 1.
+        """
+        mean = np.asarray(np.average(self.ideal(y), axis=0, weights=weight))
+        return self.prediction.repair(mean), np.nan, mean.size
+
     def strata(self, y: Array) -> Ints | None:
         """(rows,) codes from 0, of which every fold and sample should get its share; or None."""
         return None
@@ -144,6 +152,11 @@ class Values(Target):
     metrics = ("mae", "r2")
     is_number = True
 
+    def constant(self, y: Array, weight: Floats) -> tuple[Floats, float, int]:
+        mean = np.average(y, weights=weight)
+        variance = max(np.average((y - mean) ** 2, weights=weight), np.finfo(float).tiny)
+        return np.asarray(mean), float(-len(y) / 2 * (np.log(2 * np.pi * variance) + 1)), 2
+
 
 @attrs.frozen(eq=False)
 class Classes(Target):
@@ -180,6 +193,10 @@ class Classes(Target):
 
     def ideal(self, y: Array) -> Floats:
         return one_hot(y, self.count)
+
+    def constant(self, y: Array, weight: Floats) -> tuple[Floats, float, int]:
+        shares = np.bincount(y, weight, self.count) / len(y)
+        return shares, float(weight @ np.log(shares[y])), self.count - 1
 
     def strata(self, y: Array) -> Ints:
         return y

@@ -51,6 +51,14 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     ----------
     learner, random_state, n_jobs, cache, verbose, time_limit, warm_start, roles, cache_limit
         As for `Regressor`.
+
+    Examples
+    --------
+    >>> import combinator as cb
+    >>> class Plain(cb.Estimator):
+    ...     task = "regression"
+    >>> Plain("constant").fit([[1], [2]], [3, 5]).predict([[0]])
+    array([4.])
     """
 
     task: ClassVar[Task]

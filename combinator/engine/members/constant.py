@@ -41,16 +41,7 @@ class Constant(Learner):
 
     def fit(self, data: Data, context: Context) -> ConstantModel:
         weight = data.unit_weight / data.unit_weight.mean()
-        if data.n_classes:
-            shares = np.bincount(data.y, weight, data.n_classes) / len(data)
-            return ConstantModel(shares, float(weight @ np.log(shares[data.y])), data.n_classes - 1)
-        if not data.target.is_number:
-            mean = np.average(data.target.ideal(data.y), axis=0, weights=weight)
-            return ConstantModel(data.target.prediction.repair(mean), np.nan, mean.size)
-        mean = np.average(data.y, weights=weight)
-        variance = max(np.average((data.y - mean) ** 2, weights=weight), np.finfo(float).tiny)
-        log_likelihood = -len(data) / 2 * (np.log(2 * np.pi * variance) + 1)
-        return ConstantModel(np.asarray(mean), float(log_likelihood), 2)
+        return ConstantModel(*data.target.constant(data.y, weight))
 
     def hold_out(self, data: Data, request: Request, context: Context) -> HeldOutFit | None:
         if not (data.target.is_number and request.leave_one_out):

@@ -64,7 +64,7 @@ def preset(name: str, task: Task | None = None, loss: Any = None) -> Learner:
     if aim is None:
         return learner
     if task:
-        return aimed_stack(learner, aim)
+        return aimed_stack(learner, aim, target_of(task))
     return learner.replace(preset=None, **{each: preset(name, each, aim) for each in aim.tasks})
 
 

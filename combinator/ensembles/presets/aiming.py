@@ -2,18 +2,19 @@
 
 from typing import Any
 
+from combinator.data.targets import Target
 from combinator.contracts.learner import Learner
 from combinator.contracts.loss import Loss
 from combinator.errors import SpecError
 
 
-def aimed_stack(stack: Learner, loss: Loss) -> Learner:
+def aimed_stack(stack: Learner, loss: Loss, kind: Target) -> Learner:
     """Each member that takes the loss gets it. The others stay unless they would mislead."""
     if loss.form in ("squared", "log"):
         return stack.replace(loss=loss)
     # They predict a mean, which is no quantile, and under a link may be out of its range.
     has_link = type(loss).inverse_link is not Loss.inverse_link
-    others_mislead = "regression" in loss.tasks and (loss.form == "pinball" or has_link)
+    others_mislead = kind.is_number and (loss.form == "pinball" or has_link)
     parameters, members = stack.parameters(), {}
     for name, member in parameters["members"].items():
         if aimed := _aimed(member, loss):
