@@ -86,7 +86,8 @@ def test_a_bundled_recipe_documents_each_parameter(role):
     assert recipes
     for recipe in recipes:
         assert recipe.__doc__, recipe
-        if not issubclass(recipe, cb.plugin.LibraryLearner):  # its parameters are the library's
+        # These take the parameters of a library, or the names of the installed kinds of target.
+        if not issubclass(recipe, cb.plugin.LibraryLearner | cb.ByTask):
             assert documented_parameters(recipe) == set(recipe.signature()), recipe
 
 
