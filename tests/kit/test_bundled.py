@@ -66,3 +66,8 @@ def test_loss(name):
 @pytest.mark.parametrize("name", installed().names(cb.Metric))
 def test_metric(name):
     cb.testing.check_metric(name)
+
+
+@pytest.mark.filterwarnings("error::combinator.NewRowWarning")
+def test_the_kits_own_odd_rows_draw_no_warning():
+    cb.testing.check_learner("constant")

@@ -1,6 +1,7 @@
 """Running many checks, and reporting all that failed at once."""
 
 import traceback
+import warnings
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,7 +10,7 @@ import numpy as np
 
 from combinator.contracts.fields import conform
 from combinator.engine.execution.threads import native_limits
-from combinator.errors import SpecError, located, suggest, warn
+from combinator.errors import NewRowWarning, SpecError, located, suggest, warn
 from combinator.tools.kit.case import Case
 
 
@@ -66,7 +67,11 @@ def run_checks(checks: Sequence[Check], cases: Sequence[Case[Any]], skip: Collec
     for case in cases:
         for each in (each for each in checks if each.name not in skip):
             try:
-                with native_limits(1):
+                # The checks predict odd rows on purpose, which is no news to the author.
+                with (
+                    native_limits(1),
+                    warnings.catch_warnings(action="ignore", category=NewRowWarning),
+                ):
                     each.run(case)
             except Unchecked as reason:
                 unchecked[f'"{kind}" {reason}'] = None
