@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 
 import combinator as cb
+from combinator.engine.registry import hooks
 from combinator.tools.cli.commands import main
 from tests.installing import install_offline
 from tests.processes import run_script
@@ -119,3 +120,10 @@ def test_links_lead_somewhere(page):
 def test_the_readme_links_every_page():
     readme = PAGES[0].read_text(encoding="utf-8")
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name}" not in readme] == []
+
+
+def test_the_plugin_guide_names_every_hook_that_a_plugin_may_offer():
+    guide = (ROOT / "docs" / "plugins.md").read_text(encoding="utf-8")
+    of_the_core = {"combinator_notebook_view", "combinator_pack", "combinator_unpack"}
+    offered = {name for name in vars(hooks) if name.startswith("combinator_")} - of_the_core
+    assert [name for name in offered if f"`{name}(" not in guide] == []
