@@ -21,6 +21,7 @@ class Result:
     n_rows : how many rows were given, those of weight zero included.
     index : their labels, if they came in a pandas frame.
     target : the name of `y`, if it had one.
+    target_columns : the names of the columns of `y`, if it has several and they are named.
     positive : of two classes, the code of the default one to judge by, if the fit noted it.
     reading : how the command line read the table's file, so that it reads new ones alike.
     cut_short : what a time limit left undone, if the model does not keep that itself.
@@ -37,6 +38,7 @@ class Result:
     n_rows: int
     index: Any = None
     target: str | None = None
+    target_columns: tuple[str, ...] = attrs.field(default=(), kw_only=True)
     positive: int | None = attrs.field(default=None, kw_only=True)
     reading: dict[str, Any] = attrs.field(factory=dict)
     cut_short: str = attrs.field(default="", kw_only=True)
@@ -51,6 +53,7 @@ class Result:
         """`X` and `y` are the user's own, whose labels are kept."""
         data, schema, roles, exposed = training
         name = getattr(y, "name", None)
+        columns = tuple(getattr(y, "columns", ())) if data.target.n_columns != 1 else ()
         return cls(
             fitted,
             schema,
@@ -58,6 +61,9 @@ class Result:
             data.n_given,
             index_of(X),
             str(name) if isinstance(name, str) and name else None,
+            target_columns=tuple(map(str, columns))
+            if all(isinstance(own, str) for own in columns)
+            else (),
             roles=roles,
             exposure=exposed.exposure if exposed else None,
         )

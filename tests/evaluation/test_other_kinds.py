@@ -144,3 +144,34 @@ def test_the_command_line_fits_predicts_and_evaluates_a_target_of_two_columns(tm
         (f"combine {data} --task span", 1, "use cb.combine"),
     ]:
         assert words in run(command, status).stderr
+
+
+ENDS = cb.learner("column", source=["a", "b"])
+
+
+def test_a_bag_judges_its_draws_on_every_column_of_the_target():
+    model = Spans(cb.Bag("constant", 5), random_state=0).fit(X, Y * 0 + [1, 4])
+    assert_allclose(model.predict_raw(X[:1]), [[1, 4]])
+    assert_allclose(model.model_.member_loss, 0, atol=1e-12)
+
+
+def test_the_columns_of_a_new_target_are_matched_by_name():
+    model = Spans(ENDS, random_state=0).fit(X, Y)
+    pd.testing.assert_frame_equal(
+        cb.importance(model, X, Y[["to", "from"]], random_state=0),
+        cb.importance(model, X, Y.to_numpy(), random_state=0),
+    )
+
+
+def test_the_report_finds_the_targets_columns_in_new_data(tmp_path):
+    X.join(Y).to_csv("spans.csv", index=False)
+    run("fit spans.csv --target from --target to --task span --out model.zip")
+    assert cb.load("model.zip").result_.target_columns == ("from", "to")
+    run("report model.zip --data spans.csv --out report.html")
+    assert (tmp_path / "report.html").exists()
+
+
+def test_online_weights_follow_the_slopes_of_a_target_of_two_columns():
+    online = cb.combiner("online", linearised=True, eta=1.0)
+    model = Spans(cb.Stack({"ends": ENDS, "flat": "constant"}, online, cv=3), random_state=0)
+    assert model.fit(X, Y).summary().loc["ends", "weight"] > 0.9

@@ -127,7 +127,7 @@ class _History:
         # The slopes where a member spoke stand for the rows that it missed, too.
         rates = eta[:, None] * (1 + missed / np.where(heard > 0, heard, np.inf))
         for period, rows in enumerate(np.split(order, np.cumsum(np.bincount(self.period))[:-1])):
-            members, y = held_out.predictions[rows], np.repeat(held_out.data.y[rows], size)
+            members, y = held_out.predictions[rows], held_out.data.y[rows].repeat(size, axis=0)
             weights = softmax(-rates[period] * totals[self.known[period]])
             mix = np.einsum("rm...,m->r...", members, weights)
             towards, away = (

@@ -60,7 +60,7 @@ def out_of_bag(
     for rows, predictions in parts:
         deviations = np.atleast_2d(predictions.T - means.take(rows, axis=-1))
         squares += np.bincount(rows, np.square(deviations).mean(axis=0), size)
-        error += float(loss.errors(data.y.take(rows), predictions) @ weight.take(rows))
+        error += float(loss.errors(data.y.take(rows, axis=0), predictions) @ weight.take(rows))
     variance = np.where(counts > 1, squares / np.maximum(counts - 1, 1), 0.0)
 
     if combiner == Mean() and not model.draws[0].abstains:

@@ -123,8 +123,10 @@ def _read(rows: Rows, y: Any, groups: Any, time: Any) -> tuple[Rows, Data]:
     """Rows without exposure are left out, as they are from a fit."""
     if y is None:
         raise DataError("y is None, but the loss needs each row's target.")
-    kind = rows.subject.result.kind
+    kind, names = rows.subject.result.kind, rows.subject.result.target_columns
     cells = rows.vector("y", y, kind.n_columns)
+    if names and set(names) == set(cells.columns) and cells.columns.is_unique:
+        cells = cells[list(names)]
     with readable(Place("y")):
         target = _codes(cells, kind.names) if kind.holds_labels else kind.read(cells)[1]
     if (exposure := rows.exposure) is not None:

@@ -82,10 +82,11 @@ def report(
     if data is None:
         output.write(cb.report(loaded), out)
         return
-    if not (target or estimator.result_.target):
+    result = estimator.result_
+    target = target or ((result.target,) if result.target else result.target_columns)
+    if not target:
         raise click.UsageError("The model does not know its target's name. Give --target.")
-    target = target or (estimator.result_.target,)
-    table = new_rows.read_table_for(estimator.result_, data, dialect)
+    table = new_rows.read_table_for(result, data, dialect)
     table, roles, x, y = new_rows.with_targets(table, estimator, target)
     with inputs.placed_in(table, roles, predicts=True):
         page = cb.report(loaded, X=x, y=y)
