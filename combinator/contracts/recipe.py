@@ -6,9 +6,10 @@ import sys
 import types
 import typing
 from collections.abc import Mapping
-from typing import Any, ClassVar, NamedTuple, Protocol, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 from combinator.contracts.fields import conform
+from combinator.contracts.forwarding import Ability, forwarded
 from combinator.errors import SpecError, located, suggest
 from combinator.stateful import State
 
@@ -78,11 +79,13 @@ class Recipe:
         return self
 
 
-class Adapted(Protocol):
+@forwarded(lost_by=["anything"])
+class Adapted(Ability, by_methods=True):
     """A recipe that an adapter made, and that has no name in the registry."""
 
     def original(self) -> object:
         """An unfitted object from which the adapter makes this recipe again. Saving stores it."""
+        raise NotImplementedError
 
 
 @functools.cache

@@ -34,7 +34,7 @@ def refusal(name, place, task):
     if place == "boost":
         return None if "regression" in tasks else "has it fit values, even for classes"
     if place == "transform" and task == "classification":
-        return "not classification|serves neither"
+        return "not classification|serves no kind"
     return None if task in tasks or place == "by_task" else f"not {task}"
 
 

@@ -261,7 +261,7 @@ def test_a_missing_header_is_noticed_and_columns_then_go_by_position(run, homes)
     table = homes[["price", "town", "zone", "sold", "area"]]
     file = as_csv(header=False)(table)
     assert "--no-header" in run(f"fit {file} {FIT}", status=1).stderr
-    run(f"fit {file} {FIT} --no-header --target 1")
+    run(f"fit {file} {FIT.replace('price', '1')} --no-header")
     assert run(f"predict model.zip {file}").stdout == wanted
     assert run(f"predict model.zip {as_csv(header=False)(table.iloc[:, 1:])}").stdout == wanted
     assert (

@@ -103,7 +103,7 @@ def test_every_registered_name_without_required_parameters_comes_back(read):
     for role in HOOKS:
         for name in installed().names(role):
             signature = installed().find(name, (role,)).signature()
-            wraps_another = name == "sklearn.SelfTrainingClassifier"  # its default is invalid
+            wraps_another = name in ("by_task", "sklearn.SelfTrainingClassifier")  # no default
             if not wraps_another and not any(p.required for p in signature.values()):
                 recipe = holders[role](name)
                 assert read(cb.to_toml(cb.Regressor(recipe))).learner == recipe

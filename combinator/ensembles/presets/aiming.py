@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from combinator.data.targets import Target
 from combinator.contracts.learner import Learner
 from combinator.contracts.loss import Loss
+from combinator.data.targets import Target
 from combinator.errors import SpecError
 
 

@@ -72,7 +72,9 @@ class _Case(Case[Combiner]):
     def apply(self, combination: Combination, predictions: Floats | None = None) -> Floats:
         """On bare outputs, as at predict; by default those of the plain held-out rows."""
         predictions = self.held_out().predictions if predictions is None else predictions
-        return combining.combined(combination, Outputs(NAMES, predictions, self.sample.data.x))
+        data = self.sample.data
+        outputs = Outputs(NAMES, predictions, data.x, kind=data.target.prediction)
+        return combining.combined(combination, outputs)
 
     @cached_property
     def fitted(self) -> Combination:
@@ -95,7 +97,9 @@ def _shapes(case: _Case) -> None:
 def _rows(case: _Case) -> None:
     for rows in (np.array([3]), np.array([9, 2, 2, 20])):
         some = case.held_out().take(rows)
-        found = combining.combined(case.fitted, Outputs(NAMES, some.predictions, some.x))
+        found = combining.combined(
+            case.fitted, Outputs(NAMES, some.predictions, some.x, kind=some.kind)
+        )
         expect_same(found, case.apply(case.fitted)[rows], "results change with the other rows")
 
 
