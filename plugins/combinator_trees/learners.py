@@ -31,8 +31,9 @@ class Tree(cb.Learner, cb.LimitsClasses):
     ----------
     max_depth : int, optional
         The most splits on the way to a leaf. By default there is no limit.
-    max_leaves : int, optional
-        The most leaves. If it is given, the leaf with the best split is split first.
+    max_leaves : int or "sqrt", optional
+        The most leaves: a count, or the square root of the number of rows, so that the tree's size
+        follows the table. If it is given, the leaf with the best split is split first.
     min_leaf : int, default 1
         The fewest rows in a leaf. A row counts as often as it was drawn.
     max_features : int, float or "sqrt", optional
@@ -58,11 +59,12 @@ class Tree(cb.Learner, cb.LimitsClasses):
     --------
     >>> import combinator as cb
     >>> forest = cb.Bag(cb.learner("tree", max_features=0.33), size=300)
+    >>> extra_trees = cb.Bag(cb.learner("tree", random_splits=True), size=300)
     >>> machine = cb.Boost(cb.learner("tree", max_leaves=31, min_leaf=20), "newton")
     """
 
     max_depth: cb.Count | None = None
-    max_leaves: Annotated[int, cb.Bounds(2, 1_000_000_000)] | None = None
+    max_leaves: Annotated[int, cb.Bounds(2, 1_000_000_000)] | Literal["sqrt"] | None = None
     min_leaf: cb.Count = 1
     max_features: ColumnCount = attrs.field(default=None, eq=repr)
     random_splits: bool = False
@@ -83,6 +85,9 @@ class Tree(cb.Learner, cb.LimitsClasses):
         if self.monotone:
             check_two_classes(n_classes)
 
+    def most_leaves(self, n_rows: int) -> int | None:
+        return max(2, math.isqrt(n_rows)) if self.max_leaves == "sqrt" else self.max_leaves
+
     def columns_per_split(self, n_columns: int) -> int:
         if self.max_features is None:
             return n_columns
@@ -97,7 +102,7 @@ class Tree(cb.Learner, cb.LimitsClasses):
 
         settings = Settings(
             max_depth=self.max_depth,
-            max_leaves=self.max_leaves,
+            max_leaves=self.most_leaves(len(x)),
             min_leaf=self.min_leaf,
             max_features=self.columns_per_split(len(x.columns)),
             random_splits=self.random_splits,

@@ -184,3 +184,11 @@ def test_level_cost_keeps_a_stump_off_levels_that_fit_only_noise(n_classes):
     assert column_split(by_x, 0.0) == "level"
     assert column_split(by_x, 1.0) == "x"
     assert column_split(by_level, 1.0) == "level"
+
+
+@pytest.mark.parametrize(("rows", "leaves"), [(3, 2), (99, 9), (900, 30)])
+def test_leaves_can_follow_the_square_root_of_the_rows(rows, leaves):
+    data = random_data(7, rows)
+    predictions = fit(data, max_leaves="sqrt").predict(data.x)
+    assert len(np.unique(predictions)) == leaves
+    assert_allclose(predictions, fit(data, max_leaves=leaves).predict(data.x))
