@@ -1,9 +1,10 @@
-"""`Encode`, and the wrappers that it chooses for dates, text, sparse tables and wild cells."""
+"""Wrappers that add columns: `Encode` with those that it chooses, and `Nearest`."""
 
 from combinator.plugin import Learner, hookimpl
 from combinator_encode.blank_wild import BlankWild
 from combinator_encode.calendar import Calendar
 from combinator_encode.digest import Digest
+from combinator_encode.nearest.recipe import Nearest
 from combinator_encode.recipe import Encode
 from combinator_encode.scores import Scored
 
@@ -17,5 +18,6 @@ def combinator_learners() -> dict[str, type[Learner]]:
         "calendar": Calendar,
         "digest": Digest,
         "encode": Encode,
+        "nearest": Nearest,
         "scored": Scored,
     }

@@ -17,7 +17,7 @@ from tests.samples import tree
 SETTINGS = {
     **{
         name: {"learner": "stump"}
-        for name in ("blank_wild", "calendar", "digest", "encode", "recall", "scored")
+        for name in ("blank_wild", "calendar", "digest", "encode", "nearest", "recall", "scored")
     },
     "bag": {"learner": "stump", "size": 3},
     "bmc": {"sweeps": 4},

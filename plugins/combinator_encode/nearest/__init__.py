@@ -1,0 +1,1 @@
+"""Columns from the targets of, and the distances to, the nearest training rows."""
