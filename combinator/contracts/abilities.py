@@ -59,11 +59,22 @@ class Request:
     row_by_row : leave-one-out or out-of-bag predictions are welcome in place of the folds. The
         learner must still keep `data.clusters` together.
     leave_one_out : only exact leave-one-out predictions will do; the rows are independent.
+    cells : for each split, what stands in for `data.x.values`, if columns were learnt from the
+        target. Only a learner with the trait `fold_cells` is given any.
     """
 
     splits: tuple[Split, ...]
     row_by_row: bool = False
     leave_one_out: bool = False
+    cells: tuple[Floats, ...] = attrs.field(default=(), kw_only=True)
+
+    def data_for(self, data: Data, number: int) -> Data:
+        """All rows, as this split must see them. `data` itself serves the model for new rows."""
+        return data.replace(x=data.x.recomputed(self.cells[number])) if self.cells else data
+
+    def through(self, view: Callable[[Features], Features], x: Features) -> "Request":
+        """The request for a learner that is shown `view(x)`."""
+        return attrs.evolve(self, cells=tuple(view(x.recomputed(c)).values for c in self.cells))
 
 
 @attrs.frozen(eq=False)

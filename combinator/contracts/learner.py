@@ -31,6 +31,8 @@ class Traits:
     row_by_row : False if its `hold_out` never heeds `request.row_by_row`. Its cached result then
         serves every combiner.
     many_splits : False if its `hold_out` serves only a request with one split.
+    fold_cells : its `hold_out` takes each split's rows from `request.data_for`. It then keeps that
+        shortcut where each fold has columns of its own, such as the scores of `Encode`.
     sparse : it reads `x.sparse` where `x.is_sparse`. Otherwise `Encode` shows it a dense digest of
         a wide sparse table.
     """
@@ -48,6 +50,7 @@ class Traits:
     row_by_row: bool = True
     sparse: bool = False
     many_splits: bool = True
+    fold_cells: bool = False
 
     def __attrs_post_init__(self) -> None:
         object.__setattr__(self, "text", self.text or self.all_levels)

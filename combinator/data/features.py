@@ -265,6 +265,18 @@ class Features:
         originals = {p: cells for p, cells in self.given().items() if p < len(kept) and kept[p]}
         return Features(Table(tuple(columns), values, originals=originals))
 
+    def recomputed(self, values: Floats) -> "Features":
+        """The same rows and lineage, with other numbers in columns that a wrapper added."""
+        frame = self.frame() if self.has_frame else None
+        if frame is not None:
+            is_same = (values == self.values) | np.isnan(values) & np.isnan(self.values)
+            new = {self.names[p]: values[:, p] for p in np.flatnonzero(~is_same.all(axis=0))}
+            is_pandas = isinstance(frame, pd.DataFrame)
+            frame = frame.assign(**new) if is_pandas else frame.with_columns(**new)
+        return Features(
+            Table(self.columns, values, frame, self.table.lineage, self.given(), self.origin)
+        )
+
     def beside(self, other: "Features") -> "Features":
         """These columns, then those of `other`."""
         matrix = np.hstack([self.values, other.values])

@@ -24,6 +24,8 @@ from combinator.plugin import (
 from combinator_encode.blank_wild import BlankWild, has_wild_cells
 from combinator_encode.calendar import Calendar
 from combinator_encode.digest import Digest, needs_digest
+from combinator_encode.paired import Paired
+from combinator_encode.ratios import Ratios
 from combinator_encode.scores import Scored
 
 
@@ -94,7 +96,7 @@ def _around(learner: Learner, x: Features, *, learns: bool = True) -> Learner:
     if learns and needs_digest(x) and not learner.traits.sparse:
         learner = Digest(learner)
     if learns and has_rich_text(x) and not learner.traits.text:
-        learner = Scored(learner)
+        learner = _scored(learner)
     if any(column.kind in ("date", "time of day") for column in x.columns):
         learner = Calendar(learner)
     if not x.is_sparse and has_wild_cells(x):
@@ -102,6 +104,14 @@ def _around(learner: Learner, x: Features, *, learns: bool = True) -> Learner:
     return learner
 
 
+def _scored(learner: Learner) -> Learner:
+    """Ratios are of the user's own columns, so the scores are added after them."""
+    if isinstance(learner, Ratios):
+        return learner.replace(learner=Scored(learner.learner))
+    return Scored(learner)
+
+
 def _needs_own_columns(part: object) -> bool:
     """A choice of columns would drop shared scores, and a pipeline wants the user's frame."""
-    return isinstance(part, Select) or (isinstance(part, Learner) and part.traits.text)
+    reads_text = isinstance(part, Learner) and part.traits.text and not isinstance(part, Paired)
+    return isinstance(part, Select) or reads_text

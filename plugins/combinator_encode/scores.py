@@ -61,7 +61,7 @@ class Scored(CrossFitted):
 
     @property
     def traits(self) -> Traits:
-        return attrs.evolve(super().traits, text=True, many_splits=False)
+        return attrs.evolve(super().traits, text=True, many_splits=self.learner.traits.fold_cells)
 
     def offers(self, protocol: type) -> bool:
         if protocol is HoldsOut:
@@ -69,9 +69,11 @@ class Scored(CrossFitted):
         return super().offers(protocol)
 
     def hold_out(self, data: Data, request: Request, context: Context) -> HeldOutFit | None:
-        """Scores that never saw the one held-out set let the learner take its own shortcut."""
+        """Scores that never saw a fold's held-out rows let the learner take its own shortcut."""
         if len(request.splits) != 1 or data.time is not None:  # the latest periods must be learnt
-            return None
+            return self.hold_out_in_folds(
+                data, request, context, lambda own, whole: own.aligned(whole)
+            )
         return self.apart(request.splits[0]).hold_out(data, request, context)
 
     def costs(self, data: Data) -> list[tuple[float, float]]:
@@ -162,6 +164,12 @@ class Scores(Change):
         scored = [min(own) if len(own) == 1 else None for own in read for _ in self.labels]
         return [*range(len(x.columns)), *scored, *self.blank]
 
+    def aligned(self, whole: "Scores") -> "Scores | None":
+        """With the columns of `whole`. Which levels stay does not depend on the target."""
+        names = [[scorer.name for scorer in own.scorers] for own in (self, whole)]
+        is_alike = names[0] == names[1] and self.labels == whole.labels
+        return attrs.evolve(self, kept=whole.kept, blank=whole.blank) if is_alike else None
+
     def _beside(self, x: Features, scores: Sequence[Floats]) -> Features:
         blanks = [is_blank(x, position)[:, None] for position in self.blank]
         columns, matrix = list(x.columns), np.hstack([x.values, *scores, *blanks])
@@ -199,7 +207,7 @@ def _scores_of(
     data: Data, units: tuple[Unit, ...], may_search: Callable[[], bool], context: Context
 ) -> Scores:
     x, weight, (targets, labels) = data.x, data.unit_weight, score_targets(data)
-    splits, controls, cut = score_splits(data), _controls(x), list(text_columns(x))
+    splits, controls, cut = score_splits(data), controls_of(x), list(text_columns(x))
     sources, designs = [], []
     for own in vocabularies(x, units) if splits else ():
         design = sparse.hstack([vocabulary.terms(x) for vocabulary in own], format="csr")
@@ -254,7 +262,7 @@ def score_targets(data: Data) -> tuple[Floats, tuple[str, ...]]:
     return np.eye(data.n_classes)[data.y], tuple(f" of {label}" for label in labels)
 
 
-def _controls(x: Features) -> Sparse:
+def controls_of(x: Features) -> Sparse:
     """The other columns, so that a level is not credited with their effects."""
 
     def of(x: Features) -> Sparse:

@@ -1,6 +1,7 @@
 """The learner `net`."""
 
 import math
+from collections.abc import Sequence
 from typing import Annotated
 
 import attrs
@@ -41,7 +42,9 @@ class Net(cb.Learner):
     width: Annotated[int, cb.Bounds(1, 1024)] | None = None
     depth: Annotated[int, cb.Bounds(1, 8)] | None = None
 
-    traits = cb.Traits(weights=True, missing=True, categories=True, row_by_row=False)
+    traits = cb.Traits(
+        weights=True, missing=True, categories=True, row_by_row=False, fold_cells=True
+    )
 
     def fit(self, data: cb.Data, context: cb.Context) -> NetModel:
         splits = cb.inner_splits(data, FOLDS if data.time is None else 2, context.child("folds"))
@@ -55,22 +58,27 @@ class Net(cb.Learner):
         """Each fold's net predicts its held-out rows. One step, shared by all, is tuned."""
         if not (splits := list(request.splits)):
             return None
-        nets, model = self._nets(data, splits, context)
-        parts = [nets.only(at).predict(data.x.take(each.test)) for at, each in enumerate(splits)]
+        tables = [request.data_for(data, at).x for at in range(len(splits))]
+        nets, model = self._nets(data, splits, context, tables if request.cells else ())
+        parts = [nets.only(at).predict(x.take(splits[at].test)) for at, x in enumerate(tables)]
         return cb.HeldOutFit(cb.average_over_folds(parts, splits, len(data)), model)
 
     def restore(self, state: cb.State) -> NetModel:
         return NetModel.restore(state)
 
     def _nets(
-        self, data: cb.Data, splits: list[cb.Split], context: cb.Context
+        self,
+        data: cb.Data,
+        splits: list[cb.Split],
+        context: cb.Context,
+        tables: Sequence[cb.Features] = (),
     ) -> tuple[NetModel, NetModel]:
         """A net for each split, in order, and the model for new rows."""
         if data.time is None:
-            nets = train(self._plan(data), data, splits, context)
+            nets = train(self._plan(data), data, splits, context, tables)
             return nets, nets
         # The folds' nets have not seen the latest periods, so one more trains beside them.
-        nets = train(self._plan(data), data, [*splits, _all_rows(data)], context)
+        nets = train(self._plan(data), data, [*splits, _all_rows(data)], context, tables)
         return nets, nets.only(len(splits))
 
     def _plan(self, data: cb.Data) -> Plan:

@@ -33,9 +33,20 @@ class Plan(NamedTuple):
     batch: int
 
 
-def train(plan: Plan, data: cb.Data, splits: Sequence[cb.Split], context: cb.Context) -> NetModel:
-    """The nets at the step where their held-out loss, taken together, was least."""
-    rng, rows = context.rng(), _Rows(data)
+def train(
+    plan: Plan,
+    data: cb.Data,
+    splits: Sequence[cb.Split],
+    context: cb.Context,
+    tables: Sequence[cb.Features] = (),
+) -> NetModel:
+    """The nets at the step where their held-out loss, taken together, was least.
+
+    tables : what the first nets read in place of `data.x`.
+    """
+    rng, rows = context.rng(), _Rows(data, tables)
+    starts = [len(data) * (at + 1) if at < len(tables) else 0 for at in range(len(splits))]
+    splits = [cb.Split(s.train + at, s.test + at) for s, at in zip(splits, starts, strict=True)]
     sizes = [plan.width] * plan.depth + [data.n_classes or 1]
     nets = Parameters(len(splits), rows.inputs.width, len(rows.grid.bent), sizes)
     nets.start(rng)
@@ -78,11 +89,11 @@ def _schedule(steps: int, context: cb.Context) -> Iterator[float]:
 
 
 class _Rows:
-    """The training rows, as the nets read them."""
+    """The training rows, as the nets read them, and then the same rows in each of `tables`."""
 
-    def __init__(self, data: cb.Data) -> None:
+    def __init__(self, data: cb.Data, tables: Sequence[cb.Features]) -> None:
         self.inputs = Inputs.of(data.x)
-        self._values = self.inputs(data.x)
+        self._values = np.concatenate([self.inputs(x) for x in (data.x, *tables)])
         self.grid = _grid(self.inputs, self._values)
         self._places = self.grid.places(self._values)
         weight = data.unit_weight / data.unit_weight.mean()
@@ -95,6 +106,7 @@ class _Rows:
             deviation = math.sqrt(np.average(offsets**2, weights=weight))
             self._spread = unit * deviation
             self._y = (offsets / (deviation or 1.0)).astype(np.float32)
+        self._y, self._weight = (np.tile(own, 1 + len(tables)) for own in (self._y, self._weight))
 
     def forward(
         self, nets: Parameters, rows: cb.Ints, noise: np.random.Generator | None = None

@@ -1,4 +1,7 @@
-"""The default preset on a column of 5,000 levels and one number, beside a sparse ridge."""
+"""The default preset on a column of 5,000 levels and one number, beside a sparse ridge.
+
+Then what one column of 400 levels adds to the time of a fit on 6,000 rows.
+"""
 
 import resource
 import time
@@ -14,6 +17,22 @@ ROWS, TEST_ROWS, LEVELS, NOISE = 100_000, 20_000, 5_000, 0.5
 
 def peak_megabytes():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024  # as Linux counts it
+
+
+def cost_of_a_column(rows=6_000, levels=400):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(rows, 8)), columns=list("abcdefgh"))
+    codes = rng.integers(levels, size=rows)
+    y = X["a"] + np.sin(2 * X["b"]) + X["c"] * X["d"] + rng.normal(0, NOISE, rows)
+    y += rng.normal(0, 0.5, levels)[codes]
+    tables, seconds = (X, X.assign(shop=[f"s{code}" for code in codes])), []
+    cb.Regressor().fit(tables[1][:500], y[:500])
+    for table in tables:
+        start = time.process_time()
+        cb.Regressor(random_state=0).fit(table, y)
+        seconds.append(time.process_time() - start)
+    without, beside = seconds
+    print(f"{levels} levels: {beside:.1f} s, {beside / without:.2f} times the fit without them")
 
 
 def main():
@@ -34,6 +53,7 @@ def main():
         seconds, more = time.process_time() - start, peak_megabytes() - before
         error = metrics.root_mean_squared_error(y[ROWS:], model.predict(X[ROWS:]))
         print(f"{name}: RMSE {error:.3f} in {seconds:.1f} s, and {more:.0f} MB more at the peak")
+    cost_of_a_column()
 
 
 if __name__ == "__main__":

@@ -19,7 +19,17 @@ from tests.samples import Spy, classes, classify, numbered, regress, tree, value
 SETTINGS = {
     **{
         name: {"learner": "stump"}
-        for name in ("blank_wild", "calendar", "digest", "encode", "nearest", "recall", "scored")
+        for name in (
+            "blank_wild",
+            "calendar",
+            "digest",
+            "encode",
+            "nearest",
+            "paired",
+            "ratios",
+            "recall",
+            "scored",
+        )
     },
     "bag": {"learner": "stump", "size": 3},
     "boost": {"learner": "stump", "rounds": 3},

@@ -18,7 +18,17 @@ PARAMETERS = {
     "by_task": {"regression": "linear", "classification": SHALLOW},
     **{
         name: {"learner": "linear"}
-        for name in ("blank_wild", "encode", "calendar", "nearest", "recall", "scored", "digest")
+        for name in (
+            "blank_wild",
+            "encode",
+            "calendar",
+            "nearest",
+            "recall",
+            "scored",
+            "digest",
+            "paired",
+            "ratios",
+        )
     },
     "column": {"source": "x0"},
     "select": {"learner": SHALLOW, "columns": ["x0", "x1"]},

@@ -17,7 +17,17 @@ from tests.samples import tree
 SETTINGS = {
     **{
         name: {"learner": "stump"}
-        for name in ("blank_wild", "calendar", "digest", "encode", "nearest", "recall", "scored")
+        for name in (
+            "blank_wild",
+            "calendar",
+            "digest",
+            "encode",
+            "nearest",
+            "paired",
+            "ratios",
+            "recall",
+            "scored",
+        )
     },
     "bag": {"learner": "stump", "size": 3},
     "bmc": {"sweeps": 4},

@@ -19,7 +19,7 @@ from combinator.contracts.context import Context
 from combinator.contracts.learner import Learner
 from combinator.data.dataset import Data
 from combinator.engine.execution.unit import dispatched
-from combinator.engine.members.fitted import Fitted
+from combinator.engine.members.fitted import Fitted, shown_to
 from combinator.engine.members.guards import guarded
 from combinator.engine.members.one_fit import fit, needs_calibration, suited, teaches_nothing
 from combinator.engine.resampling.splits import average_over_folds
@@ -42,7 +42,7 @@ def by_shortcut(
     learner: Learner, data: Data, request: Request, context: Context
 ) -> HeldOutFit | None:
     traits = learner.traits
-    if not has_shortcut(learner, request.splits):
+    if not has_shortcut(learner, request.splits) or (request.cells and not traits.fold_cells):
         return None
     if teaches_nothing(data) or needs_calibration(traits, data):
         return None
@@ -55,7 +55,10 @@ def by_shortcut(
 
 def _ask(learner: Learner, data: Data, context: Context, request: Request) -> HeldOutFit | None:
     with guarded("fitting"):
-        own = cast(HoldsOut, learner).hold_out(suited(learner.traits, data), request, context)
+        shown = suited(learner.traits, data)
+        if shown.x is not data.x:
+            request = request.through(lambda x: shown_to(learner.traits, x), data.x)
+        own = cast(HoldsOut, learner).hold_out(shown, request, context)
     if own is None:
         return None
     fitted = Fitted.of(own.model, learner, data.x, data.target, data.y)

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import attrs
 import numpy as np
 
+from combinator.arrays import Floats
 from combinator.bundled.combiners.by_learner import as_combiner
 from combinator.bundled.combiners.combining import check_combiner
 from combinator.bundled.combiners.fixed_rules import Mean
@@ -18,7 +19,7 @@ from combinator.data.dataset import Data
 from combinator.data.targets import EVERY_TASK, Task
 from combinator.engine.members.constant import Constant
 from combinator.engine.members.guards import as_learner, check, check_rules
-from combinator.engine.resampling.splits import inner_splits
+from combinator.engine.resampling.splits import average_over_folds, inner_splits
 from combinator.ensembles.bag.batch import Batch, Units, at_once, pieces
 from combinator.ensembles.bag.model import BagModel
 from combinator.ensembles.bag.out_of_bag import Drawn, combination_of, out_of_bag
@@ -93,7 +94,7 @@ class Bag(Learner, CountsFits):
 
     @property
     def traits(self) -> Traits:
-        own = Traits(weights=True, missing=True, categories=True, spreads=True)
+        own = Traits(weights=True, missing=True, categories=True, spreads=True, fold_cells=True)
         inner = self.learner.traits
         return attrs.evolve(own, tasks=EVERY_TASK, text=inner.text, sparse=inner.sparse)
 
@@ -122,6 +123,8 @@ class Bag(Learner, CountsFits):
         return model
 
     def hold_out(self, data: Data, request: Request, context: Context) -> HeldOutFit | None:
+        if request.cells:
+            return self._hold_out_folds(data, request, context)
         expected_left_out = self.size * math.exp(1 - self.fraction)
         units = len(np.unique(data.units))
         too_few_units = units < LEAST_UNITS * (self.block or 1)
@@ -130,6 +133,24 @@ class Bag(Learner, CountsFits):
         model = self._fit(data, context, keep_record=True)
         assert model.held_out is not None
         return HeldOutFit(model.held_out.ensemble, model, row_by_row=True)
+
+    def _hold_out_folds(self, data: Data, request: Request, context: Context) -> HeldOutFit:
+        """Out-of-bag rows have shaped the others' cells. So each fold has a bag of its own,
+        with as many draws as would have left a row out.
+        """
+        splits = request.splits
+        size = min(self.size, max(LEAST_DRAWS_IN_FOLD, round(self.size / math.e)))
+
+        def predict(number: int) -> Floats:
+            own, (train, test) = request.data_for(data, number), splits[number]
+            fold = folds.child(f"fold {number}", 0.5 / len(splits))
+            bag = self.replace(size=size)._fit(own.take(train), fold, keep_record=False)
+            return bag.predict(own.x.take(test))
+
+        folds = context.within(context.seconds_left / 2)
+        parts = folds.map(predict, range(len(splits)))
+        model = self._fit(data, context, keep_record=False)
+        return HeldOutFit(average_over_folds(parts, splits, len(data)), model)
 
     def _fit(self, data: Data, context: Context, keep_record: bool) -> BagModel:
         units = self._units(data)

@@ -123,7 +123,7 @@ class Boost(Learner, CountsFits):
     def traits(self) -> Traits:
         parts = [learner.traits for learner in learners_of(self).values()]
         text, sparse = all(part.text for part in parts), all(part.sparse for part in parts)
-        own = Traits(weights=True, missing=True, categories=True, row_by_row=False)
+        own = Traits(weights=True, missing=True, categories=True, row_by_row=False, fold_cells=True)
         return attrs.evolve(own, tasks=EVERY_TASK, text=text, sparse=sparse, spreads=True)
 
     def for_data(self, data: Data) -> "Boost":
@@ -172,7 +172,7 @@ class Boost(Learner, CountsFits):
         if self.patience is None or not request.splits:
             return None
         hold_out = dispatched(Boost._hold_out, context, is_kept_whole=True)
-        return hold_out(self, data, context, request.splits, self.patience)
+        return hold_out(self, data, context, request, self.patience)
 
     def _fit(self, data: Data, context: Context) -> BoostModel:
         plan = self._plan(data)
@@ -182,7 +182,7 @@ class Boost(Learner, CountsFits):
         if split is None:
             return self._without_watching(plan, data, context)
         stopping = context.child("stopping", 0.5).within(0.45 * context.seconds_left)
-        (path,), errors = _stop_early(plan, self.patience, data, [split], stopping)
+        (path,), errors = _stop_early(plan, self.patience, [(data, split)], stopping)
         plan = plan._replace(rounds=int(errors.argmin()))
         model = self._model(plan, [_whole_path(plan, data, context.child("refit", 0.5))], errors)
         if not (data.target.is_number and context.is_kept):
@@ -201,15 +201,16 @@ class Boost(Learner, CountsFits):
         return model.watching(data, average_over_folds(parts, splits, len(data)))
 
     def _hold_out(
-        self, data: Data, context: Context, splits: Sequence[Split], patience: int
+        self, data: Data, context: Context, request: Request, patience: int
     ) -> HeldOutFit:
-        plan = self._plan(data)
+        plan, splits = self._plan(data), request.splits
+        folds = [(request.data_for(data, number), split) for number, split in enumerate(splits)]
         share = 1.0 if data.time is None else 0.7
         stopping = context.child("stopping", share).within(share * context.seconds_left)
-        paths, errors = _stop_early(plan, patience, data, splits, stopping)
+        paths, errors = _stop_early(plan, patience, folds, stopping)
         parts = [
-            self._model(plan, [path]).predict(data.x.take(split.test))
-            for path, split in zip(paths, splits, strict=True)
+            self._model(plan, [path]).predict(own.x.take(split.test))
+            for path, (own, split) in zip(paths, folds, strict=True)
         ]
         if data.time is not None:  # the fold models have not seen the latest periods
             plan = plan._replace(rounds=int(errors.argmin()))
@@ -316,12 +317,12 @@ def _whole_path(plan: Plan, data: Data, context: Context) -> Path:
 
 
 def _stop_early(
-    plan: Plan, patience: int, data: Data, splits: Sequence[Split], context: Context
+    plan: Plan, patience: int, splits: Sequence[tuple[Data, Split]], context: Context
 ) -> tuple[list[Path], Floats]:
     """Each split's path up to the best round, and the mean held-out error by round."""
 
     def begin(number: int) -> Run:
-        train, test = splits[number]
+        data, (train, test) = splits[number]
         own = context.child(number, 1 / len(splits))
         return _begin(plan, data.take(train), data.take(test), own)
 

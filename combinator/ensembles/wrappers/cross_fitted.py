@@ -11,7 +11,7 @@ import attrs
 import numpy as np
 
 from combinator.arrays import Floats
-from combinator.contracts.abilities import Split, ability
+from combinator.contracts.abilities import HeldOutFit, Request, Split, ability
 from combinator.contracts.context import Context
 from combinator.contracts.learner import Model
 from combinator.data.dataset import Data
@@ -23,7 +23,7 @@ from combinator.ensembles.record import Record
 from combinator.ensembles.rejudging import Judge, Rejudged
 from combinator.ensembles.stack.haste import with_cut
 from combinator.ensembles.stack.sampling import Sampler
-from combinator.ensembles.wrappers.change import Change
+from combinator.ensembles.wrappers.change import Change, as_features
 from combinator.ensembles.wrappers.wrapped import Wrapped
 from combinator.ensembles.wrappers.wrapper import Wrapper
 
@@ -92,6 +92,30 @@ class CrossFitted(Wrapper):
     def apart(self, split: Split) -> Wrapper:
         """This wrapper, but learning only from the training rows of one split."""
         return _Apart(self.learner, self, split)
+
+    def hold_out_in_folds(
+        self,
+        data: Data,
+        request: Request,
+        context: Context,
+        aligned: Callable[[Any, Any], Change | None],
+    ) -> HeldOutFit | None:
+        """The learner's shortcut, with each fold's columns learnt from its training rows alone.
+
+        `aligned(of_fold, of_all_rows)` is the first change with the columns of the second, or None
+        if it cannot have them. New rows get the columns that all rows taught.
+        """
+        if not (request.splits and self.learner.traits.fold_cells):
+            return None
+        context = context if self.traits.spreads else context.local()
+        whole, cells = self.learn(data, context.child("change")), []
+        for split in request.splits:
+            own = aligned(self.apart(split).learn(data, context.child("change")), whole)
+            if own is None:
+                return None
+            cells.append(as_features(own.training_features(data.x), data.x).values)
+        posed, around = self._posed_by(whole, data)
+        return self._held_out_fit(posed, around, attrs.evolve(request, cells=tuple(cells)), context)
 
     def fit(self, data: Data, context: Context) -> Model:
         if not context.is_outermost:

@@ -113,6 +113,8 @@ class Wrapper(Changing, Learner, Forwarding):
     def traits(self) -> Traits:
         own = self.learner.traits
         tasks = own.tasks
+        # A survey would read columns that were learnt from every row's target.
+        is_plain = type(self).hold_out is Wrapper.hold_out and type(self).survey is Wrapper.survey
         if overrides(self, "target"):
             known = installed().names(Target)
             tasks = tuple(task for task in known if task in tasks and target_of(task).is_number)
@@ -123,6 +125,7 @@ class Wrapper(Changing, Learner, Forwarding):
             missing=True,
             categories=True,
             all_levels=False,
+            fold_cells=own.fold_cells and is_plain,
             probabilities=own.probabilities or self._learns or overrides(self, "output"),
         )
 
@@ -160,6 +163,13 @@ class Wrapper(Changing, Learner, Forwarding):
     def hold_out(self, data: Data, request: Request, context: Context) -> HeldOutFit | None:
         context = context if self.traits.spreads else context.local()
         posed, around = self._posed(data, context)
+        if step := _step(data.x, posed.x):
+            request = request.through(step.features, data.x)
+        return self._held_out_fit(posed, around, request, context)
+
+    def _held_out_fit(
+        self, posed: Data, around: Around, request: Request, context: Context
+    ) -> HeldOutFit | None:
         if (own := context.hold_out(self.learner, posed, cv=request)) is None:
             return None
         model = around(own.model)
@@ -193,9 +203,13 @@ class Wrapper(Changing, Learner, Forwarding):
         return shown, functools.partial(Wrapped, lineage=lineage_of(x), step=_step(x, shown))
 
     def _posed(self, data: Data, context: Context) -> tuple[Data, Around]:
+        change = self.learn(data, context.child("change")) if self._learns else self
+        return self._posed_by(change, data)
+
+    def _posed_by(self, change: Any, data: Data) -> tuple[Data, Around]:
         if not self._learns:
-            change, x = cast(Changing, self), self._shown(data.x)[0]
-        elif isinstance(change := self.learn(data, context.child("change")), Changing):
+            x = self._shown(data.x)[0]
+        elif isinstance(change, Changing):
             make = change.training_features if isinstance(change, Change) else change.features
             x = _view(change, data.x, make)
         else:
