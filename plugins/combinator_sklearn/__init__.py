@@ -15,9 +15,9 @@ class _ByName(Mapping[str, type[cb.Learner]]):
     def __getitem__(self, name: str) -> type[cb.Learner]:
         if not name.startswith(PREFIX):
             raise KeyError(name)
-        from combinator_sklearn.learners import stock_learner
+        from combinator_sklearn.learners import AsGiven, stock_learner
 
-        return stock_learner(name)
+        return AsGiven if name == AsGiven.kind else stock_learner(name)
 
     def __iter__(self) -> Iterator[str]:
         from combinator_sklearn.learners import stock_estimators

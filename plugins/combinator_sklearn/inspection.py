@@ -236,6 +236,9 @@ def _reads_frame(part: Any) -> bool:
     if not is_stock(part):
         if any(settings(part).get(key) is not None for key in ("cat_features", "text_features")):
             return True  # CatBoost's
+        tags = _tags(part) if hasattr(part, "__sklearn_tags__") else None
+        if tags and tags.input_tags.string and tags.input_tags.allow_nan:
+            return True
         return hasattr(part, "transform") and not hasattr(part, "predict")
     return isinstance(part, _READ_FRAMES) or not isinstance(
         getattr(part, "categorical_features", None), str | None

@@ -133,6 +133,33 @@ class Estimator(EstimatorLearner):
         return repr(self.snapshot)
 
 
+class AsGiven(EstimatorLearner):
+    """An estimator that handles levels and gaps itself, and so is given the user's own frame.
+
+    Parameters
+    ----------
+    estimator : object with `fit` and `predict`
+        A copy of it is fitted.
+    """
+
+    kind = PREFIX + "AsGiven"
+    _reads_frames = True
+
+    @classmethod
+    def signature(cls) -> Mapping[str, cb.Parameter]:
+        return {"estimator": cb.Parameter()}
+
+    @property
+    def _template(self) -> Any:
+        return self.estimator
+
+    def replace(self, **changes: Any) -> Self:
+        inner = {key: new for key, new in changes.items() if key.startswith("estimator__")}
+        outer = super().replace(**{key: changes[key] for key in changes.keys() - inner})
+        own = {key.removeprefix("estimator__"): new for key, new in inner.items()}
+        return type(self)(estimator=_changed(outer.estimator, own))
+
+
 @functools.cache
 def stock_estimators() -> dict[str, Any]:
     return {PREFIX + name: found for name, found in all_estimators(["regressor", "classifier"])}

@@ -37,7 +37,7 @@ class LibraryLearner(Learner):
         """Each parameter's annotation and default, aliases included."""
 
     def __init__(self, /, **parameters: Any) -> None:
-        self._import_library()
+        self.import_library()
         self.check_keys(parameters)
         signature = self.signature()
         given: dict[str, Any] = {}
@@ -60,18 +60,20 @@ class LibraryLearner(Learner):
                 raise SpecError("this parameter is required.", name)
         object.__setattr__(self, "_given", dict(sorted(given.items())))
 
-    def _import_library(self) -> None:
+    @classmethod
+    def import_library(cls) -> None:
+        """Raise a SpecError that says what to install, if the library cannot be imported."""
         try:
-            importlib.import_module(self.library)
+            importlib.import_module(cls.library)
         except Exception as error:  # XGBoost raises a ValueError where OpenMP is missing
             absent = error.name if isinstance(error, ModuleNotFoundError) else None
-            if not f"{self.library}.".startswith(f"{absent}."):
+            if not f"{cls.library}.".startswith(f"{absent}."):
                 raise SpecError(
-                    f"{self.library} is installed, but fails to load: {str(error).strip()}"
+                    f"{cls.library} is installed, but fails to load: {str(error).strip()}"
                 ) from error
             raise SpecError(
-                f"{self.library} cannot be imported ({error}). "
-                f'Install it with: pip install "{self.requirement}"'
+                f"{cls.library} cannot be imported ({error}). "
+                f'Install it with: pip install "{cls.requirement}"'
             ) from error
 
     def given(self) -> dict[str, Any]:

@@ -1,14 +1,8 @@
 """The hooks through which combinator finds this package's recipes."""
 
 import combinator as cb
-from combinator_catboost.booster import LineSearch
-from combinator_catboost.combiner import TopMean
-from combinator_catboost.learner import CatBoost
-
-
-@cb.hookimpl
-def combinator_learners() -> dict[str, type[cb.Learner]]:
-    return {"catboost": CatBoost}
+from combinator_steps.booster import LineSearch
+from combinator_steps.combiner import TopMean
 
 
 @cb.hookimpl
