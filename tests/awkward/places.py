@@ -8,6 +8,7 @@ from combinator.engine.registry.plugins import installed
 
 # They make a learner quick. One that is not listed joins with its defaults.
 SMALL = {
+    "catboost": {"n_estimators": 4, "learning_rate": 0.4, "depth": 2},
     "gp": {"steps": 4},
     "lightgbm": {"n_estimators": 4, "learning_rate": 0.4, "min_child_samples": 5, "num_leaves": 3},
     "metric_kernel": {"rounds": 1},
@@ -25,7 +26,7 @@ def _required(name):
     return {key for key, parameter in signature.items() if parameter.required}
 
 
-_NAMES = [name for name in installed().names(cb.Learner) if "." not in name]
+_NAMES = [name for name in installed().names(cb.Learner) if "." not in name and name != "tabicl"]
 _AROUND = [name for name in _NAMES if "learner" in _required(name)]
 LEARNERS = [name for name in _NAMES if name not in _AROUND] + ["sklearn"]
 LEARNERS += ["bag", "boost"]

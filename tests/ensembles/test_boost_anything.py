@@ -34,6 +34,7 @@ SETTINGS = {
     "bag": {"learner": "stump", "size": 3},
     "boost": {"learner": "stump", "rounds": 3},
     "by_task": {"regression": "stump", "classification": "stump"},
+    "catboost": {"n_estimators": 3, "depth": 2, "learning_rate": 0.5},
     "lightgbm": {"n_estimators": 3, "min_child_samples": 5},
     "quantile": {"level": 0.8},
     "select": {"learner": "stump", "columns": [0, 1]},
@@ -45,6 +46,7 @@ SETTINGS = {
 # These two fit no function of the columns to a round's target, and have tests of their own.
 FIXED = ("column", "constant")
 LEARNERS = [name for name in installed().names(cb.Learner) if "." not in name and name not in FIXED]
+LEARNERS.remove("tabicl")  # it needs PyTorch and a checkpoint
 LOSSES = {name: cb.loss(name, **SETTINGS.get(name, {})) for name in installed().names(cb.Loss)}
 
 

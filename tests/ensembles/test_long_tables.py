@@ -166,7 +166,7 @@ def test_steps_lengthen_with_the_root_of_the_rows(above, same):
     assert_allclose(longer.predict(X), regress(boost.replace(**same), X, y).predict(X))
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [name for name in NAMES if name != "pretrained"])
 @pytest.mark.parametrize("task", ["regression", "classification"])
 def test_a_preset_samples_only_its_own_members_and_only_on_long_tables(name, task):
     stack = cb.preset(name, task)

@@ -16,21 +16,21 @@ def kinds(value):
     return {value} if isinstance(value, str) else set()
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [name for name in NAMES if name != "pretrained"])
 def test_a_preset_needs_no_extra(name):
     used = {kind for kind in kinds(to_plain(cb.preset(name))) if kind}
     assert "tree" in used
     assert not [kind for kind in used if kind.startswith(("sklearn", "xgboost", "lightgbm"))]
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [name for name in NAMES if name != "pretrained"])
 def test_a_printed_preset_reads_back(name, tmp_path):
     path = tmp_path / "spec.toml"
     path.write_text(cb.to_toml(cb.Classifier(cb.preset(name, "classification"))))
     assert cb.from_toml(path).learner == cb.preset(name).classification
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [name for name in NAMES if name != "pretrained"])
 def test_thirty_rows_are_enough_to_beat_a_constant(name):
     X, y = values(530)
     errors = regress(cb.preset(name), X[:30], y[:30]).predict(X[30:]) - y[30:]

@@ -36,13 +36,14 @@ PARAMETERS = {
     "transform": {"learner": "linear", "target": "auto"},
     "net": {"effort": 0.5, "depth": 1},
     "lasso": {"penalty": 0.05},
+    "catboost": {"n_estimators": 10, "depth": 3},
     "lightgbm": {"n_estimators": 10},
     "xgboost": {"n_estimators": 10},
     "bmc": {"sweeps": 40},
     "fixed": {"weights": [0.5, 0.3, 0.2]},
 }
 FROM_SKLEARN = ["Ridge", "LogisticRegression", "LinearSVC", "KNeighborsRegressor"]
-LEARNERS = [name for name in installed().names(cb.Learner) if "." not in name]
+LEARNERS = [name for name in installed().names(cb.Learner) if "." not in name and name != "tabicl"]
 
 
 @pytest.mark.parametrize("name", [*LEARNERS, *(f"sklearn.{name}" for name in FROM_SKLEARN)])

@@ -104,3 +104,9 @@ def test_a_saved_model_needs_no_trust(table, tmp_path):
     model = cb.Regressor(CatBoostRegressor(**SMALL)).fit(*table)
     cb.save(model, tmp_path / "model.zip")
     assert_array_equal(cb.load(tmp_path / "model.zip").predict(table[0]), model.predict(table[0]))
+
+
+def test_an_estimator_that_the_release_saved_whole_still_opens():
+    path = Path(__file__).parents[1] / "saving" / "catboost_example" / "estimator.zip"
+    model = cb.load(path, trusted=["catboost.core.CatBoostRegressor"])
+    assert_allclose(model.predict(np.eye(2)), [0.636762752, 0.343670465], atol=1e-8)

@@ -13,7 +13,10 @@ tabicl = pytest.importorskip("tabicl")
 torch = pytest.importorskip("torch")
 
 TINY = {
-    **{"embed_dim": 16, "col_num_inds": 4, "row_num_cls": 2, "num_quantiles": 99},
+    "embed_dim": 16,
+    "col_num_inds": 4,
+    "row_num_cls": 2,
+    "num_quantiles": 99,
     **{f"{stage}_num_blocks": 1 for stage in ("col", "row", "icl")},
     **{f"{stage}_nhead": 2 for stage in ("col", "row", "icl")},
 }

@@ -90,7 +90,7 @@ def portable():
     learners = {
         name: cb.learner(name, **SETTINGS.get(name, {}))
         for name in installed().names(cb.Learner)
-        if "." not in name and name != "catboost"
+        if "." not in name and name not in ("catboost", "tabicl")
     }
     learners |= {
         "forest": RandomForestRegressor(3, max_depth=3),

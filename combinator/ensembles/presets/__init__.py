@@ -14,8 +14,10 @@ from combinator.engine.specs.plain import from_plain
 from combinator.ensembles.presets.aiming import aimed_stack
 from combinator.errors import SpecError, located, suggest
 
-Name: TypeAlias = Literal["fast", "default", "full"]
+Name: TypeAlias = Literal["fast", "default", "full", "pretrained"]
 NAMES: tuple[str, ...] = get_args(Name)
+# Beyond these, the fits of TabICL in every fold would take hours without a GPU.
+PRETRAINED_LIMITS = {"rows": 20_000, "columns": 500}
 
 
 def preset(name: str, task: Task | None = None, loss: Any = None) -> Learner:
@@ -23,8 +25,9 @@ def preset(name: str, task: Task | None = None, loss: Any = None) -> Learner:
 
     Parameters
     ----------
-    name : {"fast", "default", "full"}
-        The later ones take longer, and usually predict a little better.
+    name : {"fast", "default", "full", "pretrained"}
+        The later ones take longer, and usually predict a little better. "pretrained" is "default"
+        with the member `tabicl`, and needs the extra `pretrained`.
     task : str, optional
         The kind of target, such as "regression" or "classification", whose stack to return.
     loss : Loss or str, optional
@@ -50,7 +53,8 @@ def preset(name: str, task: Task | None = None, loss: Any = None) -> Learner:
         raise SpecError(f'unknown preset "{name}". {suggest(name, NAMES)}')
     with located("task"):
         kind = None if task is None else target_of(task)
-    text = resources.files(__name__).joinpath(f"{name}.toml").read_text(encoding="utf-8")
+    base = "default" if name == "pretrained" else name
+    text = resources.files(__name__).joinpath(f"{base}.toml").read_text(encoding="utf-8")
     table = from_plain(tomllib.loads(text)["ensemble"])
     aim = as_loss(loss)
     if aim and task and task not in aim.tasks:
@@ -59,13 +63,27 @@ def preset(name: str, task: Task | None = None, loss: Any = None) -> Learner:
         task = aim.tasks[0]
         kind = target_of(task)
     learner: Learner = resolve(
-        _table_for(kind, name, table) if kind else table | {"preset": name}, Learner
+        _table_for(kind, base, table) if kind else table | {"preset": name}, Learner
     )
+    if name == "pretrained" and kind:
+        learner = _with_tabicl(learner)
+    elif name == "pretrained":
+        learner = learner.replace(**{each: _with_tabicl(learner.for_task(each)) for each in TASKS})
     if aim is None:
         return learner
     if task:
         return aimed_stack(learner, aim, target_of(task))
     return learner.replace(preset=None, **{each: preset(name, each, aim) for each in aim.tasks})
+
+
+def _with_tabicl(stack: Learner) -> Learner:
+    own = stack.parameters()
+    if not {"members", "skip_above"} <= own.keys():
+        raise SpecError("the default preset of this task is no stack, so tabicl cannot join it.")
+    return stack.replace(
+        members={**own["members"], "tabicl": resolve("tabicl", Learner)},
+        skip_above={**(own["skip_above"] or {}), "tabicl": PRETRAINED_LIMITS},
+    )
 
 
 def _table_for(kind: Target, name: str, bundled: dict[str, Any]) -> Any:

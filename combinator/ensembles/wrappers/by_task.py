@@ -33,7 +33,7 @@ class ByTask(Learner, Forwarding):
     ----------
     regression, classification : Learner, str or a foreign estimator, optional
         The recipe for values, and the one for classes.
-    preset : {"fast", "default", "full"}, optional
+    preset : {"fast", "default", "full", "pretrained"}, optional
         The preset that serves every task with no recipe here. Without it, those are refused.
     **others : Learner, str or a foreign estimator
         The recipes for the kinds of target that plugins add, by the names of their tasks.

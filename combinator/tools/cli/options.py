@@ -161,7 +161,9 @@ roles_and_exposure = _bundle(
 setup = _bundle(
     Setup,
     task("Required, unless --spec gives it."),
-    click.option("--preset", metavar="NAME", help="fast, default or full.  [default: default]"),
+    click.option(
+        "--preset", metavar="NAME", help="fast, default, full or pretrained.  [default: default]"
+    ),
     click.option(
         "--loss",
         metavar="NAME",
