@@ -24,7 +24,6 @@ from combinator_linear.solution import Solution
 from combinator_linear.solvers import (
     Penalty,
     can_hold_out,
-    mean_over_splits,
     solve,
     solve_holding_out,
 )
@@ -49,7 +48,9 @@ class BasisLearner(cb.Learner):
     @property
     def traits(self) -> cb.Traits:
         tasks = self.loss.tasks if self.loss else cb.Traits().tasks
-        return cb.Traits(tasks=tasks, weights=True, counts=True, missing=True, categories=True)
+        return cb.Traits(
+            tasks=tasks, weights=True, counts=True, missing=True, categories=True, fold_cells=True
+        )
 
     def __attrs_post_init__(self) -> None:
         super().__attrs_post_init__()
@@ -73,7 +74,7 @@ class BasisLearner(cb.Learner):
         self, data: cb.Data, request: cb.Request, context: cb.Context
     ) -> cb.HeldOutFit | None:
         loss = log_link_of(self.loss)
-        basis, is_cheap = self._basis(data), can_hold_out(data, request, loss)
+        basis, is_cheap = self._basis(data), can_hold_out(data, request, loss) and not request.cells
         solution: Solved
         if is_cheap and _fits(len(data), basis):
             solution, scores = solve_holding_out(
@@ -104,12 +105,13 @@ class BasisLearner(cb.Learner):
     def _refit_folds(
         self, data: cb.Data, penalty: float, request: cb.Request, context: cb.Context
     ) -> cb.Floats:
-        def fold_scores(split: cb.Split) -> cb.Floats:
-            fold = self._solve(data.take(split.train), penalty, context)
-            x = data.x.take(split.test)
-            return scores_of(self._basis(data), x, fold.coefficients, fold.intercept)
-
-        return mean_over_splits(fold_scores, data, request, context)
+        parts = []
+        for number, (train, test) in enumerate(request.splits):
+            context.report((number + 1) / (len(request.splits) + 1))
+            own = request.data_for(data, number)
+            fold, x = self._solve(own.take(train), penalty, context), own.x.take(test)
+            parts.append(scores_of(self._basis(own), x, fold.coefficients, fold.intercept))
+        return cb.average_over_folds(parts, request.splits, len(data))
 
     def _solve(self, data: cb.Data, penalty: Penalty, context: cb.Context) -> Solved:
         if loss := log_link_of(self.loss):

@@ -13,6 +13,7 @@ from tests.exporting.running import assert_same
 TREE = cb.learner("tree", max_leaves=30, min_leaf=3)
 BOOST = cb.Boost(TREE, rounds=15, patience=15, learning_rate=0.2)
 BAG = cb.Bag(TREE, size=10)
+SPLINE = cb.learner("spline", penalty=1.0)
 NET = cb.learner("net", effort=0.3)
 
 
@@ -38,7 +39,9 @@ def stacked(member, X, y, **given):
     return cb.Regressor(stack, random_state=0).fit(X, y, **given)
 
 
-@pytest.mark.parametrize("member", [BOOST, BAG, paired(BOOST), ratios(BOOST), paired("linear")])
+@pytest.mark.parametrize(
+    "member", [BOOST, BAG, SPLINE, paired(BOOST), ratios(BOOST), paired("linear")]
+)
 def test_a_members_held_out_prediction_has_not_seen_its_own_target(member):
     X, signal, _ = shops(600)
     y = signal + 30 * X["size"].to_numpy()
@@ -50,7 +53,7 @@ def test_a_members_held_out_prediction_has_not_seen_its_own_target(member):
     assert np.mean(before != after) > 0.5
 
 
-@pytest.mark.parametrize("member", [BOOST, BAG, NET, paired(BOOST)])
+@pytest.mark.parametrize("member", [BOOST, BAG, NET, "kernel", paired(BOOST)])
 def test_on_noise_with_many_levels_no_member_beats_the_constant(member):
     X, _, y = shops(1500)
     losses = stacked(member, X, y).held_out_.sub(y, axis=0).pow(2).mean()
