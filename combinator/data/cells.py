@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from combinator.arrays import Array, Floats, Ints
+from combinator.data import vector_cells
 from combinator.data.column import Column, Level, text_of
 from combinator.data.spelt_text import respelt, spelt_column, warn_if_spelt
 from combinator.data.time_names import first_day_of, hour_of
@@ -87,6 +88,8 @@ def describe_column(name: str, cells: Cells) -> Column:
         raise CellError("Complex data not supported.")
     if found in _KINDS:
         return _of_kind(name, _KINDS[found], cells)
+    if all(map(vector_cells.is_vector, present_cells := cells.dropna())):
+        return Column(name, "empty", length=int(present_cells.map(len).mode()[0]))
     codes, values = _factorize(cells)
     counts = np.bincount(codes[codes >= 0])
     if found == "string" and _spells_dates(name, values):
@@ -233,6 +236,8 @@ def have_zones(cells: Cells) -> Array:
 
 def read_cells(column: Column, cells: Cells) -> Floats:
     """Numbers, days, or level codes; NaN where missing."""
+    if column.length:
+        _check_vectors(column.length, cells)
     if column.kind == "empty" or cells.isna().all():
         return np.full(len(cells), np.nan)
     if column.kind == "category":
@@ -260,8 +265,19 @@ def read_cells(column: Column, cells: Cells) -> Floats:
     return read
 
 
+def _check_vectors(length: int, cells: Cells) -> None:
+    for row, (cell, is_missing) in enumerate(zip(cells.tolist(), cells.isna(), strict=True)):
+        fits = vector_cells.is_vector(cell) and len(cell) == length and not np.isinf(cell).any()
+        if not (fits or is_missing):
+            problem = f"is no vector of {length} finite numbers, as this column's others are."
+            raise CellError(f"{shown(cells, row)} {problem}", row)
+
+
 def read_text(column: Column, cells: Cells) -> Array:
     """Each cell as text, or None where it is missing."""
+    if column.length:
+        pairs = zip(cells.tolist(), cells.isna(), strict=True)
+        return np.array([None if gap else vector_cells.as_text(c) for c, gap in pairs], object)
     codes, values = _factorize(cells)
     known = dict(zip(column.levels, column.levels, strict=True))
     return np.array([*(text_of(known.get(v, v)) for v in values), None], dtype=object)[codes]

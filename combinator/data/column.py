@@ -28,6 +28,7 @@ class Column:
     offsets : if it had none or a fixed one, the least and most hours that it was ahead of UTC.
     spelling : how text writes its cells: the layout of dates, or the decimal mark of amounts.
     order : the names of periods that have only an order. A cell is read as its place among them.
+    length : of the vectors that it holds, which only `Features.vectors` has. Its kind is "empty".
 
     A model that was saved without these facts has their defaults.
     """
@@ -45,6 +46,7 @@ class Column:
     offsets: tuple[float, float] | None = None
     order: tuple[str, ...] = attrs.field(default=(), kw_only=True)
     spelling: str | None = attrs.field(default=None, kw_only=True)
+    length: int = attrs.field(default=0, kw_only=True)
 
     @cached_property
     def codes(self) -> dict[Level, float]:

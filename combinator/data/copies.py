@@ -96,7 +96,7 @@ def _columns(x: Features) -> list[Floats]:
 
 def _compared(x: Features, position: int, cells: Floats) -> list[Floats]:
     """A pooled column goes by its text. Copies may differ in a row number or an identifier."""
-    if x.columns[position].pooled:
+    if x.columns[position].pooled or x.columns[position].length:
         codes, texts = pd.factorize(x.text(position))
         return [cells if are_identifiers(codes, texts) else codes.astype(np.float64)]
     return [] if holds_row_numbers(cells) else [cells]

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.sparse import issparse
 
 from combinator.arrays import Array, Floats, Ints, columns_of, read_only
-from combinator.data import sparse_cells
+from combinator.data import sparse_cells, vector_cells
 from combinator.data.column import Column, Level, encoding, text_of
 from combinator.data.dictionaries import Lists
 from combinator.data.lineage import HAND_MADE, Encoding, Lineage, Selection
@@ -169,6 +169,12 @@ class Features:
     def factorized(self, position: int) -> tuple[Ints, Array]:
         """Of the whole table's `text`: each row's code, −1 if missing, and the distinct texts."""
         return self.prepared(("factorized", position), lambda x: pd.factorize(x.text(position)))
+
+    def vectors(self, position: int) -> Floats:
+        """(rows, length) a column of vectors, read-only, with NaN for a missing one."""
+        if not (column := self.columns[position]).length:
+            raise SpecError(f'column "{column.name}" holds no vectors.')
+        return vector_cells.from_text(self.text(position), column.length)
 
     def local_days(self, position: int) -> Floats:
         """(rows,) a column of dates as days since 1970 by the clock of its time zone at fit.

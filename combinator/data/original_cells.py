@@ -51,4 +51,4 @@ class OriginalCells:
 
 def loses_detail(column: Column) -> bool:
     """Whether the user's cells may say more than the column's floats."""
-    return column.kind in ("category", "date") or column.pooled
+    return column.kind in ("category", "date") or column.pooled or column.length > 0

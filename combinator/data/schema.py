@@ -216,7 +216,9 @@ def _read_cell_by_cell(columns: tuple[Column, ...], source: Source) -> Floats:
 def _measure(column: Column, cells: Floats, time: Ints | None = None) -> Column:
     known = cells[~np.isnan(cells)]
     if not len(known):
-        return Column(column.name, "empty", has_missing=True, pooled=column.pooled)
+        return Column(
+            column.name, "empty", has_missing=True, pooled=column.pooled, length=column.length
+        )
     column = attrs.evolve(column, has_missing=len(known) < len(cells))
     if column.kind == "category":
         return attrs.evolve(column, fill=float(np.bincount(known.astype(np.intp)).argmax()))

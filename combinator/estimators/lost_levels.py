@@ -57,6 +57,14 @@ def _unused(learner: Learner, data: Data) -> Iterator[tuple[str, str]]:
     idle = {name for own, names in readers if not own.abstains for name in names}
     idle -= {name for own, names in readers if own.text for name in names}
     columns = [c for p, c in enumerate(x.columns) if c.name in idle and p not in scored]
+    vectors = [column for column in columns if column.length]
+    if vectors and (lost := [c for c in vectors if c.name in _unread(learner, x, data)]):
+        problem = f"Nothing is learnt from {_listed(lost)}, whose cells are vectors. To use them, "
+        yield (
+            problem + "wrap the learner in cb.Encode.",
+            problem + 'make the spec\'s ensemble the learner of a kind = "encode".',
+        )
+    columns = [column for column in columns if not column.length]
     for unused, reason, otherwise in (
         (
             [column for column in columns if column.pooled],

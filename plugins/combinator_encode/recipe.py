@@ -1,11 +1,13 @@
 """`Encode`: the wrappers that a table needs, and no others."""
 
+from pathlib import Path
 from typing import Any
 
 import attrs
 
-from combinator import Select
+from combinator import Select, Stack
 from combinator.plugin import (
+    Change,
     Context,
     Data,
     Features,
@@ -20,10 +22,12 @@ from combinator.plugin import (
     check,
     has_rich_text,
     walk,
+    warn,
 )
 from combinator_encode.blank_wild import BlankWild, has_wild_cells
 from combinator_encode.calendar import Calendar
 from combinator_encode.digest import Digest, needs_digest
+from combinator_encode.embeddings import embeddings_of, free_text_columns, vector_columns
 from combinator_encode.paired import Paired
 from combinator_encode.ratios import Ratios
 from combinator_encode.scores import Scored
@@ -42,6 +46,10 @@ class Encode(Wrapper, WrapsWhole):
     ----------
     learner : Learner, str or a foreign estimator
         What is fitted on the wider table.
+    embed : str, optional
+        A sentence-embedding model, by its name on Hugging Face or its folder. Free text is then
+        also shown as that model reads it. This needs the extra `embed`. With or without it, a
+        column of equally long vectors is read as numbers.
 
     Examples
     --------
@@ -54,6 +62,10 @@ class Encode(Wrapper, WrapsWhole):
     array([ 0., 10.])
     """
 
+    embed: str | None = attrs.field(
+        default=None, converter=lambda name: str(name) if isinstance(name, Path) else name
+    )
+
     @property
     def traits(self) -> Traits:
         return attrs.evolve(super().traits, text=True, sparse=True)
@@ -64,6 +76,8 @@ class Encode(Wrapper, WrapsWhole):
 
     def for_data(self, data: Data) -> Learner:
         learner = self.learner.for_task(data.task)
+        if self._embeds(data.x) and (placed := self._embedding(learner, data.x)):
+            return placed
         if ensemble := ability(learner, WrapsMembers):
             return ensemble.wrapping("encode")
         if isinstance(learner, Select) and learner.finds_all(data.x):
@@ -72,7 +86,32 @@ class Encode(Wrapper, WrapsWhole):
         if isinstance(learner, Wrapper) and learner.traits.spreads and learner.keeps_columns:
             # Next to the ensemble, it can see to it that the held-out figures are honest.
             return learner.replace(learner=Encode(learner.learner))
+        if vector_columns(data.x):
+            return self._widening(learner)
         return _around(learner, data.x).for_data(data)
+
+    def _embeds(self, x: Features) -> bool:
+        return self.embed is not None and bool(free_text_columns(x))
+
+    def _embedding(self, learner: Any, x: Features) -> Learner | None:
+        """Text is embedded for a whole ensemble, but only after any choice of columns."""
+        if isinstance(learner, Select) and learner.finds_all(x):
+            if not self._embeds(learner.features(x)):
+                return None
+            return learner.replace(learner=self.replace(learner=learner.learner))
+        if isinstance(learner, Stack) and any(isinstance(p, Select) for _, p in walk(learner)):
+            stack: Any = learner.wrapping("encode")
+            members = {name: self.replace(learner=own) for name, own in stack.members.items()}
+            placed: Learner = stack.replace(members=members, wrapper=None)
+            return placed
+        return self._widening(learner)
+
+    def _widening(self, learner: Learner) -> "Encode":
+        """This one adds the vectors' columns, and the one inside does the rest."""
+        return self if isinstance(learner, Encode) else self.replace(learner=Encode(learner))
+
+    def survey(self, x: Features) -> Change:
+        return embeddings_of(x, self.embed)
 
     def fit_whole(self, data: Data, context: Context, fits: int) -> Model | None:
         stack: Any = self.learner
@@ -80,13 +119,22 @@ class Encode(Wrapper, WrapsWhole):
         is_digested = needs_digest(data.x)
         if not (is_digested or has_rich_text(data.x)) or any(map(_needs_own_columns, parts)):
             return None
+        if vector_columns(data.x):
+            return None
         wrapper = (Digest if is_digested else Scored)(_around(stack, data.x, learns=False))
         return wrapper.fit_once(data, context, fits, stack.cv)
 
     def check(self, data: Data) -> None:
-        check(self.for_data(data), data)
+        if self.embed is not None and not self._embeds(data.x):
+            warn(f'"{self.embed}" is not used, since no column holds free text. Leave out embed.')
+        if (recipe := self.for_data(data)) is self:
+            super().check(data)
+        else:
+            check(recipe, data)
 
     def fit(self, data: Data, context: Context) -> Model:
+        if self.for_data(data) is self:
+            return super().fit(data, context)
         fitted: Model = context.fit(self, data)
         return fitted
 

@@ -37,7 +37,7 @@ class SentenceModel:
     """Each text is read alone, so its vector never depends on the rows that come with it."""
 
     def __init__(self, folder: Path) -> None:
-        from tokenizers import Tokenizer
+        from tokenizers import Tokenizer, Truncation
 
         steps = {step["type"].rpartition(".")[2] for step in settings_in(folder, "modules.json")}
         pooling = settings_in(folder, "1_Pooling/config.json") or {"pooling_mode": "mean"}
@@ -60,10 +60,11 @@ class SentenceModel:
             settings_in(folder, name) for name in ("config.json", "sentence_bert_config.json")
         )
         self._lowers = reading.get("do_lower_case", False)
-        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self._tokenizer.no_padding()
+        tokenizer = Tokenizer.from_file(folder / "tokenizer.json")
         longest = min(MOST_TOKENS, config.get("max_position_embeddings", MOST_TOKENS))
-        self._tokenizer.enable_truncation(reading.get("max_seq_length") or longest)
+        tokenizer.truncation = Truncation(reading.get("max_seq_length") or longest)
+        tokenizer.padding = None
+        self._tokenizer = tokenizer.compile()
         self._network = _network(network_in(folder), config)
         self.vector = functools.lru_cache(REMEMBERED_TEXTS)(self._read)
 

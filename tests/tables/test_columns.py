@@ -192,7 +192,7 @@ def test_reading_leaves_the_users_array_as_it_was():
         (of_pandas([1, 2, "n/a", 3]), "\"c\", row 2: 'n/a' stands among numbers"),
         (of_pandas([*MOMENTS, "n/a"]), "\"c\", row 3: 'n/a' stands among dates"),
         (of_pandas(["a", [1]]), '"c", row 1: .*not a list'),
-        (of_polars([[1], [2]]), '"c", row 0: .*not a list'),
+        (of_polars([["a"], ["b"]]), '"c", row 0: .*not a list'),
         (of_pandas([1j, 2j]), '"c".*Complex'),
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), '2 columns are named "a"'),
         (of_polars([1]).lazy(), "collect"),

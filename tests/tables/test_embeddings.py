@@ -118,7 +118,7 @@ def test_vectors_are_fitted_as_their_numbers_would_be(vectors, tmp_path):
     plain[3, 1:], X.at[3, "place"] = np.nan, None
     learner = cb.learner("linear", penalty=1.0)
     expected = cb.Regressor(learner).fit(plain, y).predict(plain)
-    model = cb.Regressor(cb.Encode(learner), cache=tmp_path / "cache").fit(X, y)
+    model = cb.Regressor(cb.Encode(learner), cache=tmp_path / "cache", random_state=0).fit(X, y)
     cb.save(model, tmp_path / "model.zip")
     assert_allclose(cb.load(tmp_path / "model.zip").predict(X), expected)
     assert_allclose(model.predict([{"size": plain[0, 0], "place": list(cells[0])}]), expected[:1])

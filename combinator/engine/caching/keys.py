@@ -28,6 +28,9 @@ def key_of(work: Any, data: Data, context: Context) -> str:
 def _digest(table: Table) -> str:
     """A pipeline is shown the user's own frame, which holds more than the matrix does."""
     frame, given = table.frame, None
+    if frame is not None and any(column.length for column in table.columns):
+        others = [p for p, column in enumerate(table.columns) if not column.length]
+        frame = getattr(frame, "iloc", frame)[:, others] if others else None  # lists have no hash
     if isinstance(frame, pd.DataFrame):
         cells = pd.util.hash_pandas_object(frame).to_numpy()
         levels = [list(getattr(kind, "categories", ())) for kind in frame.dtypes]
@@ -38,7 +41,9 @@ def _digest(table: Table) -> str:
     beyond_matrix = {
         position: pd.util.hash_array(own.cells)
         for position, own in table.originals.items()
-        if own.column.pooled or (own.column.kind == "date" and own.column.zoned is not False)
+        if own.column.pooled
+        or own.column.length
+        or (own.column.kind == "date" and own.column.zoned is not False)
     }
     parts = table.columns, table.matrix, table.lineage, type(frame), given, beyond_matrix
     return fingerprint(*parts).digest

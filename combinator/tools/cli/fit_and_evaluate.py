@@ -17,6 +17,7 @@ from combinator.contracts.abilities import HasSummary, ability
 from combinator.data.roles import ARGUMENTS
 from combinator.engine.members.fitted import Fitted
 from combinator.engine.registry.plugins import estimator_of
+from combinator.engine.specs.building import kind_of
 from combinator.ensembles.wrappers.transform.scale import Scale
 from combinator.ensembles.wrappers.wrapped import Wrapped
 from combinator.estimators.base import Estimator
@@ -144,6 +145,10 @@ def _estimator(setup: Setup) -> Estimator:
             "--task classification for a class, or a kind that `combinator plugins` lists. It is "
             "never guessed from the target."
         )
+    if setup.embed:
+        learner = estimator.recipe()
+        encode = learner if kind_of(learner) == "encode" else cb.learner("encode", learner=learner)
+        estimator.set_params(learner=encode.replace(embed=setup.embed))
     return estimator.set_params(
         random_state=_first_given(setup.seed, estimator.random_state, 0),
         n_jobs=_first_given(setup.jobs, estimator.n_jobs, -1),

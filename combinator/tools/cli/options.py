@@ -43,6 +43,7 @@ class Setup:
     spec: Path | None
     preset: str | None
     loss: str | None
+    embed: str | None
     task: "Task | None"
     cache: Path | None
     cache_limit: float | None
@@ -168,6 +169,11 @@ setup = _bundle(
         "--loss",
         metavar="NAME",
         help="What a preset aims at and evaluate scores, such as poisson or 'quantile(level=0.9)'.",
+    ),
+    click.option(
+        "--embed",
+        metavar="MODEL",
+        help="A sentence model that reads free text: its name on Hugging Face, or its folder.",
     ),
     click.option("--spec", type=INPUT, help="A TOML file that describes the ensemble."),
     click.option(
