@@ -66,7 +66,7 @@ from combinator.data.features import Features
 from combinator.data.predictions import Prediction, Probabilities
 from combinator.data.private_text import LevelHash
 from combinator.data.targets import EVERY_TASK, Classes, Target, Values
-from combinator.data.text_columns import has_rich_text, text_columns
+from combinator.data.text_columns import free_text_columns, has_rich_text, text_columns
 from combinator.engine.members.fitted import Fitted
 from combinator.engine.members.guards import as_members, check
 from combinator.engine.members.parts import walk
@@ -213,6 +213,7 @@ __all__ = [
     "float32_threshold",
     "forest_from_nodes",
     "forwarded",
+    "free_text_columns",
     "has_rich_text",
     "hold_out_split",
     "hookimpl",

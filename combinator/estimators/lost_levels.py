@@ -9,10 +9,10 @@ from combinator.contracts.learner import Learner, Traits
 from combinator.data.column import Column
 from combinator.data.dataset import Data
 from combinator.data.features import Features
-from combinator.data.text_columns import has_rich_text, text_columns
+from combinator.data.text_columns import free_text_columns, has_rich_text, text_columns
 from combinator.data.training import Training
 from combinator.engine.members.constant import Constant
-from combinator.engine.members.parts import learners_of
+from combinator.engine.members.parts import learners_of, walk
 from combinator.engine.specs.building import kind_of
 from combinator.ensembles.wrappers.select import Select
 from combinator.errors import Worded, warn
@@ -111,10 +111,14 @@ def _readers(learner: Learner, x: Features, data: Data) -> Iterator[tuple[Traits
 def expecting_new_levels(training: Training, learner: Learner) -> Training:
     """Tell the schema of the columns whose new levels are read by their text."""
     data, x = training.data, training.data.x
-    if not any(column.levels for column in x.columns) or not has_rich_text(x):
+    if not any(column.levels for column in x.columns):
         return training
-    unread = _unread(learner.for_task(data.task), x, data)
-    read = [p for p in text_columns(x) if not x.columns[p].pooled and x.names[p] not in unread]
+    learner = learner.for_task(data.task)
+    texts = set(text_columns(x) if has_rich_text(x) else ())
+    if any(kind_of(part) == "encode" and part.parameters()["embed"] for _, part in walk(learner)):
+        texts.update(free_text_columns(x))
+    unread = _unread(learner, x, data) if texts else set()
+    read = [p for p in sorted(texts) if not x.columns[p].pooled and x.names[p] not in unread]
     schema = attrs.evolve(training.schema, read_as_text=tuple(read)) if read else training.schema
     return training._replace(schema=schema)
 

@@ -1,15 +1,10 @@
 """Columns of numbers for vectors: those that the user gave, and a sentence model's of free text."""
 
-import re
-
 import attrs
 import numpy as np
 
-from combinator.plugin import Change, Features, Floats, SpecError, Traced, text_columns
+from combinator.plugin import Change, Features, Floats, SpecError, Traced, free_text_columns
 from combinator_encode.sentence_model import revision_of, sentence_model
-
-PHRASE_WORDS = 3
-_WORD = re.compile(r"(?<![\w-])[^\W\d_]{2,}(?!\w|-\d)")
 
 
 @attrs.frozen(eq=False)
@@ -54,7 +49,7 @@ class Embeddings(Change):
 
 def embeddings_of(x: Features, model: str | None) -> Embeddings:
     def find(x: Features) -> Embeddings:
-        if model and (texts := free_text_columns(x)):
+        if model and (texts := unread_columns(x)):
             return Embeddings(vector_columns(x), texts, model, revision_of(model))
         return Embeddings(vector_columns(x))
 
@@ -66,20 +61,9 @@ def vector_columns(x: Features) -> tuple[int, ...]:
     return tuple(p for p, column in enumerate(x.columns) if column.length and _is_new(x, p))
 
 
-def free_text_columns(x: Features) -> tuple[int, ...]:
-    """Those yet to be embedded that hold phrases, or many distinct cells with mostly a word."""
-
-    def is_free(x: Features, position: int) -> bool:
-        column = x.columns[position]
-        if not (column.pooled or column.levels) or not _is_new(x, position):
-            return False
-        words = np.array([len(_WORD.findall(text)) for text in x.factorized(position)[1]])
-        has_many = position in text_columns(x)
-        return bool(words.mean() >= PHRASE_WORDS or (has_many and np.median(words) >= 1))
-
-    return x.prepared(
-        "free text", lambda x: tuple(p for p in range(len(x.columns)) if is_free(x, p))
-    )
+def unread_columns(x: Features) -> tuple[int, ...]:
+    """The columns of free text that have not been embedded yet."""
+    return tuple(position for position in free_text_columns(x) if _is_new(x, position))
 
 
 def _name(x: Features, position: int, dimension: int) -> str:

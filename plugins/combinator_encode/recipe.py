@@ -27,7 +27,7 @@ from combinator.plugin import (
 from combinator_encode.blank_wild import BlankWild, has_wild_cells
 from combinator_encode.calendar import Calendar
 from combinator_encode.digest import Digest, needs_digest
-from combinator_encode.embeddings import embeddings_of, free_text_columns, vector_columns
+from combinator_encode.embeddings import embeddings_of, unread_columns, vector_columns
 from combinator_encode.paired import Paired
 from combinator_encode.ratios import Ratios
 from combinator_encode.scores import Scored
@@ -91,7 +91,7 @@ class Encode(Wrapper, WrapsWhole):
         return _around(learner, data.x).for_data(data)
 
     def _embeds(self, x: Features) -> bool:
-        return self.embed is not None and bool(free_text_columns(x))
+        return self.embed is not None and bool(unread_columns(x))
 
     def _embedding(self, learner: Any, x: Features) -> Learner | None:
         """Text is embedded for a whole ensemble, but only after any choice of columns."""

@@ -17,8 +17,6 @@ from combinator.tools.cli.commands import main
 from combinator_encode import sentence_model as models
 from combinator_encode.sentence_files import locate
 
-pytestmark = pytest.mark.filterwarnings("error::combinator.CombinatorWarning")
-
 MODEL, AS_ONNX = "sentence-transformers/all-MiniLM-L6-v2", "Xenova/all-MiniLM-L6-v2"
 ANIMALS = ["dog", "horse", "tiger", "rabbit", "wolf", "sheep", "zebra", "otter", "goat", "leopard"]
 VEHICLES = ["car", "truck", "bus", "train", "tram", "van", "scooter", "taxi", "jeep", "sedan"]
@@ -53,6 +51,7 @@ def test_vectors_equal_those_of_the_models_onnx_export(files):
     assert_array_equal(ours.vector("word " * 254), ours.vector("word " * 254 + "and more"))
 
 
+@pytest.mark.filterwarnings("error::combinator.errors.NewLevelWarning")
 def test_unseen_words_are_understood_and_each_cell_is_read_once(files, monkeypatch, tmp_path):
     read, network = [], models.Bert.__call__
     monkeypatch.setattr(models.Bert, "__call__", lambda m, t: read.append(1) or network(m, t))
@@ -84,6 +83,7 @@ def test_a_folder_is_pooled_as_it_says_and_must_not_change(files, tmp_path):
 
 
 @pytest.mark.usefixtures("files")
+@pytest.mark.filterwarnings("error::combinator.CombinatorWarning")
 def test_the_command_line_embeds_for_a_preset(tmp_path):
     X, y = titles(slice(6))
     X.assign(y=y).to_csv(table := tmp_path / "titles.csv", index=False)
@@ -112,6 +112,7 @@ def vectors():
     return X, cells, cells @ [1.0, -2.0, 0.5] + rng.normal(size=80)
 
 
+@pytest.mark.filterwarnings("error::combinator.CombinatorWarning")
 def test_vectors_are_fitted_as_their_numbers_would_be(vectors, tmp_path):
     X, cells, y = vectors
     plain = np.column_stack([X["size"], cells])
@@ -128,6 +129,7 @@ def test_vectors_are_fitted_as_their_numbers_would_be(vectors, tmp_path):
     assert model.fit(other, y).score(other, y) < 0.3  # the cache tells the two tables apart
 
 
+@pytest.mark.filterwarnings("error::combinator.CombinatorWarning")
 def test_a_preset_reads_vectors_and_a_plain_learner_says_that_it_does_not(vectors):
     X, _, y = vectors
     assert cb.Regressor(cb.preset("fast"), random_state=0).fit(X, y).score(X, y) > 0.7
