@@ -60,7 +60,7 @@ class LevelPairs(Stateful):
         return np.column_stack([pooled[p] if p in pooled else codes[:, p] for p in self.positions])
 
     def _starts(self) -> Floats:
-        return np.r_[0.0, np.cumsum(self.sizes[self.pairs].prod(axis=1))]
+        return np.append(0.0, np.cumsum(self.sizes[self.pairs].prod(axis=1)))
 
     def _keys(self, codes: Floats) -> Floats:
         first, second = self.pairs.T

@@ -102,7 +102,8 @@ def _contrasts(x: Features, most: int) -> Contrasts:
     cells = cells[sorted(distinct.index[distinct >= FEWEST_VALUES])]
     correlations = cells.rank().corr().fillna(0.0).to_numpy().round(9)
     first, second = np.triu_indices(len(correlations), 1)
-    chosen, uses = [], np.zeros(len(correlations), np.intp)
+    chosen: list[list[int]] = []
+    uses = np.zeros(len(correlations), np.intp)
     for at in np.argsort(-np.abs(correlations[first, second]), kind="stable"):
         pair = [first[at], second[at]]
         if len(chosen) < most and uses[pair].max() < MOST_USES:

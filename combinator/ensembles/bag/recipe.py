@@ -135,11 +135,9 @@ class Bag(Learner, CountsFits):
         return HeldOutFit(model.held_out.ensemble, model, row_by_row=True)
 
     def _hold_out_folds(self, data: Data, request: Request, context: Context) -> HeldOutFit:
-        """Out-of-bag rows have shaped the others' cells. So each fold has a bag of its own,
-        with as many draws as would have left a row out.
-        """
+        """Out-of-bag rows have shaped the others' cells. So each fold has a small bag."""
         splits = request.splits
-        size = min(self.size, max(LEAST_DRAWS_IN_FOLD, round(self.size / math.e)))
+        size = min(self.size, max(LEAST_DRAWS_IN_FOLD, self.size // len(splits)))
 
         def predict(number: int) -> Floats:
             own, (train, test) = request.data_for(data, number), splits[number]
