@@ -16,11 +16,15 @@ from combinator.plugin import (
     Data,
     Features,
     Floats,
+    HeldOutFit,
+    HoldsOut,
     Ints,
     Learner,
+    Request,
     Split,
     Traced,
     Traits,
+    ability,
     inner_splits,
 )
 from combinator_encode.nearest.search import Cells
@@ -70,7 +74,20 @@ class Nearest(CrossFitted):
     def traits(self) -> Traits:
         own = super().traits
         tasks = tuple(task for task in own.tasks if task in Traits().tasks)
-        return attrs.evolve(own, tasks=tasks, sparse=False)
+        return attrs.evolve(
+            own, tasks=tasks, sparse=False, many_splits=self.learner.traits.fold_cells
+        )
+
+    def offers(self, protocol: type) -> bool:
+        if protocol is HoldsOut:
+            return ability(self.learner, HoldsOut) is not None
+        return super().offers(protocol)
+
+    def hold_out(self, data: Data, request: Request, context: Context) -> HeldOutFit | None:
+        """Each fold's neighbours are its own training rows, and a new row's are all the rows."""
+        return self.hold_out_in_folds(
+            data, request, context, lambda own, whole: own if own.labels == whole.labels else None
+        )
 
     def costs(self, data: Data) -> list[tuple[float, float]]:
         return [(0.0, SECONDS_FOR_ROW * len(data))]
