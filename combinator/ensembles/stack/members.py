@@ -32,6 +32,7 @@ class Members:
     fitted : those that are fitted on all rows so far.
     dropped : why each failed member was left out.
     cut_short : what a time limit did to each member that it touched.
+    second_layer : for each member of the second layer, the members that it is shown.
     """
 
     def __init__(
@@ -41,17 +42,35 @@ class Members:
         context: Context,
         may_drop: bool,
         most_rows: Mapping[str, int] | None = None,
+        *,
+        is_alone: bool = True,
     ) -> None:
+        self._is_alone = is_alone
         self.recipes, self.data = dict(recipes), data
         self.fitted: dict[str, Fitted] = {}
         self.dropped: dict[str, str] = {}
         self.cut_short: dict[str, str] = {}
+        self.second_layer: dict[str, tuple[str, ...]] = {}
         self._context, self._may_drop, self._most_rows = context, may_drop, most_rows or {}
         self._contexts = {name: context.child(name, 1 / len(recipes)) for name in recipes}
 
     @cached_property
     def sampler(self) -> Sampler:
         return Sampler(self.data, self._context.child("sample"))
+
+    def others(self, recipes: Mapping[str, Learner], data: Data, context: Context) -> "Members":
+        """More members under the same rules, which learn from another table."""
+        return Members(recipes, data, context, self._may_drop, self._most_rows, is_alone=False)
+
+    def add_layer(self, layer: "Members", shown: tuple[str, ...]) -> None:
+        """They are fitted already, and take the place of any earlier second layer."""
+        for name in self.second_layer:
+            del self.recipes[name], self.fitted[name]
+        self.second_layer = dict.fromkeys(layer.recipes, shown)
+        self.recipes |= layer.recipes
+        self.fitted |= layer.fitted
+        self.dropped |= layer.dropped
+        self.cut_short |= layer.cut_short
 
     def rows_for(self, name: str) -> int:
         """How many rows this member may learn from."""
@@ -88,6 +107,11 @@ class Members:
         return {name: self.fitted[name] for name in names}
 
     def evidence(self) -> Sequence[Evidence]:
+        if self.second_layer:
+            raise SpecError(
+                "it compares evidence from the same columns, but a second layer has more. Leave "
+                "second_layer unset."
+            )
         if sampled := [name for name in self.recipes if self.rows_for(name) < len(self.data)]:
             raise SpecError(
                 f'it compares evidence from the same rows, but "{sampled[0]}" learns from a '
@@ -118,7 +142,7 @@ class Members:
     def _drop(self, name: str, error: FitError) -> None:
         self.dropped[name] = error.message
         del self.recipes[name]
-        if not self.recipes:
+        if self._is_alone and self.recipes.keys() <= self.second_layer.keys():
             error.append(" Every other member failed too.")
             raise error
         warn(f'The member "{name}" was dropped: {error}')

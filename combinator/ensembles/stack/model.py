@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import attrs
 import numpy as np
 import pandas as pd
 
 from combinator.arrays import Floats
-from combinator.contracts.abilities import Term
+from combinator.contracts.abilities import Names, Term
 from combinator.contracts.combiner import Combination
 from combinator.contracts.exporting import Traced
 from combinator.data.features import Features
@@ -17,7 +17,10 @@ from combinator.data.ranges import within
 from combinator.engine.members.fitted import Fitted
 from combinator.ensembles.merged import Merged
 from combinator.ensembles.record import Record
+from combinator.ensembles.stack.layer_model import AskedOnce, OnMembers
 from combinator.errors import warn
+
+DERIVED = "unlimited", "on_table", "_layered"
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -28,6 +31,7 @@ class StackModel(Merged):
     dropped : why each failed member was left out.
     cut_short : what a time limit did to each member that it touched; it may have left it out.
     limits : the least and greatest prediction, if the stack is bounded and its target has any.
+    second_layer : for each such member, the members whose predictions follow the table's columns.
     """
 
     names: tuple[str, ...]
@@ -37,15 +41,42 @@ class StackModel(Merged):
     dropped: Mapping[str, str]
     cut_short: Mapping[str, str] = attrs.field(factory=dict)
     limits: tuple[float, float] | None = attrs.field(default=None, kw_only=True)
+    second_layer: Mapping[str, tuple[str, ...]] = attrs.field(factory=dict, kw_only=True)
 
     def _named(self) -> tuple[tuple[str, ...], Mapping[str, Fitted]]:
-        return self.names, self.fitted
+        return self.names, self.on_table
+
+    @cached_property
+    def on_table(self) -> Mapping[str, Fitted]:
+        """The fitted members, each as a model of the stack's own table."""
+        members = dict(self.fitted)
+        for name in self._layered:
+            shown = {own: self.fitted[own] for own in self.second_layer[name]}
+            members[name] = OnMembers(self.fitted[name], shown).as_member()
+        return members
+
+    @cached_property
+    def _layered(self) -> list[str]:
+        return [name for name in self.fitted if self.second_layer.get(name)]
+
+    def parts(self) -> dict[Names, Fitted]:
+        return super().parts() | {(name,): self.fitted[name] for name in self._layered}
+
+    def _own_terms(self) -> tuple[list[Term], float] | None:
+        is_layered = self.weights and any(self.weights[name] for name in self._layered)
+        return None if is_layered else super()._own_terms()
 
     def predict(self, x: Features) -> Floats:
-        return within(super().predict(x), self.limits)
+        return within(Merged.predict(self._for_one_call(), x), self.limits)
 
     def export(self, x: Traced) -> Floats:
-        return within(super().export(x), self.limits)
+        return within(Merged.export(self._for_one_call(), x), self.limits)
+
+    def _for_one_call(self) -> "StackModel":
+        if not self._layered or self._sum:
+            return self
+        once = {name: cast(Fitted, AskedOnce(own)) for name, own in self.fitted.items()}
+        return attrs.evolve(self, fitted=once)
 
     def terms(self) -> tuple[list[Term], float] | None:
         return None if self.limits else super().terms()
@@ -56,7 +87,7 @@ class StackModel(Merged):
         return attrs.evolve(self, limits=None)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: own for name, own in super().__getstate__().items() if name != "unlimited"}
+        return {name: own for name, own in super().__getstate__().items() if name not in DERIVED}
 
     def summary(self) -> pd.DataFrame:
         """Each member's `weight` and held-out `loss`, then the ensemble's cross-fitted loss.

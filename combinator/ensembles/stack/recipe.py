@@ -36,6 +36,7 @@ from combinator.ensembles.stack.leak_guards import (
 from combinator.ensembles.stack.members import MemberDropped, Members
 from combinator.ensembles.stack.model import StackModel
 from combinator.ensembles.stack.sampling import HoldOutPlan
+from combinator.ensembles.stack.second_layer import FOR_FIRST_LAYER, SecondLayer, check_names
 from combinator.ensembles.stack.sizes import Limits, warn_of_unknown_names, within
 from combinator.ensembles.stack.steps import collect, combine, refit
 from combinator.errors import DataError, located, warn
@@ -81,6 +82,11 @@ class Stack(Learner, CountsFits, WrapsMembers):
         Keep predicted values in the target's natural range: of its sign, and a share within 0 to 1.
     omit_wild : bool, default False
         Leave out the few rows that hold a wild cell. They then have no held-out prediction.
+    second_layer : list of str, optional
+        The names of members that are shown the other members' held-out predictions beside the
+        table's columns. The combiner weighs them as it does the rest. They are shown no
+        leave-one-out or out-of-bag predictions, and without time only those of members that
+        clearly beat a constant in folds of at least 20 rows or groups.
 
     Examples
     --------
@@ -106,6 +112,7 @@ class Stack(Learner, CountsFits, WrapsMembers):
     recall: bool = attrs.field(default=False, kw_only=True)
     bounded: bool = attrs.field(default=False, kw_only=True)
     omit_wild: bool = attrs.field(default=False, kw_only=True)
+    second_layer: tuple[str, ...] | None = attrs.field(default=None, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
         super().__attrs_post_init__()
@@ -127,14 +134,16 @@ class Stack(Learner, CountsFits, WrapsMembers):
         )
 
     def replace(self, **changes: Any) -> Self:
-        """A member that is dropped takes its limits with it."""
+        """A member that is dropped takes its limits, and its place in a layer, with it."""
         changed: Self = Learner.replace(self, **changes)
         gone = self.members.keys() - changed.members.keys()
-        kept = {
+        kept: dict[str, Any] = {
             argument: {name: limit for name, limit in limits.items() if name not in gone} or None
             for argument, limits in self._limits.items()
             if argument not in changes and gone & limits.keys()
         }
+        if "second_layer" not in changes and gone & set(layer := self.second_layer or ()):
+            kept["second_layer"] = tuple(name for name in layer if name not in gone) or None
         return Learner.replace(changed, **kept) if kept else changed
 
     def for_data(self, data: Data) -> Learner:
@@ -152,6 +161,7 @@ class Stack(Learner, CountsFits, WrapsMembers):
         if self.cv == "loo" and not combiner.traits.non_negative:
             refuse_leave_one_out(kind_of(self.combiner))
         warn_of_unknown_names(self._limits, self.members)
+        check_names(self.second_layer or (), self.members, self.cv)
         data = folds_of(self.cv).ordered(data)
         loss_for(self.loss, data)
         check_combiner(combiner, list(self.members), data)
@@ -165,8 +175,7 @@ class Stack(Learner, CountsFits, WrapsMembers):
             check_rules(
                 self.replace(members=members, cv="loo" if self.cv == "loo" else "auto"), task
             )
-        holds_out = self._combiner.traits.needs_held_out or self.cv != "auto"
-        return {"members": (1 + holds_out * most_splits(self.cv, rows), task)}
+        return {"members": (1 + self._holds_out * most_splits(self.cv, rows), task)}
 
     def fit(self, data: Data, context: Context) -> Model:
         data, combiner = folds_of(self.cv).ordered(data), self._combiner
@@ -177,14 +186,14 @@ class Stack(Learner, CountsFits, WrapsMembers):
             natural_range(data.y) if self.bounded and data.target.is_number else None,
         )
         data, kept = without_wild_rows(whole) if self.omit_wild else (whole, None)
-        members = Members(
-            self._wrapped(), data, context, self.on_error == "drop", self.sample_above
-        )
+        first = dict(self._wrapped())
+        later = {name: first.pop(name) for name in list(first) if name in (self.second_layer or ())}
+        members = Members(first, data, context, self.on_error == "drop", self.sample_above)
         loss = loss_for(self.loss, data)
         if loss.has_log_link and not limits:  # such a loss is of a mean that is never negative
             limits = 0.0, LARGEST
         splits: Sequence[Split] = ()
-        if combiner.traits.needs_held_out or self.cv != "auto":
+        if self._holds_out:
             splits = self._splits(data, context)
             combiner = combiner if splits else Mean()
         plan = HoldOutPlan(data, self.cv, splits, combiner.traits.non_negative)
@@ -192,12 +201,17 @@ class Stack(Learner, CountsFits, WrapsMembers):
         if splits and self.most_held_out and self.cv == "auto":
             fewer = fewer_folds(self.most_held_out, splits, data, context.child("folds"))
             plan = attrs.evolve(plan, splits=fewer)
-        collected = collect(members, plan, context)
+        if later and not any(map(plan.is_in_folds, first.values())):
+            plan = attrs.evolve(plan, row_by_row=False)
+        sooner = context.within(FOR_FIRST_LAYER * context.seconds_left) if later else context
+        collected = collect(members, plan, sooner)
+        layer = SecondLayer(later, plan, loss, context.child("second layer"))
         own = context.child("combiner")
         judging = own.child("cross-fit") if context.is_kept else None
         while True:
             with suppress(MemberDropped):
-                names = tuple(members.recipes)
+                collected |= layer.join(members, collected)
+                names = tuple(name for name in self.members if name in members.recipes)
                 made = plan.fits, plan.row_by_row_among(members.recipes)
                 combination, record = combine(
                     *(names, collected, combiner, whole, loss, own, judging, members.evidence),
@@ -207,7 +221,7 @@ class Stack(Learner, CountsFits, WrapsMembers):
                 )
                 if record and plan.is_held.sum() < wanted:
                     record = attrs.evolve(record, is_partial=True)
-                fitted = refit(members, combination, self.keep_all)
+                fitted = refit(members, names, combination, self.keep_all)
                 model = StackModel(
                     names,
                     fitted,
@@ -216,9 +230,10 @@ class Stack(Learner, CountsFits, WrapsMembers):
                     members.dropped,
                     members.cut_short,
                     limits=limits,
+                    second_layer=members.second_layer,
                 )
                 if context.is_outermost:
-                    check_classes(model, fitted, record, whole)
+                    check_classes(model, model.on_table, record, whole)
                 return model
 
     def restore(self, state: State) -> StackModel:
@@ -256,6 +271,10 @@ class Stack(Learner, CountsFits, WrapsMembers):
         """The arguments that name members."""
         arguments = "skip_above", "skip_below", "sample_above"
         return {argument: getattr(self, argument) or {} for argument in arguments}
+
+    @property
+    def _holds_out(self) -> bool:
+        return self._combiner.traits.needs_held_out or self.cv != "auto" or bool(self.second_layer)
 
     @property
     def _combiner(self) -> Combiner:

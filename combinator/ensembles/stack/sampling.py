@@ -73,6 +73,12 @@ class HoldOutPlan:
             recipe_for(learner, self.data), self.splits
         )
 
+    def is_in_folds(self, learner: Learner) -> bool:
+        """Whether its held-out predictions are sure to be neither leave-one-out nor out-of-bag."""
+        if not (self.row_by_row and self.data.time is None and self.has_shortcut(learner)):
+            return True
+        return not recipe_for(learner, self.data).traits.row_by_row
+
     def keeps_shortcut(self, learner: Learner) -> bool:
         """Whether its model of a sample may honestly predict all the other rows."""
         is_independent = bool(self.splits) and self.data.is_independent
@@ -97,7 +103,7 @@ class HoldOutPlan:
         """Fitted on so many rows, but with a prediction for every row that the stack holds out."""
         data, chosen = self.data, sampler.of(np.arange(len(self.data)), rows)
         sample = data.take(chosen)
-        within = self._within(chosen) if self.keeps_shortcut(learner) else ()
+        within = self.within(chosen) if self.keeps_shortcut(learner) else ()
         if not within:
             splits = [Split(sampler.of(train, rows), test) for train, test in self.splits]
             # A number of folds rules out the shortcuts, which would use every row.
@@ -115,7 +121,7 @@ class HoldOutPlan:
         votes = None if own.votes is None else with_unseen(own.votes, own.model.votes)
         return HeldOutFit(with_unseen(own.predictions, own.model.predict), own.model, votes)
 
-    def _within(self, chosen: Ints) -> list[Split]:
+    def within(self, chosen: Ints) -> list[Split]:
         """The folds as positions among these rows."""
         made = (
             Split(*(np.flatnonzero(np.isin(chosen, side)) for side in split))

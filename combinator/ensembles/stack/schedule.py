@@ -47,7 +47,7 @@ class Schedule:
             members.each(self._try_early, members.recipes)
         waiting = sorted(members.recipes, key=self._priority)
         done: dict[str, HeldOutFit] = {}
-        while not done:  # the first is fitted whatever it takes, but it may fail
+        while waiting and not done:  # the first is fitted whatever it takes, but it may fail
             done = self._in_turn(waiting)
             waiting = [name for name in waiting if name in members.recipes]
         for name in waiting:

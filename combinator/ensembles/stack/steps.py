@@ -31,7 +31,9 @@ from combinator.ensembles.stack.schedule import Schedule
 from combinator.errors import DataError
 
 
-def collect(members: Members, plan: HoldOutPlan, context: Context) -> dict[str, HeldOutFit]:
+def collect(
+    members: Members, plan: HoldOutPlan, context: Context, *, with_models: bool = False
+) -> dict[str, HeldOutFit]:
     """Each member's held-out predictions. A shortcut gives its final model too.
 
     Under a time limit every member is refitted at once, so that the stack can end after any.
@@ -41,12 +43,14 @@ def collect(members: Members, plan: HoldOutPlan, context: Context) -> dict[str, 
         learner, rows = members.recipes[name], members.rows_for(name)
         if rows < len(members.data):
             return plan.on_sample(learner, rows, members.sampler, own)
+        if with_models:
+            return plan.with_model(learner, members.data, own)
         return plan.held_out(learner, own)
 
     if context.deadline:
         collected = Schedule(members, context, plan).run()
     else:
-        collected = members.each(hold_out, members.recipes) if plan.splits else {}
+        collected = members.each(hold_out, members.recipes) if plan.splits or with_models else {}
     members.fitted |= {name: own.model for name, own in collected.items() if own.model is not None}
     if not plan.splits:
         return {}
@@ -68,7 +72,7 @@ def _only_on(rows: Mask, own: HeldOutFit) -> HeldOutFit:
     return attrs.evolve(own, predictions=blanked(own.predictions), votes=votes)
 
 
-def _placed(own: HeldOutFit, rows: Ints, n_rows: int) -> HeldOutFit:
+def placed(own: HeldOutFit, rows: Ints, n_rows: int) -> HeldOutFit:
     """Predictions for these rows of a longer table, with NaN on its other rows."""
 
     def on_all_rows(values: Floats) -> Floats:
@@ -106,7 +110,7 @@ def combine(
         nothing = attrs.evolve(empty_held_out(names, data, loss), get_evidence=evidence)
         return fit_combiner(combiner, nothing, context), None
     if kept is not None and len(kept) < len(data):
-        collected = {name: _placed(own, kept, len(data)) for name, own in collected.items()}
+        collected = {name: placed(own, kept, len(data)) for name, own in collected.items()}
         if fits is not None:
             of_kept, fits = fits, np.zeros(len(data), np.intp)
             fits[kept] = of_kept
@@ -167,11 +171,14 @@ def held_out_record(
     return attrs.evolve(record, spread=Pending.of(data, ensemble, disagreement))
 
 
-def refit(members: Members, combination: Combination, keep_all: bool) -> dict[str, Fitted]:
+def refit(
+    members: Members, names: Sequence[str], combination: Combination, keep_all: bool
+) -> dict[str, Fitted]:
     """The members that the combination needs, fitted on all rows."""
-    names = list(members.recipes)
     weights = weights_of(combination, names)
     has_gaps = any(member.traits.abstains for member in members.recipes.values())
     if weights and any(weights.values()) and not (keep_all or has_gaps):
-        names = [name for name in names if weights[name]]
+        used = [name for name in names if weights[name]]
+        shown = {own for name in used for own in members.second_layer.get(name, ())}
+        names = [name for name in names if weights[name] or name in shown]
     return members.refit(names)
