@@ -33,6 +33,10 @@ from combinator_encode.ratios import Ratios
 from combinator_encode.scores import Scored
 
 
+def _as_name(model: str | Path | None) -> str | None:
+    return str(model) if isinstance(model, Path) else model
+
+
 @attrs.frozen
 class Encode(Wrapper, WrapsWhole):
     """Shows its learner what dates, free text and columns of many levels say.
@@ -62,9 +66,7 @@ class Encode(Wrapper, WrapsWhole):
     array([ 0., 10.])
     """
 
-    embed: str | None = attrs.field(
-        default=None, converter=lambda name: str(name) if isinstance(name, Path) else name
-    )
+    embed: str | None = attrs.field(default=None, converter=_as_name)
 
     @property
     def traits(self) -> Traits:
