@@ -47,6 +47,7 @@ def test_it_is_used_where_it_helps_and_shown_as_a_member():
     each = model.predict_members(X)
     assert model.predict(X) == pytest.approx(sum(model.weights_[n] * each[n] for n in each))
     assert model.model_.members["layer"].predict(X) == pytest.approx(np.asarray(each["layer"]))
+    assert "layer" in str(cb.report(model))
     assert "layer" in str(cb.evaluate(cb.Regressor(stack, random_state=0), *bent(200), cv=3))
 
 

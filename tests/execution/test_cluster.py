@@ -72,6 +72,14 @@ def test_a_limit_that_is_not_reached_changes_nothing_on_a_worker(on_cluster):
     assert "status" not in model.summary()
 
 
+def test_a_second_layer_on_neighbours_comes_out_as_on_one_thread(on_cluster):
+    members = {"near": cb.learner("nearest", learner="linear"), "top": "stump"}
+    stack, (rows, target) = cb.Stack(members, "mean", cv=5, second_layer=["top"]), values()
+    model = on_cluster(regress, stack, rows, target)
+    assert model.model_.second_layer == {"top": ("near",)}
+    assert np.array_equal(model.predict(rows), regress(stack, rows, target).predict(rows))
+
+
 def test_values_and_classes_come_out_as_on_one_thread(on_cluster):
     structure = {"sample_weight": 1 + np.arange(80) % 3, "groups": np.arange(80) // 2}
     stack = mixed(ridge="sklearn.Ridge")

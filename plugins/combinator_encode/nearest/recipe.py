@@ -35,7 +35,7 @@ COUNTS = (1, 4, 16)
 FOLDS = 10
 MOST_CLASSES = 10
 SECONDS_FOR_ROW = 2e-5
-BOOST = {
+BOOST: Any = {
     "kind": "boost",
     "booster": "newton",
     "learning_rate": 0.08,

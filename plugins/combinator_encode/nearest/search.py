@@ -32,7 +32,7 @@ class Cells(Stateful):
     @classmethod
     def of(cls, points: Array, targets: Floats, weight: Floats) -> "Cells":
         """Of a sample, if the rows are too many. The shuffle keeps their order out of the ties."""
-        cells = [np.random.default_rng(0).permutation(len(points))[:MOST_ROWS]]
+        cells: list[Ints] = [np.random.default_rng(0).permutation(len(points))[:MOST_ROWS]]
         while len(cells[0]) > CELL_ROWS:
             cells = [half for rows in cells for half in _halves(points, rows)]
         places = np.full((len(cells), len(cells[0])), -1)
@@ -121,7 +121,7 @@ def _measure(query: Array, points: Array, squares: Array) -> None:
 
 
 @kernel
-def _insert(key: int, ordered: Array) -> None:
+def _insert(key: np.int64, ordered: Array) -> None:
     place = len(ordered) - 1
     while place and ordered[place - 1] > key:
         ordered[place] = ordered[place - 1]
