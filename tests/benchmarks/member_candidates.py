@@ -45,9 +45,11 @@ def candidates(task):
     shallow = tree(max_leaves=12, min_leaf=3, max_features=0.3, l2=5.0)
     deep = tree(max_leaves=31, min_leaf=20, max_features=0.5)
     large = tree(max_leaves="sqrt", min_leaf=3, max_features=0.4, **random)
+    free = tree(max_leaves="sqrt", min_leaf=2, max_features=0.25, l2=10.0, level_cost=0.0, **random)
+    linear = cb.learner("linear", bounded=True)
     spline = cb.learner("spline", penalty=10.0)
     return {
-        "linear": Candidate(cb.learner("linear", bounded=True)),
+        "linear": Candidate(linear),
         "lasso": Candidate(cb.learner("lasso", bounded=True), classes=7, rows_per_column=10),
         "spline": Candidate(cb.learner("spline"), classes=7),
         "kernel": Candidate(cb.learner("kernel"), classes=3),
@@ -64,4 +66,8 @@ def candidates(task):
         ),
         "large_boost": Candidate(boost(large, 0.05, 25, 1000, 0.3)),
         "quick_boost": Candidate(boost(large, 0.2, 10, 300, 0.6)),
+        "nearest": Candidate(cb.learner("nearest", learner=boost(large, 0.1, 15, 500, 0.4))),
+        "nearest_linear": Candidate(cb.learner("nearest", learner=linear), classes=7),
+        "free_boost": Candidate(boost(free, 0.07, 20, 1000, 0.3), classes=7),
+        "short_net": Candidate(cb.learner("net", effort=0.25)),
     }
