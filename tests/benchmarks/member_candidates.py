@@ -46,6 +46,8 @@ def candidates(task):
     deep = tree(max_leaves=31, min_leaf=20, max_features=0.5)
     large = tree(max_leaves="sqrt", min_leaf=3, max_features=0.4, **random)
     free = tree(max_leaves="sqrt", min_leaf=2, max_features=0.25, l2=10.0, level_cost=0.0, **random)
+    steady = boost(tree(max_leaves=16, min_leaf=5, max_features=0.3, l2=5.0), 0.08, 20, 1000, 0.4)
+    metric_kernel = cb.learner("metric_kernel", keeps_trend=True)
     linear = cb.learner("linear", bounded=True)
     spline = cb.learner("spline", penalty=10.0)
     return {
@@ -53,7 +55,7 @@ def candidates(task):
         "lasso": Candidate(cb.learner("lasso", bounded=True), classes=7, rows_per_column=10),
         "spline": Candidate(cb.learner("spline"), classes=7),
         "kernel": Candidate(cb.learner("kernel"), classes=3),
-        "metric_kernel": Candidate(cb.learner("metric_kernel", keeps_trend=True)),
+        "metric_kernel": Candidate(metric_kernel),
         "gp": Candidate(cb.learner("gp", keeps_trend=True), rows=1500, columns=60, classes=0),
         "net": Candidate(cb.learner("net")),
         "forest": Candidate(forest(200 if has_classes else 100, max_features=0.33)),
@@ -70,4 +72,11 @@ def candidates(task):
         "nearest_linear": Candidate(cb.learner("nearest", learner=linear), classes=7),
         "free_boost": Candidate(boost(free, 0.07, 20, 1000, 0.3), classes=7),
         "short_net": Candidate(cb.learner("net", effort=0.25)),
+        "paired_linear": Candidate(cb.learner("paired", learner=linear), classes=7),
+        "paired_boost": Candidate(cb.learner("paired", learner=steady), classes=7),
+        "ratio_boost": Candidate(cb.learner("ratios", learner=steady), classes=7),
+        "ratio_net": Candidate(cb.learner("ratios", learner="net"), classes=7),
+        "ratio_kernel": Candidate(cb.learner("ratios", learner=metric_kernel), rows=10_000),
+        "ratio_large_boost": Candidate(cb.learner("ratios", learner=boost(large, 0.08, 20)), classes=7),
+        "additive_boost": Candidate(boost(tree(max_leaves=4, **random), 0.1, 30), classes=7),
     }
