@@ -77,6 +77,8 @@ def candidates(task):
         "ratio_boost": Candidate(cb.learner("ratios", learner=steady), classes=7),
         "ratio_net": Candidate(cb.learner("ratios", learner="net"), classes=7),
         "ratio_kernel": Candidate(cb.learner("ratios", learner=metric_kernel), rows=10_000),
-        "ratio_large_boost": Candidate(cb.learner("ratios", learner=boost(large, 0.08, 20)), classes=7),
+        "ratio_large_boost": Candidate(
+            cb.learner("ratios", learner=boost(large, 0.08, 20)), classes=7
+        ),
         "additive_boost": Candidate(boost(tree(max_leaves=4, **random), 0.1, 30), classes=7),
     }

@@ -18,7 +18,8 @@ UPPER = cb.loss("quantile", level=0.9)
 
 def test_under_a_log_link_every_member_aims_at_the_loss_and_predictions_are_positive():
     stack = cb.preset("fast", loss="poisson")
-    assert {member.loss for member in stack.members.values()} == {stack.loss}
+    aimed = [each if hasattr(each, "loss") else each.learner for each in stack.members.values()]
+    assert {member.loss for member in aimed} == {stack.loss}
     model = cb.Regressor(stack, random_state=0).fit(X, COUNTS)
     assert np.abs(np.log(model.predict(NEW)) - NEW[:, 0]).mean() < 0.15
     assert model.predict([[-3.5, 0.0]]) > 0
@@ -32,6 +33,10 @@ def test_a_quantile_keeps_the_boosts_and_has_its_share_of_new_rows_below():
         "deep_boost",
         "random_boost",
         "long_boost",
+        "ratio_boost",
+        "nearest",
+        "paired_boost",
+        "layer",
     ]
     small = stack.replace(members={"one": stack.members["spline_boost"]}, cv=2)
     noise = np.random.default_rng(1).normal(size=(2, 2000))
@@ -41,7 +46,7 @@ def test_a_quantile_keeps_the_boosts_and_has_its_share_of_new_rows_below():
 
 
 def test_a_start_is_aimed_too():
-    assert cb.preset("full", loss="gamma").members["linear_boost"].start.loss == cb.loss("gamma")
+    assert cb.preset("full", loss="gamma").members["spline_boost"].start.loss == cb.loss("gamma")
 
 
 @pytest.mark.parametrize("loss", ["squared", "huber", "log", "exponential"])
@@ -79,7 +84,10 @@ def test_the_command_line_aims_a_preset(tmp_path):
 
     assert run("fit", "--loss", "tweedie(power=1.2)", "--out", str(out)).exit_code == 0
     wanted = cb.preset("fast", loss=cb.loss("tweedie", power=1.2))
-    assert cb.load(out).learner.members == wanted.members
+    fitted = wanted.replace(
+        members={n: m for n, m in wanted.members.items() if n != "paired_boost"}
+    )
+    assert cb.load(out).learner.members == fitted.members
     rows = json.loads(run("evaluate", "--loss", "poisson", "--cv", "2", "--json").stdout)
     assert {row["loss_name"] for row in rows} == {"poisson"}
     assert "quantile(level=0.9)" in run("fit", "--loss", "tweedie(1.2)").stderr

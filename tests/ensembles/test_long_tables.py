@@ -123,6 +123,15 @@ def test_a_member_is_skipped_below_its_limit():
         regress(stack.replace(members=["stump"]), X[:59], y[:59])
 
 
+def test_a_member_can_wait_for_a_column_of_many_levels():
+    X, y = values(60)
+    stack = cb.Stack(["linear", "stump"], skip_below={"stump": {"levels": 6}})
+    assert list(regress(stack, X, y).weights_) == ["linear"]
+    for levels, members in [("abcde", ["linear"]), ("abcdef", ["linear", "stump"])]:
+        table = pd.DataFrame({"x": X[:, 0], "kind": np.resize(list(levels), 60)})
+        assert list(regress(stack, table, y).weights_) == members
+
+
 def test_evidence_from_a_sample_is_refused():
     by_bic = cb.combiner("bma", evidence="bic")
     stack = cb.Stack({"a": "linear", "b": "linear"}, by_bic, sample_above={"b": 50})

@@ -47,7 +47,7 @@ def preset(name: str, task: Task | None = None, loss: Any = None) -> Learner:
     >>> "spline" in cb.preset("fast", "regression").members
     True
     >>> list(cb.preset("fast", loss="poisson").members)
-    ['linear', 'spline', 'kernel', 'random_boost']
+    ['linear', 'spline', 'kernel', 'random_boost', 'ratio_boost', 'paired_boost']
     """
     if conform(name, str) not in NAMES:
         raise SpecError(f'unknown preset "{name}". {suggest(name, NAMES)}')

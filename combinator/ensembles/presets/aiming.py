@@ -26,10 +26,12 @@ def aimed_stack(stack: Learner, loss: Loss, kind: Target) -> Learner:
 
 
 def _aimed(member: Learner, loss: Loss) -> Learner | None:
-    """None if it has no parameter `loss`, or refuses this one."""
+    """None if neither it nor a learner that it wraps has a `loss`, or this one is refused."""
     parameters = member.parameters()
     if "loss" not in parameters:
-        return None
+        inner = parameters.get("learner")
+        aimed = _aimed(inner, loss) if isinstance(inner, Learner) else None
+        return member.replace(learner=aimed) if aimed else None
     changes: dict[str, Any] = {"loss": loss}
     if isinstance(start := parameters.get("start"), Learner):
         changes["start"] = _aimed(start, loss) or start

@@ -66,8 +66,9 @@ class Stack(Learner, CountsFits, WrapsMembers):
     wrapper : str, optional
         The name of a wrapper that is put around each member, such as "encode".
     skip_above : mapping, optional
-        For a member's name, limits on the table's `rows`, `columns`, `rows_per_column` or
-        `classes`. Above any of its limits, the stack is fitted as if it lacked that member.
+        For a member's name, limits on the table's `rows`, `columns`, `rows_per_column`, `classes`
+        or `levels`, the most that any column has. Above any of its limits, the stack is fitted as
+        if it lacked that member.
     skip_below : mapping, optional
         The same, for members that are left out below a limit.
     sample_above : mapping, optional

@@ -7,7 +7,7 @@ from combinator.contracts.learner import Learner
 from combinator.data.dataset import Data
 from combinator.errors import SpecError, suggest, warn
 
-Size: TypeAlias = Literal["rows", "columns", "rows_per_column", "classes"]
+Size: TypeAlias = Literal["rows", "columns", "rows_per_column", "classes", "levels"]
 Limits: TypeAlias = Mapping[str, Mapping[Size, float]]
 
 
@@ -20,6 +20,7 @@ def within(
         "columns": columns,
         "rows_per_column": rows / max(columns, 1),
         "classes": data.n_classes,
+        "levels": max((len(column.levels) for column in data.x.columns), default=0),
     }
     kept = {
         name: member
