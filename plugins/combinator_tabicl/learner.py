@@ -38,6 +38,7 @@ class TabICLModel(cb.Model):
 
     settings : the arguments of the library's estimator, among them the checkpoint's name.
     digest : the SHA-256 of that checkpoint.
+    origins, units : of each column; `cells` and new rows are shown in these.
     """
 
     cells: cb.Floats = attrs.field(repr=False)
@@ -47,6 +48,8 @@ class TabICLModel(cb.Model):
     n_classes: int
     settings: Mapping[str, Any]
     digest: str
+    origins: cb.Floats = attrs.field(repr=False)
+    units: cb.Floats = attrs.field(repr=False)
 
     @functools.cached_property
     def native(self) -> Any:
@@ -62,10 +65,11 @@ class TabICLModel(cb.Model):
     def predict(self, x: cb.Features) -> cb.Floats:
         if not len(x):
             return np.zeros((0, self.n_classes) if self.n_classes else 0)
+        cells = (_cells(x) - self.origins) / self.units
         if not self.n_classes:
-            return self.centre + self.scale * np.asarray(self.native.predict(_cells(x)), np.float64)
+            return self.centre + self.scale * np.asarray(self.native.predict(cells), np.float64)
         probabilities = np.zeros((len(x), self.n_classes))
-        probabilities[:, self.native.classes_] = self.native.predict_proba(_cells(x))
+        probabilities[:, self.native.classes_] = self.native.predict_proba(cells)
         return np.asarray(probabilities / probabilities.sum(axis=1, keepdims=True))
 
 
@@ -122,6 +126,11 @@ class TabICL(cb.LibraryLearner):
         if not (np.fmax.reduce(cells) > np.fmin.reduce(cells)).any():  # it drops such columns
             constant: cb.Model = context.fit(learner("constant"), data)
             return constant
+        # The library adds 1e-6 to each spread, which would flatten a column in small units.
+        origins = np.nan_to_num(np.fmin.reduce(cells))
+        spans = np.fmax.reduce(cells) - origins
+        units = np.where(spans > 0, spans, 1.0)
+        cells = (cells - origins) / units
         if not data.n_classes:  # the library rounds the target to float32
             centre, scale = float(data.y.mean()), float(data.y.std()) or 1.0
             targets = (data.y - centre) / scale
@@ -130,7 +139,15 @@ class TabICL(cb.LibraryLearner):
         estimator = _fitted(settings, cells, targets, data.n_classes)
         settings["checkpoint_version"] = estimator.checkpoint_version
         return TabICLModel(
-            cells, targets, centre, scale, data.n_classes, settings, _digest(estimator)
+            cells,
+            targets,
+            centre,
+            scale,
+            data.n_classes,
+            settings,
+            _digest(estimator),
+            origins,
+            units,
         )
 
     def restore(self, state: cb.State) -> TabICLModel:

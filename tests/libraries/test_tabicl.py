@@ -101,3 +101,10 @@ def test_another_checkpoint_under_the_same_name_is_refused(table, tmp_path):
 def test_what_it_cannot_serve_is_refused_before_the_fit(table, given, said):
     with pytest.raises(cb.SpecError, match=said):
         cb.Regressor(cb.learner("tabicl", **given)).fit(*table)
+
+
+@pytest.mark.usefixtures("cached")
+def test_the_units_of_a_column_do_not_matter(table):
+    (X, y), model = table, cb.Regressor("tabicl", random_state=0)
+    small = X.assign(size=X["size"] * 1e-9)
+    assert_allclose(model.fit(small, y).predict(small), model.fit(X, y).predict(X), atol=1e-4)
