@@ -28,10 +28,6 @@ def combinator_adapt(obj: Any) -> cb.Learner | None:
         parameters.pop("loss_function", None)
     try:
         learner = CatBoost(**parameters)
-    except cb.SpecError as error:
-        cb.warn(
-            f"This {type(obj).__name__} gets one-hot columns in place of levels, because of one "
-            f"setting. {error}"
-        )
+    except cb.SpecError:  # or has a setting that only the library serves
         return None
     return learner.replace(objective=learner.objective or _IMPLIED_OBJECTIVES[type(obj).__name__])

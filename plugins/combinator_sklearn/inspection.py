@@ -182,6 +182,11 @@ def takes_sparse(estimator: Any) -> bool:
     return bool(tags and tags.input_tags.sparse)
 
 
+def can_be_told_levels(estimator: Any) -> bool:
+    """Whether it would score levels itself if their columns were named, as CatBoost does."""
+    return bool(has_fit_parameter(estimator, "cat_features"))
+
+
 def takes_categories(estimator: Any) -> bool:
     """Whether all that gets the table would find the categories of a frame by their type."""
     if (inner := _wrapped(estimator)) is not None:

@@ -50,6 +50,13 @@ class EstimatorLearner(cb.LibraryLearner):
         )
 
     def check(self, data: cb.Data) -> None:
+        levelled = [column.name for column in data.x.columns if column.kind == "category"]
+        if levelled and not self._reads_frames and inspection.can_be_told_levels(self._template):
+            cb.warn(
+                f"This {type(self._template).__name__} is fitted as any scikit-learn estimator is, "
+                f'so it gets one-hot columns in place of levels, as of "{levelled[0]}". Name such '
+                "columns in its cat_features, and fill their missing cells."
+            )
         if data.n_classes:
             estimator_setup.translate_labels(
                 _fresh(self._template), data, np.arange(data.n_classes)

@@ -1,5 +1,6 @@
 """The learner `catboost`, against the library used alone."""
 
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -110,3 +111,18 @@ def test_an_estimator_that_the_release_saved_whole_still_opens():
     path = Path(__file__).parents[1] / "saving" / "catboost_example" / "estimator.zip"
     model = cb.load(path, trusted=["catboost.core.CatBoostRegressor"])
     assert_allclose(model.predict(np.eye(2)), [0.636762752, 0.343670465], atol=1e-8)
+
+
+class OwnMetric:
+    def is_max_optimal(self):
+        return False
+
+
+@pytest.mark.parametrize("own", [{"eval_metric": OwnMetric()}, {"eval_fraction": 0.2}])
+def test_an_estimator_that_loses_its_levels_says_so_only_where_there_are_some(table, own):
+    X, y = table
+    learner = cb.Regressor(CatBoostRegressor(**own)).recipe()
+    with pytest.warns(cb.CombinatorWarning, match='one-hot.*"town".*cat_features'):
+        learner.check(cb.Regressor().read_training(X, y, None, None, None).data)
+    with warnings.catch_warnings(action="error"):
+        learner.check(cb.Regressor().read_training(X[["size"]], y, None, None, None).data)

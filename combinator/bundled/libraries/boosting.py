@@ -118,7 +118,8 @@ class BoostingModel(Model, Exports):
         if self.trees is None:
             raise SpecError(
                 "this learner cannot be exported, for its settings leave no exact copy of its "
-                "trees. Fit without it, or with plainer settings."
+                "trees, or it scores levels in its own way. Fit without it, or with plainer "
+                "settings or columns."
             )
         output = x.predict(self.trees)
         if self.n_classes:
