@@ -91,7 +91,9 @@ class BasisLearner(cb.Learner):
         model = self._linked(_model(basis, solution, data))
         if data.n_classes:
             return cb.HeldOutFit(probabilities(scores), model, scores)
-        return cb.HeldOutFit(means(scores) if loss else scores, model)
+        if loss:
+            return cb.HeldOutFit(means(scores), model)
+        return cb.HeldOutFit(scores, model, row_by_row=is_cheap)
 
     def restore(self, state: cb.State) -> BasisModel | LogLinkModel:
         kind = BasisClassifier if state["n_classes"] else BasisRegressor

@@ -85,7 +85,7 @@ class Linear(cb.Learner):
             return cb.HeldOutFit(means(scores), LogLinearModel(model))
         if data.n_classes:
             return cb.HeldOutFit(probabilities(scores), model, scores)
-        return cb.HeldOutFit(scores, model)
+        return cb.HeldOutFit(scores, model, row_by_row=True)
 
     def restore(self, state: cb.State) -> LinearModel | LogLinearModel:
         if "link" in state:

@@ -48,4 +48,4 @@ class Constant(Learner):
             return None
         model, weight = self.fit(data, context), data.unit_weight
         pull = weight * (data.y - model.value) / (weight.sum() - weight)
-        return HeldOutFit(model.value - pull, model)
+        return HeldOutFit(model.value - pull, model, row_by_row=True)

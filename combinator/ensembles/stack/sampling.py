@@ -119,7 +119,8 @@ class HoldOutPlan:
             return every_row
 
         votes = None if own.votes is None else with_unseen(own.votes, own.model.votes)
-        return HeldOutFit(with_unseen(own.predictions, own.model.predict), own.model, votes)
+        predictions = with_unseen(own.predictions, own.model.predict)
+        return attrs.evolve(own, predictions=predictions, votes=votes)
 
     def within(self, chosen: Ints) -> list[Split]:
         """The folds as positions among these rows."""
