@@ -5,11 +5,14 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from combinator.arrays import Floats, Ints
 from combinator.data import vectors
 from combinator.data.cells import describe_groups, describe_time, readable
 from combinator.data.copies import with_copies
 from combinator.data.dataset import Data
 from combinator.data.exposure import Exposed
+from combinator.data.features import Features
+from combinator.data.new_targets import read_new_targets
 from combinator.data.roles import RoleColumns, read_roles
 from combinator.data.schema import Schema, read_training_table
 from combinator.data.source import Source
@@ -58,6 +61,35 @@ def read_training(
         return _read(found.learnt(source), names, found, y, kind, **parts)
 
 
+def read_outcomes(
+    x: Features, y: Any, kind: Target, names: tuple[str, ...], weight: Any
+) -> tuple[Ints, Data]:
+    """The new rows that have any weight, and their targets as the fitted `kind` reads them."""
+    kept, weight = _weighed_rows(weight, len(x))
+    with readable(Place("y")):
+        cells = _kept_cells("y", y, kept, len(x), kind.n_columns)
+    y = read_new_targets(cells, kind, names)
+    return kept, Data(x.take(kept), y, weight=weight).posed(y, kind)
+
+
+def _weighed_rows(weight: Any, n_rows: int) -> tuple[Ints, Floats | None]:
+    if weight is None:
+        return np.arange(n_rows), None
+    with readable(Place("sample_weight")):
+        weight = vectors.read_weights(vectors.read_vector("sample_weight", weight, n_rows))
+    kept = np.flatnonzero(weight)
+    return kept, weight[kept]
+
+
+def _kept_cells(name: str, values: Any, kept: Ints, n_rows: int, width: int | None) -> Any:
+    every = (
+        vectors.read_vector(name, values, n_rows)
+        if width == 1
+        else vectors.read_columns(name, values, n_rows, width)
+    )
+    return every.iloc[kept] if len(kept) < n_rows else every
+
+
 def _read(
     source: Source,
     names: list[str],
@@ -71,21 +103,11 @@ def _read(
     exposure: Any,
 ) -> Training:
     n_rows = source.n_rows
-    kept = np.arange(n_rows)
-    if weight is not None:
-        with readable(Place("sample_weight")):
-            weight = vectors.read_weights(vectors.read_vector("sample_weight", weight, n_rows))
-        kept = np.flatnonzero(weight)
-        weight = weight[kept]
+    kept, weight = _weighed_rows(weight, n_rows)
 
     def read(name: str, values: Any, reader: Callable[[Any], Read], width: int | None = 1) -> Read:
         with readable(Place(name)):
-            every: Any = (
-                vectors.read_vector(name, values, n_rows)
-                if width == 1
-                else vectors.read_columns(name, values, n_rows, width)
-            )
-            return reader(every.iloc[kept] if len(kept) < n_rows else every)
+            return reader(_kept_cells(name, values, kept, n_rows, width))
 
     exposed = None
     if exposure is not None:

@@ -11,14 +11,16 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from combinator.arrays import Array, Floats, known_rows
+from combinator.bundled.losses.choosing import loss_for
 from combinator.contracts.abilities import HasMembers, HasStages, HasSummary, ability
 from combinator.contracts.context import Context
 from combinator.contracts.learner import Learner
+from combinator.data import vectors
 from combinator.data.exposure import amounts_of
 from combinator.data.features import Features
 from combinator.data.source import Source
 from combinator.data.targets import TASKS, Target, Task
-from combinator.data.training import Training, read_training
+from combinator.data.training import Training, read_outcomes, read_training
 from combinator.engine.caching.memory import Memory
 from combinator.engine.caching.store import DEFAULT_GIGABYTES
 from combinator.engine.execution.threads import native_limits
@@ -184,6 +186,29 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             return np.empty((0, *fitted.prediction.shape))
         with self._limits(x):
             return amounts_of(self._complete(fitted.predict(x)), exposure)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Measure the default loss of this kind of target, negated so that higher is better.
+
+        Parameters
+        ----------
+        X : table of shape (rows, columns)
+            New rows. If they have the column of the role "weight", it weighs them.
+        y : array-like
+            Their true targets, in the form that `fit` takes.
+        sample_weight : array-like of shape (rows,), optional
+            Relative weights, if `X` holds none. A zero removes the row.
+
+        Returns
+        -------
+        float
+            Minus the loss of `predict_raw`.
+        """
+        x, weight = self.read_rows(X)[0], self._weight_to_score(X, sample_weight)
+        vectors.warn_if_reordered("y", y, X)
+        rows, data = read_outcomes(x, y, self._result.kind, self._result.target_columns, weight)
+        predictions = self.predict_raw(X)[rows]
+        return -loss_for(None, data).measure(data.y, predictions, data.unit_weight)
 
     def predict_members(self, X: Any) -> pd.DataFrame:
         """Predict with each fitted member of a stack or a bag.

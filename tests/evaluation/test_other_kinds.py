@@ -175,3 +175,21 @@ def test_online_weights_follow_the_slopes_of_a_target_of_two_columns():
     online = cb.combiner("online", linearised=True, eta=1.0)
     model = Spans(cb.Stack({"ends": ENDS, "flat": "constant"}, online, cv=3), random_state=0)
     assert model.fit(X, Y).summary().loc["ends", "weight"] > 0.9
+
+
+def test_the_score_is_minus_the_default_loss():
+    model = Spans(cb.learner("column", source=["a", "b"])).fit(X, Y)
+    errors, weight = np.square(X.to_numpy() - Y.to_numpy()).sum(axis=1), np.arange(30)
+    assert_allclose(model.score(X, Y), -errors.mean())
+    assert_allclose(model.score(X, Y[["to", "from"]]), -errors.mean())
+    unknown = Y.copy()
+    unknown.iloc[0] = np.nan  # its weight of zero removes it
+    assert_allclose(model.score(X, unknown, weight), -np.average(errors, weights=weight))
+
+
+def test_the_score_codes_new_labels_as_the_fit_did():
+    class Labels(cb.Estimator):
+        task = "classification"
+
+    model = Labels("constant").fit(X, list("abbccc") * 5)
+    assert_allclose(model.score(X[:2], ["b", "c"]), np.log([1 / 3, 1 / 2]).mean())

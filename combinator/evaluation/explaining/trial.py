@@ -14,13 +14,12 @@ from combinator.contracts.abilities import Decides, ability
 from combinator.contracts.loss import Loss
 from combinator.contracts.metric import Metric
 from combinator.data import vectors
-from combinator.data.cells import Cells, readable, shown
-from combinator.data.class_codes import ClassCodes
 from combinator.data.dataset import Data
 from combinator.data.exposure import Exposed, amounts_of
 from combinator.data.features import Features
+from combinator.data.new_targets import read_new_targets
 from combinator.engine.members.guards import guarded
-from combinator.errors import DataError, Place, SpecError, located, suggest
+from combinator.errors import DataError, SpecError, located
 from combinator.estimators.base import Estimator
 from combinator.estimators.costs import cost_matrix, decisions
 from combinator.estimators.positive import chosen_of, positive_of
@@ -125,10 +124,7 @@ def _read(rows: Rows, y: Any, groups: Any, time: Any) -> tuple[Rows, Data]:
         raise DataError("y is None, but the loss needs each row's target.")
     kind, names = rows.subject.result.kind, rows.subject.result.target_columns
     cells = rows.vector("y", y, kind.n_columns)
-    if names and set(names) == set(cells.columns) and cells.columns.is_unique:
-        cells = cells[list(names)]
-    with readable(Place("y")):
-        target = _codes(cells, kind.names) if kind.holds_labels else kind.read(cells)[1]
+    target = read_new_targets(cells, kind, names)
     if (exposure := rows.exposure) is not None:
         Exposed.of(exposure, target.astype(float), None, rows.kept, rows.source.n_rows)
         rows, target = rows.take(np.flatnonzero(exposure)), target[exposure > 0]
@@ -143,18 +139,3 @@ def _read(rows: Rows, y: Any, groups: Any, time: Any) -> tuple[Rows, Data]:
         time=None if time is None else vectors.read_periods(time)[0],
         origin=rows.kept,
     ).posed(target, kind)
-
-
-def _codes(cells: Cells, classes: Array) -> Ints:
-    known, seen = ClassCodes(classes), vectors.read_groups(cells, "y")
-    firsts = np.unique(seen, return_index=True)[1]
-    codes = [known.find(cells.iloc[first]) for first in firsts]
-    if None in codes:
-        first = int(firsts[codes.index(None)])
-        problem = (
-            f": {shown(cells, first)} is not one of the model's classes. Leave out the rows of any "
-            "class that the fit did not see, since they have no loss. If it is misspelt, correct "
-            f"it. {suggest(str(cells.iloc[first]), known.exact)}"
-        )
-        raise DataError([Place("y", row=int(cells.index[first])), problem])
-    return np.array(codes)[seen]
