@@ -16,7 +16,7 @@ import combinator as cb
 from combinator.engine.registry.plugins import installed
 from combinator.plugin import Metric
 from combinator.tools.cli.commands import main
-from tests.evaluation.spans import Spans
+from tests.evaluation.spans import EndError, Spans
 
 RNG = np.random.default_rng(0)
 Y = pd.DataFrame(RNG.uniform(1, 5, (30, 2)).cumsum(axis=1), columns=["from", "to"])
@@ -193,3 +193,26 @@ def test_the_score_codes_new_labels_as_the_fit_did():
 
     model = Labels("constant").fit(X, list("abbccc") * 5)
     assert_allclose(model.score(X[:2], ["b", "c"]), np.log([1 / 3, 1 / 2]).mean())
+
+
+@pytest.mark.parametrize("patience", [None, 3])
+def test_a_squared_loss_of_several_columns_is_boosted_as_any_other(patience):
+    class Halved(EndError):
+        def value(self, y, scores):
+            return super().value(y, scores) / 2
+
+        def gradient(self, y, scores):
+            return scores - y
+
+        def curvature(self, y, scores):
+            return np.ones(y.shape)
+
+    class Declared(Halved):
+        form = "squared"
+
+    boosts = (
+        cb.Boost("stump", loss=own(), rounds=9, patience=patience) for own in (Halved, Declared)
+    )
+    general, declared = (Spans(own, random_state=0).fit(X, Y).predict_raw(X) for own in boosts)
+    assert np.ptp(general, axis=0).min() > 0
+    assert_allclose(declared, general, atol=1e-6)

@@ -23,7 +23,8 @@ BATCH_CELLS = 30_000_000
 def can_batch(plan: Plan, refits: Mapping[tuple[str, ...], Refits], data: Data) -> bool:
     prepared = next(iter(refits.values())).prepared
     is_standard = plan.booster.traits.descent and plan.loss.form in ("squared", "log")
-    if not is_standard or prepared is None or len(refits) > 1:
+    # A descent takes one target for each row.
+    if not is_standard or data.y.ndim > 1 or prepared is None or len(refits) > 1:
         return False
     width = data.n_classes if plan.sketch else 1
     no_rounds = _descent(plan, data, np.zeros((width, len(data))), np.empty((0, 1), np.int64), None)
