@@ -1,4 +1,6 @@
 import pickle
+import sys
+import types
 from pathlib import Path
 
 import numpy as np
@@ -92,7 +94,8 @@ def test_any_nested_recipe_comes_back_equal_and_in_order(read, recipe):
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning")
-def test_every_registered_name_without_required_parameters_comes_back(read):
+def test_every_registered_name_without_required_parameters_comes_back(read, monkeypatch):
+    monkeypatch.setitem(sys.modules, "tabicl", types.ModuleType("tabicl"))  # it needs PyTorch
     holders = {
         cb.Learner: cb.learner,
         cb.Combiner: lambda name: cb.Stack(["tree"], combiner=name),
