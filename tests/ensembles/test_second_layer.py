@@ -97,6 +97,21 @@ def test_it_cannot_read_a_level_s_targets_off_the_members(monkeypatch):
     assert error_over_noise() < 0.97
 
 
+def test_it_cannot_read_many_levels_targets_through_their_scores(monkeypatch):
+    rng = np.random.default_rng(0)
+    level, other, noise = rng.integers(0, 200, 2000), *rng.normal(size=(2, 2000))
+    X = pd.DataFrame({"level": pd.Categorical(level), "other": other})
+    stack = layered({"line": "linear"}, "linear", wrapper="encode")
+
+    def error_over_noise():
+        model = regress(stack, X, other + np.sin(7.0 * level) + noise)
+        return model.summary()["loss"]["layer"] / noise.std()
+
+    assert error_over_noise() > 1
+    monkeypatch.setattr(second_layer, "text_columns", lambda x: [])
+    assert error_over_noise() < 0.99
+
+
 def test_it_is_never_shown_leave_one_out_or_out_of_bag_predictions():
     X, y = values(300)
     quick = {"line": "linear", "bag": cb.Bag(tree(), size=40)}

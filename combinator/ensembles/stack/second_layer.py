@@ -2,9 +2,10 @@
 
 The layer that predicts one fold learns from the other folds' predictions, whose models saw that
 fold's targets. A prediction leans away from its own fold, so a layer that goes against the members
-can read those targets: of a whole fold, or of one level in it. Three rules guard against that. The
-folds must be large, a member that has found nothing is not shown, and a layer that goes against the
-members is fitted again without them. Folds that go forward in time need none of these.
+can read those targets: of a whole fold, or of one level in it. Four rules guard against that. The
+folds must be large, no column may have many levels, a member that has found nothing is not shown,
+and a layer that goes against the members is fitted again without them. Folds that go forward in
+time need none of these.
 """
 
 from collections.abc import Collection, Mapping
@@ -17,6 +18,7 @@ from combinator.contracts.abilities import HeldOutFit
 from combinator.contracts.context import Context
 from combinator.contracts.learner import Learner
 from combinator.contracts.loss import Loss
+from combinator.data.text_columns import text_columns
 from combinator.engine.members.fitted import Fitted
 from combinator.engine.resampling.splits import inner_splits
 from combinator.ensembles.stack.layer_model import widened
@@ -108,7 +110,8 @@ class SecondLayer:
         }
         if data.time is not None:  # no prediction for an earlier row has seen a later one
             return in_folds
-        if not (plan.splits and folds_are_large(plan.splits, data)):
+        # What the members leave of a small level's targets tells those of its rows in this fold.
+        if text_columns(data.x) or not (plan.splits and folds_are_large(plan.splits, data)):
             return {}
         return {name: own for name, own in in_folds.items() if beats_constant(own, data, self.loss)}
 
