@@ -20,6 +20,7 @@ PUBLISHED = (
     "docs/*.png",
     "examples/*.*",
     "examples/*/README.md",
+    "examples/combinator-compass/*/*.py",
     "tests/reference/README.md",
 )
 # An author needs every field and method, but a user only a recipe's docstring.
