@@ -45,7 +45,8 @@ def answers(model):
         return np.concatenate([np.ravel(part) for part in parts])
     X = table(ROWS + 10)[0].iloc[-30:]
     if isinstance(model, cb.Classifier):
-        parts = model.predict_proba(X), model.predict(X), model.predict_set(X)
+        codes = np.searchsorted(model.classes_, model.predict(X))
+        parts = model.predict_proba(X), codes, model.predict_set(X)
     else:
         parts = model.predict(X), model.predict_interval(X, 0.8)
     return np.concatenate([np.ravel(part) for part in parts])
