@@ -181,11 +181,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         ndarray
             Values, probabilities, or whatever else this kind of target is predicted as.
         """
-        (x, exposure), fitted = self.read_rows(X), self._result.fitted
-        if not len(x):
-            return np.empty((0, *fitted.prediction.shape))
-        with self._limits(x):
-            return amounts_of(self._complete(fitted.predict(x)), exposure)
+        return self._predictions(*self.read_rows(X))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Measure the default loss of this kind of target, negated so that higher is better.
@@ -204,10 +200,10 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         float
             Minus the loss of `predict_raw`.
         """
-        x, weight = self.read_rows(X)[0], self._weight_to_score(X, sample_weight)
+        (x, exposure), weight = self.read_rows(X), self._weight_to_score(X, sample_weight)
         vectors.warn_if_reordered("y", y, X)
         rows, data = read_outcomes(x, y, self._result.kind, self._result.target_columns, weight)
-        predictions = self.predict_raw(X)[rows]
+        predictions = self._predictions(x, exposure)[rows]
         return -loss_for(None, data).measure(data.y, predictions, data.unit_weight)
 
     def predict_members(self, X: Any) -> pd.DataFrame:
@@ -417,6 +413,13 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if (cells := roles.split(Source(X), self._result.schema)[1].get("weight")) is None:
             return sample_weight
         return roles.read("weight", roles.argument("weight", cells, sample_weight))
+
+    def _predictions(self, x: Features, exposure: Floats | None) -> Floats:
+        fitted = self._result.fitted
+        if not len(x):
+            return np.empty((0, *fitted.prediction.shape))
+        with self._limits(x):
+            return amounts_of(self._complete(fitted.predict(x)), exposure)
 
     def _staged(self, X: Any) -> Iterator[Floats]:
         boost = self._need(HasStages, "has no stages. Use a Boost.")

@@ -82,7 +82,8 @@ class Recalled(Proxy, HasParts, Exports):
 
     def _moved(self, x: Features, bounds: Floats) -> Floats:
         """Bounds follow the prediction, but do not thereby leave the range of the targets."""
-        moved = bounds + (self.predict(x) - self.model.predict(x))[:, None]
+        own = self.model.predict(x)
+        moved = bounds + (self._blended(x, own, np.ndarray.__getitem__) - own)[:, None]
         low, high = np.minimum(bounds, self.means.min()), np.maximum(bounds, self.means.max())
         return np.clip(moved, low, high)
 
