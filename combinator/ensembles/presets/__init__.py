@@ -60,8 +60,7 @@ def preset(name: str, task: Task | None = None, loss: Any = None) -> Learner:
     if aim and task and task not in aim.tasks:
         raise SpecError(f'the loss "{kind_of(aim)}" does not serve {task}.', "loss")
     if aim and len(aim.tasks) == 1:
-        task = aim.tasks[0]
-        kind = target_of(task)
+        kind = target_of(aim.tasks[0])
     learner: Learner = resolve(
         _table_for(kind, base, table) if kind else table | {"preset": name}, Learner
     )
@@ -71,8 +70,8 @@ def preset(name: str, task: Task | None = None, loss: Any = None) -> Learner:
         learner = learner.replace(**{each: _with_tabicl(learner.for_task(each)) for each in TASKS})
     if aim is None:
         return learner
-    if task:
-        return aimed_stack(learner, aim, target_of(task))
+    if kind:
+        return aimed_stack(learner, aim, kind)
     return learner.replace(preset=None, **{each: preset(name, each, aim) for each in aim.tasks})
 
 
