@@ -59,6 +59,7 @@ from combinator.contracts.learner import Learner, Model, Traits
 from combinator.contracts.loss import Loss
 from combinator.contracts.metric import Metric
 from combinator.contracts.recipe import Adapted, Parameter
+from combinator.contracts.trials import Trial, Trials
 from combinator.data.column import Column, encoding, text_of
 from combinator.data.dataset import Data, Problem
 from combinator.data.error_covariance import ErrorCovariance
@@ -198,6 +199,8 @@ __all__ = [
     "Traced",
     "Traits",
     "TreeModel",
+    "Trial",
+    "Trials",
     "Values",
     "Votes",
     "Weighted",

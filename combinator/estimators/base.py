@@ -15,6 +15,7 @@ from combinator.bundled.losses.choosing import loss_for
 from combinator.contracts.abilities import HasMembers, HasStages, HasSummary, ability
 from combinator.contracts.context import Context
 from combinator.contracts.learner import Learner
+from combinator.contracts.trials import Trials
 from combinator.data import vectors
 from combinator.data.exposure import amounts_of
 from combinator.data.features import Features
@@ -147,6 +148,19 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def decision_rule(self, kind: Target) -> Callable[[Floats], Array] | None:
         """What stands in for `Prediction.decide` under these settings, such as costs; or None."""
+        return None
+
+    def trials(
+        self,
+        X: Any,
+        y: Any,
+        cv: Any,
+        sample_weight: Any,
+        groups: Any,
+        time: Any,
+        horizon: int | None,
+    ) -> Trials | None:
+        """Its own outer folds and rivals for these arguments of `evaluate`; None for the usual."""
         return None
 
     def read_training(self, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any) -> Training:

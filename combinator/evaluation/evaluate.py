@@ -15,18 +15,21 @@ from combinator.contracts.abilities import Decides, ability
 from combinator.contracts.fields import Count, conform
 from combinator.contracts.loss import Loss
 from combinator.contracts.metric import Metric
+from combinator.contracts.trials import Trials
 from combinator.data.dataset import Data
 from combinator.data.features import Features
 from combinator.engine.members.fitted import Fitted
 from combinator.engine.members.guards import guarded
 from combinator.engine.resampling.cv import folds_of
 from combinator.errors import SpecError, located, warn
+from combinator.estimators.base import Estimator
 from combinator.evaluation.combine import Combined
 from combinator.evaluation.inference import Estimate, mean_of
 from combinator.evaluation.instability import Instability
 from combinator.evaluation.judged_forecasts import judged_forecasts
 from combinator.evaluation.metric_table import SUFFIXES, metric_table
 from combinator.evaluation.outer_folds import FoldPredictions, OuterFolds, Question
+from combinator.evaluation.own_trials import on_entries, parts_of, run_trials
 
 COLUMNS = ["loss", "se", "difference", "difference_se", "p_value", "rows"]
 RANKING_FOLDS = 5
@@ -54,6 +57,10 @@ def evaluate(
 
     The result of `combine` is scored as it stands, on the rows of its `held_out`, against each
     forecaster and their `(mean)`. It takes only `loss`, `horizon` and `metrics`.
+
+    An estimator may bring its own folds and rivals, as a `Forecaster` brings rolling origins. If
+    it divides them into parts, such as steps ahead, the index has the part and then the rival,
+    and `table.loc["all"]` is the usual table.
 
     Parameters
     ----------
@@ -115,6 +122,10 @@ def evaluate(
             if value is not None:
                 raise SpecError("a combination is scored on its own rows. Leave this out.", name)
         return _of_forecasts(estimator, loss, horizon, metrics)
+    if isinstance(estimator, Estimator) and (
+        trials := estimator.trials(X, y, cv, sample_weight, groups, time, horizon)
+    ):
+        return _of_trials(trials, estimator, loss, metrics)
     outer = OuterFolds.of(estimator, X, y, cv, sample_weight, groups, time, loss, horizon)
     named = _named(metrics, outer.data, estimator)
     rule = estimator.decision_rule(outer.data.target)
@@ -211,6 +222,27 @@ def _of_forecasts(combined: Combined, loss: Any, horizon: int | None, metrics: A
         )
     rule = estimator.decision_rule(judged.data.target)
     return _table(judged, judged, measure, loss_label(chosen or measure), horizon, named, rule)
+
+
+def _of_trials(trials: Trials, estimator: Estimator, loss: Any, metrics: Any) -> pd.DataFrame:
+    chosen = as_loss(trials.loss if loss is None else loss)
+    measure, named = loss_for(chosen, trials.data), _named(metrics, trials.data, estimator)
+    label, unit = (loss is None and trials.scaled) or (loss_label(chosen or measure), None)
+    asking = {name: metric.ask for name, metric in named if metric.needs == "model"}
+    judged, tables = run_trials(trials, asking), {}
+    rule = estimator.decision_rule(trials.data.target)
+    for part, entries in parts_of(trials):
+        own, scaled = on_entries(judged, entries), on_entries(judged, entries, unit)
+        tables[part] = _table(own, own, measure, label, None, named, rule)
+        if unit is not None:
+            tables[part][COLUMNS] = _table(scaled, scaled, measure, label, None, (), rule)
+    table = whole = tables["all"]
+    if trials.parts:
+        table = pd.concat(tables, names=[trials.parts[0]])
+        table.attrs = whole.attrs
+    table.attrs["subject"] = trials.subject
+    subjects = _in_words(table.attrs.get("metrics", {}))
+    return table.rename_axis(columns="; ".join([label, trials.subject, *subjects]))
 
 
 def _table(

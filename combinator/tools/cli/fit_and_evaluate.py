@@ -110,6 +110,8 @@ def evaluate(
         subjects = {f"{name}_of": of for name, of in losses.attrs.get("metrics", {}).items()}
         output.write_json(output.records(losses.assign(loss_name=losses.attrs["loss"], **subjects)))
     else:
+        if subject := losses.attrs.get("subject"):
+            say(f"Held out: {subject}.")
         output.write("\n".join(map(output.readable, _by_score(losses, list(named)))))
 
 

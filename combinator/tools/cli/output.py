@@ -66,7 +66,8 @@ def readable(table: pd.DataFrame) -> str:
     """With one number of decimals in each column, so that the points line up."""
     columns: list[Any] = list(table.select_dtypes(float))
     formats = {name: _format_of(table[name]).format for name in columns}
-    text = table.rename_axis(index=None).to_string(formatters=formats, na_rep="")
+    table = table if table.index.nlevels > 1 else table.rename_axis(index=None)
+    text = table.to_string(formatters=formats, na_rep="")
     return "".join(f"{line.rstrip()}\n" for line in text.splitlines())
 
 
