@@ -5,6 +5,13 @@ import numpy as np
 import pandas as pd
 
 import combinator as cb
+from combinator.engine.registry.plugins import installed
+
+
+def table_learners():
+    """The bundled learners' names, less those that only a `cb.Forecaster` can fit."""
+    names = [name for name in installed().names(cb.Learner) if "." not in name]
+    return [n for n in names if not hasattr(installed().find(n, (cb.Learner,)), "fit_series")]
 
 
 def values(rows=200, seed=0, noise=0.5):

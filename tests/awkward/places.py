@@ -5,6 +5,7 @@ import pandas as pd
 
 import combinator as cb
 from combinator.engine.registry.plugins import installed
+from tests.samples import table_learners
 
 # They make a learner quick. One that is not listed joins with its defaults.
 SMALL = {
@@ -26,7 +27,7 @@ def _required(name):
     return {key for key, parameter in signature.items() if parameter.required}
 
 
-_NAMES = [name for name in installed().names(cb.Learner) if "." not in name and name != "tabicl"]
+_NAMES = [name for name in table_learners() if name != "tabicl"]
 _AROUND = [name for name in _NAMES if "learner" in _required(name)]
 LEARNERS = [name for name in _NAMES if name not in _AROUND] + ["sklearn"]
 LEARNERS += ["bag", "boost"]

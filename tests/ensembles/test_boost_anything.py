@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 import combinator as cb
 from combinator.engine.registry.plugins import installed
-from tests.samples import Spy, classes, classify, numbered, regress, tree, values
+from tests.samples import Spy, classes, classify, numbered, regress, table_learners, tree, values
 
 SETTINGS = {
     **{
@@ -45,7 +45,7 @@ SETTINGS = {
 }
 # These two fit no function of the columns to a round's target, and have tests of their own.
 FIXED = ("column", "constant")
-LEARNERS = [name for name in installed().names(cb.Learner) if "." not in name and name not in FIXED]
+LEARNERS = [name for name in table_learners() if name not in FIXED]
 LEARNERS.remove("tabicl")  # it needs PyTorch and a checkpoint
 LOSSES = {name: cb.loss(name, **SETTINGS.get(name, {})) for name in installed().names(cb.Loss)}
 

@@ -7,6 +7,7 @@ from sklearn.preprocessing import StandardScaler
 
 import combinator as cb
 from combinator.engine.registry.plugins import installed
+from tests.samples import table_learners
 
 pytestmark = pytest.mark.filterwarnings("error:.*was not checked")
 
@@ -43,7 +44,7 @@ PARAMETERS = {
     "fixed": {"weights": [0.5, 0.3, 0.2]},
 }
 FROM_SKLEARN = ["Ridge", "LogisticRegression", "LinearSVC", "KNeighborsRegressor"]
-LEARNERS = [name for name in installed().names(cb.Learner) if "." not in name and name != "tabicl"]
+LEARNERS = [name for name in table_learners() if name != "tabicl"]
 
 
 @pytest.mark.parametrize("name", [*LEARNERS, *(f"sklearn.{name}" for name in FROM_SKLEARN)])

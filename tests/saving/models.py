@@ -12,7 +12,7 @@ from sklearn.svm import SVC, SVR, LinearSVC
 
 import combinator as cb
 from combinator.engine.registry.plugins import installed
-from tests.samples import tree
+from tests.samples import table_learners, tree
 
 SETTINGS = {
     **{
@@ -89,8 +89,8 @@ def portable():
     """(name, learner, classes) for recipes that need no skops."""
     learners = {
         name: cb.learner(name, **SETTINGS.get(name, {}))
-        for name in installed().names(cb.Learner)
-        if "." not in name and name not in ("catboost", "tabicl")
+        for name in table_learners()
+        if name not in ("catboost", "tabicl")
     }
     learners |= {
         "forest": RandomForestRegressor(3, max_depth=3),
