@@ -18,6 +18,7 @@ from combinator.bundled.losses.deviances import Gamma, Poisson, Tweedie
 from combinator.bundled.losses.values import Absolute, Huber, Quantile, Squared
 from combinator.bundled.metrics.labels import F1, Accuracy, BalancedAccuracy
 from combinator.bundled.metrics.probabilities import Auc, AveragePrecision, Brier
+from combinator.bundled.metrics.quantiles import Coverage, Crps, IntervalScore
 from combinator.bundled.metrics.values import R2, Mae
 from combinator.contracts.booster import Booster
 from combinator.contracts.combiner import Combiner
@@ -106,7 +107,10 @@ def combinator_metrics() -> dict[str, type[Metric]]:
         "average_precision": AveragePrecision,
         "balanced_accuracy": BalancedAccuracy,
         "brier": Brier,
+        "coverage": Coverage,
+        "crps": Crps,
         "f1": F1,
+        "interval_score": IntervalScore,
         "mae": Mae,
         "r2": R2,
     }

@@ -1,13 +1,17 @@
 """Metrics."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any, ClassVar, Literal
+
+import numpy as np
 
 from combinator.arrays import Array, Floats
 from combinator.contracts.recipe import Recipe
 from combinator.data.dataset import Data
 from combinator.data.features import Features
 from combinator.data.targets import Task
+from combinator.errors import SpecError
 
 
 class Metric(Recipe, ABC):
@@ -19,9 +23,10 @@ class Metric(Recipe, ABC):
 
     Attributes
     ----------
-    needs : {"raw", "decision", "model"}
+    needs : {"raw", "decision", "quantiles", "model"}
         "raw" gives it the model's own predictions, such as values or probabilities. "decision"
         gives it what is decided from them; a class is then 1 in its column and 0 in the others.
+        "quantiles" gives it (rows, levels) at its `quantile_levels`.
         "model" gives it what its `ask` gets from each fitted model, which only `evaluate` can do.
     ranks_rows : bool
         Whether it sets rows against one another, so that only the rows of one fit may be measured
@@ -33,13 +38,32 @@ class Metric(Recipe, ABC):
     ranks_rows: ClassVar[bool] = False
 
     @property
-    def needs(self) -> Literal["raw", "decision", "model"]:
+    def needs(self) -> Literal["raw", "decision", "quantiles", "model"]:
+        if self.quantile_levels:
+            return "quantiles"
         return "decision" if self.judges_labels else "raw"
 
     @property
     def judges_labels(self) -> bool:
         """A metric of classes may set this, which means `needs = "decision"`."""
         return False
+
+    @property
+    def quantile_levels(self) -> tuple[float, ...]:
+        """A metric of distributions sets these, which means `needs = "quantiles"`."""
+        return ()
+
+    def among(self, quantiles: Floats, levels: Sequence[float]) -> Floats:
+        """The quantiles that it measures, from (rows, levels) at these rising levels."""
+        is_same = np.abs(np.subtract.outer(self.quantile_levels, levels)) < 1e-9
+        if not (is_given := is_same.any(axis=1)).all():
+            raise SpecError(
+                f"it needs the quantile at {self.quantile_levels[is_given.argmin()]:g}, but the "
+                f"forecasts have the levels {', '.join(f'{level:g}' for level in levels)}. Give "
+                'it a level that they bound, as in cb.metric("coverage", level=0.8) for 0.1 and '
+                "0.9."
+            )
+        return quantiles[:, is_same.argmax(axis=1)]
 
     def for_data(self, data: Data) -> "Metric":
         """The metric as learnt from these training rows, such as with their chances of censoring.

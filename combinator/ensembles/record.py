@@ -14,6 +14,7 @@ from combinator.data.dataset import Data
 from combinator.data.features import Features
 from combinator.ensembles.spread import older
 from combinator.ensembles.spread.conformal import (
+    TooFewErrorsError,
     central_range,
     check_support,
     clusters_of,
@@ -21,7 +22,7 @@ from combinator.ensembles.spread.conformal import (
 )
 from combinator.ensembles.spread.model import Spread, scaled
 from combinator.ensembles.spread.pending import Pending, settled
-from combinator.errors import DataError, warn
+from combinator.errors import warn
 from combinator.stateful import Stateful
 
 LOOKS_AHEAD = (
@@ -167,7 +168,7 @@ class Record(Stateful):
         """The rows that the whole ensemble predicted without having seen them."""
         self.warn_if_ahead()
         if not len(rows := np.flatnonzero(known_rows(self.ensemble))):
-            raise DataError(
+            raise TooFewErrorsError(
                 "there were too few rows, groups or periods to hold any out from the combiner, "
                 f"and {purpose} come from those."
             )

@@ -1,14 +1,18 @@
 """What an estimator adds to its model's intervals: the target's range, and each row's exposure."""
 
+from collections.abc import Callable
+
 import attrs
 import numpy as np
 
 from combinator.arrays import Floats, known_rows
 from combinator.bundled.losses.choosing import own_loss
-from combinator.contracts.abilities import HasIntervals, HasMembers, ability
+from combinator.contracts.abilities import HasIntervals, HasMembers, ability, ends_of, quantiles_of
 from combinator.contracts.context import Context
 from combinator.data.dataset import Data
-from combinator.data.ranges import natural_range
+from combinator.data.exposure import amounts_of
+from combinator.data.features import Features
+from combinator.data.ranges import natural_range, within
 from combinator.data.training import Training
 from combinator.engine.execution.threads import native_limits
 from combinator.engine.members.fitted import Fitted
@@ -23,6 +27,10 @@ FOLDS = 5
 PILE = 0.05
 # Quantiles this far out are the bounds of intervals of 80% or more.
 OUTER = 0.1 + 1e-9
+NO_SPREAD = (
+    "makes no held-out predictions, which intervals come from. Put it in a Stack, even as the only "
+    "member, or in a Bag."
+)
 
 
 def _rates_held_out(fitted: Fitted, data: Data, context: Context) -> Floats | None:
@@ -54,6 +62,40 @@ def with_bounds(result: Result, training: Training, context: Context) -> Result:
     with native_limits(1):  # the same digits at any number of threads
         spread = AmountSpread.of(amounts, rates, exposed.exposure[data.origin])
     return attrs.evolve(result, amount_spread=spread)
+
+
+def interval_from(result: Result, x: Features, exposure: Floats | None, level: float) -> Floats:
+    """(rows, 2), if the model has intervals."""
+    if of_amounts := _of_amounts(result, x, exposure):
+        bounds = of_amounts(level)
+    else:
+        bounds = amounts_of(result.fitted.interval(x, level), exposure)
+    return _finished(bounds, result, x, exposure, np.array([1 - level, 1 + level]) / 2)
+
+
+def quantiles_from(result: Result, x: Features, exposure: Floats | None, levels: Floats) -> Floats:
+    """(rows, levels), if the model has intervals."""
+    if of_amounts := _of_amounts(result, x, exposure):
+        bounds = ends_of(of_amounts, levels)
+    else:
+        bounds = amounts_of(quantiles_of(result.fitted, x, levels), exposure)
+    return _finished(bounds, result, x, exposure, levels)
+
+
+def _of_amounts(
+    result: Result, x: Features, exposure: Floats | None
+) -> Callable[[float], Floats] | None:
+    if result.amount_spread is None or exposure is None:
+        return None
+    return result.amount_spread.bounds(x, result.fitted.predict(x), exposure)
+
+
+def _finished(
+    bounds: Floats, result: Result, x: Features, exposure: Floats | None, levels: Floats
+) -> Floats:
+    if result.is_piled:
+        bounds = widened_to(amounts_of(result.fitted.predict(x), exposure), bounds, levels)
+    return within(bounds, result.target_range)
 
 
 def widened_to(predictions: Floats, quantiles: Floats, levels: Floats) -> Floats:

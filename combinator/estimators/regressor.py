@@ -7,24 +7,17 @@ import numpy as np
 from sklearn.base import RegressorMixin
 
 from combinator.arrays import Floats
-from combinator.contracts.abilities import HasIntervals, ends_of, quantiles_of
+from combinator.contracts.abilities import HasIntervals
 from combinator.contracts.context import Context
 from combinator.contracts.fields import Bounds, conform
-from combinator.data.exposure import amounts_of
-from combinator.data.features import Features
-from combinator.data.ranges import within
 from combinator.data.targets import Task
 from combinator.data.training import Training
 from combinator.errors import SpecError, located
 from combinator.estimators.base import Estimator
-from combinator.estimators.bounds import widened_to, with_bounds
+from combinator.estimators.bounds import NO_SPREAD, interval_from, quantiles_from, with_bounds
 from combinator.estimators.result import Result
 
 Probability = Annotated[float, Bounds(0, 1, "both")]
-NO_SPREAD = (
-    "makes no held-out predictions, which intervals come from. Put it in a Stack, even as the only "
-    "member, or in a Bag."
-)
 
 
 class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
@@ -139,10 +132,7 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
         """
         with located("level"):
             level = conform(level, Probability)
-        ends = np.array([1 - level, 1 + level]) / 2
-        return self._bounds(
-            X, ends, lambda model, x: model.interval(x, level), lambda at: at(level)
-        )
+        return self._bounds(X, 2, interval_from, level)
 
     def predict_quantiles(self, X: Any, levels: Sequence[float] | Floats) -> Floats:
         """Predict the values that a new row's target stays under with these probabilities.
@@ -180,9 +170,7 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
             if given.ndim > 1 or not given.size:
                 raise SpecError("must be a list of probabilities, such as [0.1, 0.5, 0.9].")
             asked = np.array([conform(level, Probability) for level in given])
-        return self._bounds(
-            X, asked, lambda model, x: quantiles_of(model, x, asked), lambda at: ends_of(at, asked)
-        )
+        return self._bounds(X, len(asked), quantiles_from, asked)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Measure the R² of `predict`.
@@ -221,24 +209,11 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
     def _completed(self, result: Result, training: Training, context: Context) -> Result:
         return with_bounds(result, training, context)
 
-    def _bounds(
-        self,
-        X: Any,
-        levels: Floats,
-        of_model: Callable[[HasIntervals, Features], Floats],
-        of_intervals: Callable[[Callable[[float], Floats]], Floats],
-    ) -> Floats:
-        """(rows, levels) from the model, or with an exposure from the intervals of the amounts."""
-        model, result = self._need(HasIntervals, NO_SPREAD), self._result
+    def _bounds(self, X: Any, count: int, bounds: Callable[..., Floats], asked: Any) -> Floats:
+        """(rows, count)"""
+        self._need(HasIntervals, NO_SPREAD)
         x, exposure = self.read_rows(X)
         if not len(x):
-            return np.empty((0, len(levels)))
+            return np.empty((0, count))
         with self._limits(x):
-            if result.amount_spread and exposure is not None:
-                rates = self._complete(result.fitted.predict(x))
-                bounds = of_intervals(result.amount_spread.bounds(x, rates, exposure))
-            else:
-                bounds = amounts_of(self._complete(of_model(model, x)), exposure)
-            if result.is_piled:
-                bounds = widened_to(amounts_of(result.fitted.predict(x), exposure), bounds, levels)
-        return within(bounds, result.target_range)
+            return self._complete(bounds(self._result, x, exposure, asked))

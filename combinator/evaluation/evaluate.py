@@ -9,7 +9,7 @@ import pandas as pd
 
 from combinator.arrays import Array, Floats, Mask, known_rows
 from combinator.bundled.losses.choosing import as_loss, loss_for, loss_label, own_loss
-from combinator.bundled.metrics.choosing import named_metrics, subject_of
+from combinator.bundled.metrics.choosing import named_metrics, stated_levels, subject_of
 from combinator.bundled.metrics.same_fit import compares_rows, rankable_fits
 from combinator.contracts.abilities import Decides, ability
 from combinator.contracts.fields import Count, conform
@@ -21,9 +21,10 @@ from combinator.data.features import Features
 from combinator.engine.members.fitted import Fitted
 from combinator.engine.members.guards import guarded
 from combinator.engine.resampling.cv import folds_of
-from combinator.errors import SpecError, located, warn
+from combinator.errors import DataError, SpecError, located, warn
 from combinator.estimators.base import Estimator
 from combinator.evaluation.combine import Combined
+from combinator.evaluation.distributions import levels_of
 from combinator.evaluation.inference import Estimate, mean_of
 from combinator.evaluation.instability import Instability
 from combinator.evaluation.judged_forecasts import judged_forecasts
@@ -87,7 +88,8 @@ def evaluate(
         a gap of at least `horizon` − 1 periods. The test is then that of Diebold and Mariano,
         unless the losses are correlated for longer.
     metrics : list or mapping of Metric, str or function, optional
-        More figures to give, such as "auc". Those of labels follow the estimator's `costs`. A
+        More figures to give, such as "auc" or "crps". Those of quantiles are given for the rivals
+        that have `predict_quantiles`. Those of labels follow the estimator's `costs`. A
         function `f(y, predicted)` goes by its own name, unless a mapping gives it one. For classes
         it gets probabilities, or labels if it refuses or ignores those, or calls its second
         parameter `labels`. For a plugin's kind it gets `data.y` and the raw predictions. A metric
@@ -131,12 +133,15 @@ def evaluate(
     rule = estimator.decision_rule(outer.data.target)
     questions = _questions(named, outer, asks_decision=rule is None)
     asks_model = any(metric.needs == "model" for _, metric in named)
-    judged, notes = outer.run(questions, is_kept=asks_model), []
+    levels = () if stated_levels(outer.data.target) else levels_of(dict(named).values())
+    judged, notes = outer.run(questions, asks_model, levels), []
     if estimator.__sklearn_is_fitted__():
         notes.append("refitted in each fold")
     ranked = judged
     if _ranks(named, judged) and _are_too_small_to_rank(judged):
-        ranked = attrs.evolve(outer, folds=folds_of(RANKING_FOLDS)).run(questions, asks_model)
+        ranked = attrs.evolve(outer, folds=folds_of(RANKING_FOLDS)).run(
+            questions, asks_model, levels
+        )
         notes.append(f"ranked in {RANKING_FOLDS} folds")
     return _table(judged, ranked, outer.loss, outer.loss_name, horizon, named, rule, notes)
 
@@ -174,6 +179,14 @@ def _needed(
     """By rival, what the metric measures. Only the ensemble is at hand as a model."""
     if metric.needs == "raw":
         return judged.predictions
+    if metric.needs == "quantiles":
+        stated = stated_levels(judged.data.target)
+        quantiles = judged.predictions if stated else judged.quantiles
+        with located("metrics", name):
+            return {
+                rival: metric.among(own, stated or judged.levels)
+                for rival, own in quantiles.items()
+            }
     if metric.needs == "model":
         return {"ensemble": np.concatenate([np.asarray(each[name]) for each in judged.answers])}
     kind, decided = judged.data.target.prediction, {}
@@ -263,6 +276,8 @@ def _table(
     table = pd.DataFrame.from_dict(rows, orient="index", columns=COLUMNS).rename_axis("member")
     table.loc["ensemble", "p_value"] = np.nan
     ranks = _ranks(named, judged)
+    if judged.quantiles:
+        _check_quantiles(judged)
     for name, metric in named:
         own = ranked if name in ranks else judged
         learnt, needed = _learnt(name, metric, own), _needed(name, metric, own, rule)
@@ -283,6 +298,21 @@ def _table(
             "held-out periods than the horizon."
         )
     return table
+
+
+def _check_quantiles(judged: FoldPredictions) -> None:
+    known = known_rows(judged.quantiles["ensemble"])
+    reach = max(abs(2 * level - 1) for level in judged.levels)
+    reason = f"bounds of {reach:.1%} need {reach / (1 - reach):.0f} held-out errors from other rows"
+    if not known.any():
+        raise DataError(
+            f"metrics: there are no quantiles to score, since {reason}. Give more rows."
+        )
+    if judged.splits and (lacking := known_rows(judged.predictions["ensemble"]) & ~known).any():
+        warn(
+            f"The metrics of quantiles leave out {lacking.sum():,} of the {len(known):,} held-out "
+            f"rows, since {reason}. To score them all, give each fold more rows to fit."
+        )
 
 
 def _in_words(subjects: dict[str, str]) -> list[str]:

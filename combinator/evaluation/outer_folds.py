@@ -17,6 +17,7 @@ from combinator.contracts.loss import Loss
 from combinator.data.dataset import Data
 from combinator.data.exposure import Exposed, amounts_of
 from combinator.data.features import Features
+from combinator.data.training import Training
 from combinator.engine.execution.time_limit import in_time
 from combinator.engine.members.fitted import Fitted
 from combinator.engine.members.guards import guarded
@@ -26,6 +27,7 @@ from combinator.errors import DataError, FitError, SpecError, Worded, brief
 from combinator.estimators.base import Estimator
 from combinator.estimators.checks import check_training
 from combinator.estimators.settings import context_of, deadline_of
+from combinator.evaluation.distributions import fold_quantiles
 
 # Predictions this close, as a share of their size, differ only in the order of their sums.
 ROUNDING = 1e-12
@@ -47,7 +49,9 @@ class InnerPredictions(NamedTuple):
     held_share: float
 
 
-_Fold: TypeAlias = tuple[dict[str, Floats], dict[str, Floats | None], InnerPredictions | None]
+_Fold: TypeAlias = tuple[
+    dict[str, Floats], dict[str, Floats | None], InnerPredictions | None, dict[str, Floats]
+]
 
 
 class FoldPredictions(NamedTuple):
@@ -57,6 +61,7 @@ class FoldPredictions(NamedTuple):
     fits : codes shared by the entries that one fit predicted.
     splits : the rows of each fit. Forecasts that were made elsewhere have none.
     answers : for each fit, what its model said to each question.
+    quantiles : (entries, `levels`) for the rivals that have any, if they were asked for.
     """
 
     data: Data
@@ -66,6 +71,8 @@ class FoldPredictions(NamedTuple):
     inner: Sequence[InnerPredictions] = ()
     splits: Sequence[Split] = ()
     answers: Sequence[Mapping[str, Floats | None]] = ()
+    levels: Sequence[float] = ()
+    quantiles: Mapping[str, Floats] = {}
 
     def by_row(self, values: Floats) -> Floats:
         """The mean of each row's entries; NaN if it has none."""
@@ -104,7 +111,11 @@ class OuterFolds:
     loss: Loss
     loss_name: str
     gap: int
-    exposed: Exposed | None = None
+    training: Training
+
+    @property
+    def exposed(self) -> Exposed | None:
+        return self.training.exposed
 
     @classmethod
     def of(
@@ -136,25 +147,34 @@ class OuterFolds:
         chosen = as_loss(loss) or own_loss(learner, data.task)
         measure = loss_for(chosen, data)
         name = loss_label(chosen or measure)
-        return cls(estimator, learner, folds, data, measure, name, gap, training.exposed)
+        return cls(estimator, learner, folds, data, measure, name, gap, training)
 
-    def run(self, questions: Mapping[str, Question] = {}, is_kept: bool = False) -> FoldPredictions:
-        """is_kept : each fold's model is as whole as a user's own, with its intervals."""
+    def run(
+        self,
+        questions: Mapping[str, Question] = {},
+        is_kept: bool = False,
+        levels: Sequence[float] = (),
+    ) -> FoldPredictions:
+        """is_kept : each fold's model is as whole as a user's own, with its intervals.
+
+        levels : those of the quantiles to predict too.
+        """
         data = self.data.replace(gap=self.gap)
 
         def run_fold(number: int) -> _Fold:
             own = context.child(f"outer fold {number}", 1 / len(splits))
-            own = own.replace(is_kept=is_kept, deadline=deadline_of(self.estimator))
+            own = own.replace(is_kept=is_kept or bool(levels), deadline=deadline_of(self.estimator))
             try:
-                fold = self.learner, data, splits[number], self.loss
-                return in_time(lambda timed: _predictions(*fold, timed, questions), own)
+                fold = self.learner, self.training._replace(data=data), splits[number], self.loss
+                return in_time(lambda timed: _predictions(*fold, timed, questions, levels), own)
             except (DataError, FitError) as error:
                 error.prepend(f"in outer fold {number}, ")
                 raise
 
         with context_of(self.estimator) as context:
             splits = splits_with_gap(self.folds, self.data, self.gap, context)
-            results, answers, found = zip(*context.map(run_fold, range(len(splits))), strict=True)
+            folds = context.map(run_fold, range(len(splits)))
+            results, answers, found, spreads = zip(*folds, strict=True)
         rows = np.concatenate([split.test for split in splits])
         predictions = _joined(data, splits, results)
         inner = [each for each in found if each]
@@ -167,7 +187,15 @@ class OuterFolds:
                     own, {n: amounts_of(r, exposure) for n, r in rates.items()}, share
                 )
         fits = np.repeat(np.arange(len(splits)), [len(split.test) for split in splits])
-        return FoldPredictions(data, rows, predictions, fits, inner, splits, answers)
+        quantiles = {
+            name: np.full((len(rows), len(levels)), np.nan) for name in predictions if levels
+        }
+        for fit, spread in enumerate(spreads):
+            for name in spread.keys() & quantiles.keys():
+                quantiles[name][fits == fit] = spread[name]
+        return FoldPredictions(
+            data, rows, predictions, fits, inner, splits, answers, levels, quantiles
+        )
 
 
 def _joined(
@@ -187,14 +215,16 @@ def _joined(
 
 def _predictions(
     learner: Learner,
-    data: Data,
+    training: Training,
     split: Split,
     loss: Loss,
     context: Context,
     questions: Mapping[str, Question],
+    levels: Sequence[float],
 ) -> _Fold:
-    ensemble, inner = ability(learner, Comparable), None
-    fitted = context.fit(ensemble.comparable() if ensemble else learner, data.take(split.train))
+    data, ensemble, inner = training.data, ability(learner, Comparable), None
+    known = data.take(split.train)
+    fitted = context.fit(ensemble.comparable() if ensemble else learner, known)
     x = data.x.take(split.test)
     predictions = {"ensemble": fitted.predict(x)}
     if ensemble and not _fits_the_constant(data, split):
@@ -206,7 +236,9 @@ def _predictions(
             inner = _inner(record, getattr(fitted, "weights", None), winner, data, split)
     with guarded("predicting"):
         answers = {name: ask(fitted, x) for name, ask in questions.items()}
-    return without_rounding(predictions), answers, inner
+    own, new = training._replace(data=known), data.take(split.test)
+    quantiles = fold_quantiles(fitted, own, new, levels, context) if levels else {}
+    return without_rounding(predictions), answers, inner, quantiles
 
 
 def _inner(

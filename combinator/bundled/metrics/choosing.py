@@ -21,15 +21,22 @@ def for_data(metric: Metric, data: Data) -> Metric:
 
 def ready(metric: Metric, data: Data) -> Metric:
     """To measure predictions that are already made, having learnt from these rows."""
-    if metric.needs == "model":
+    if metric.needs == "model" or (metric.needs == "quantiles" and not stated_levels(data.target)):
         raise SpecError(f'the metric "{kind_of(metric)}" needs a model that evaluate has fitted.')
     return metric.for_data(data)
+
+
+def stated_levels(kind: Target) -> tuple[float, ...]:
+    """Those of a kind whose raw predictions are quantiles; none for any other."""
+    return tuple(getattr(kind.prediction, "levels", ()))
 
 
 def shown_to(metric: Metric, predictions: Floats, kind: Target) -> Floats:
     """What the metric needs of raw predictions."""
     if metric.needs == "raw":
         return predictions
+    if metric.needs == "quantiles":
+        return metric.among(predictions, stated_levels(kind))
     return kind.prediction.as_measured(kind.prediction.decide(predictions))
 
 

@@ -15,6 +15,10 @@ LEAST_FREEDOM = 2.0
 TAIL = 0.1
 
 
+class TooFewErrorsError(DataError):
+    """Too few rows were held out to tell the bounds that were asked for."""
+
+
 def effective_count(weight: Floats) -> float:
     return float(weight.sum() ** 2 / (weight @ weight))
 
@@ -50,7 +54,7 @@ def check_support(level: float, weight: Floats, tails: int = 1) -> None:
     count = effective_count(weight)
     if (level + tails - 1) / tails * (count + 1) / count > 1 + 1e-9:
         most = np.floor(1000 * max(0.0, count + 1 - tails) / (count + 1)) / 1000
-        raise DataError(
+        raise TooFewErrorsError(
             f"{count:.0f} held-out rows support a level of at most {most:.3f}, "
             f"not {level}. Lower the level, or fit more rows."
         )

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
 from combinator.arrays import Floats
 from combinator.bundled.combiners.ranking import Greedy
@@ -48,6 +49,8 @@ class _Case(Case[Metric]):
 
     def host(self) -> Stack:
         self.need_predictions()
+        if self.recipe.needs == "quantiles":
+            return Stack([self.sample.learner, "constant"], cv=2)
         return Stack([self.sample.learner, "constant"], Greedy(3, self.recipe), cv=2)
 
     @cached_property
@@ -56,6 +59,11 @@ class _Case(Case[Metric]):
 
     def predictions(self, noise: float = 1.0) -> Floats:
         self.need_predictions()
+        if levels := self.metric.quantile_levels:
+            errors = noise * np.random.default_rng(0).normal(size=(len(self.sample.y), 1))
+            return np.asarray(
+                self.sample.y[:, None] + self.sample.y.std() * (errors + ndtri(levels))
+            )
         stated = self.sample.near(self.sample.y, self.sample.noise(noise))
         return shown_to(self.metric, stated, self.sample.kind)
 

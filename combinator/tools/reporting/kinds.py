@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from combinator.arrays import Array, Floats
-from combinator.bundled.metrics.choosing import shown_to
+from combinator.bundled.metrics.choosing import shown_to, stated_levels
 from combinator.bundled.metrics.probabilities import Auc
 from combinator.bundled.metrics.same_fit import within_fits
 from combinator.contracts.metric import Metric
@@ -71,7 +71,12 @@ class TargetReport:
         y, predictions, weight = self.held_out
         for name in self.kind.metrics:
             metric: Metric = resolve(name, Metric)
-            if metric.needs == "model" or type(metric).for_data is not Metric.for_data:
+            is_unstated = metric.needs == "quantiles" and not stated_levels(self.kind)
+            if (
+                metric.needs == "model"
+                or is_unstated
+                or type(metric).for_data is not Metric.for_data
+            ):
                 continue  # the folds' models and training rows were not kept
             found = metric.measure(y, shown_to(metric, predictions, self.kind), weight)
             if not math.isnan(found):
