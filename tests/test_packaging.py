@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import combinator as cb
+from combinator import command_line
 
 ROOT = Path(__file__).parents[1]
 PLUGINS = sorted(path.parent.name for path in ROOT.glob("plugins/*/__init__.py"))
@@ -114,6 +115,7 @@ def names_used(path):
 def test_plugins_use_only_public_names():
     public = {f"combinator.{name}" for name in cb.__all__}
     public |= {f"combinator.plugin.{name}" for name in cb.plugin.__all__}
+    public |= {f"combinator.command_line.{name}" for name in [*command_line.__all__, "Job"]}
     files = [*ROOT.glob("plugins/**/*.py"), *ROOT.glob("examples/*/combinator_*/**/*.py")]
     used = {name for path in files for name in names_used(path) if name.startswith("combinator.")}
     assert "combinator.plugin.hookimpl" in used

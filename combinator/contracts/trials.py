@@ -1,6 +1,6 @@
 """What an estimator gives `evaluate` if plain outer folds cannot judge it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import attrs
@@ -15,12 +15,14 @@ class Trial(NamedTuple):
     entries : positions in `Trials.data`.
     predictions : raw ones by rival, the "ensemble" first, with NaN where a rival has none.
     model, x : what the `ask` of a metric that needs the model is given.
+    quantiles : from levels to (entries, levels), by each rival that has quantiles.
     """
 
     entries: Ints
     predictions: Mapping[str, Floats]
     model: Any
     x: Any
+    quantiles: Callable[[Sequence[float]], Mapping[str, Floats]] = lambda levels: {}
 
 
 @attrs.frozen(eq=False, kw_only=True)

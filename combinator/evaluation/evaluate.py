@@ -242,7 +242,7 @@ def _of_trials(trials: Trials, estimator: Estimator, loss: Any, metrics: Any) ->
     measure, named = loss_for(chosen, trials.data), _named(metrics, trials.data, estimator)
     label, unit = (loss is None and trials.scaled) or (loss_label(chosen or measure), None)
     asking = {name: metric.ask for name, metric in named if metric.needs == "model"}
-    judged, tables = run_trials(trials, asking), {}
+    judged, tables = run_trials(trials, asking, levels_of(dict(named).values())), {}
     rule = estimator.decision_rule(trials.data.target)
     for part, entries in parts_of(trials):
         own, scaled = on_entries(judged, entries), on_entries(judged, entries, unit)
@@ -308,7 +308,7 @@ def _check_quantiles(judged: FoldPredictions) -> None:
         raise DataError(
             f"metrics: there are no quantiles to score, since {reason}. Give more rows."
         )
-    if judged.splits and (lacking := known_rows(judged.predictions["ensemble"]) & ~known).any():
+    if (lacking := known_rows(judged.predictions["ensemble"]) & ~known).any():
         warn(
             f"The metrics of quantiles leave out {lacking.sum():,} of the {len(known):,} held-out "
             f"rows, since {reason}. To score them all, give each fold more rows to fit."

@@ -1,20 +1,24 @@
 """Running the trials that an estimator supplies, and dividing what they predicted."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from combinator.arrays import Floats, Ints
 from combinator.contracts.trials import Trials
 from combinator.engine.members.guards import guarded
+from combinator.errors import SpecError
 from combinator.evaluation.outer_folds import FoldPredictions, Question, without_rounding
 
 
-def run_trials(trials: Trials, questions: Mapping[str, Question]) -> FoldPredictions:
+def run_trials(
+    trials: Trials, questions: Mapping[str, Question], levels: Sequence[float]
+) -> FoldPredictions:
     """In the order of `trials.data`, with all the answers as if from one fit."""
     count = len(trials.data)
     predictions: dict[str, Floats] = {}
     answers: dict[str, Floats] = {}
+    quantiles: dict[str, Floats] = {}
 
     def enter(found: dict[str, Floats], name: str, entries: Ints, values: Floats) -> None:
         if name not in found:
@@ -24,14 +28,18 @@ def run_trials(trials: Trials, questions: Mapping[str, Question]) -> FoldPredict
     for trial in trials.runs:
         for name, own in trial.predictions.items():
             enter(predictions, name, trial.entries, own)
+        for name, own in (trial.quantiles(levels) if levels else {}).items():
+            enter(quantiles, name, trial.entries, own)
         for name, ask in questions.items():
             with guarded("predicting"):
                 answer = ask(trial.model, trial.x)
             if answer is not None:
                 enter(answers, name, trial.entries, np.asarray(answer))
+    if levels and not quantiles:
+        raise SpecError("there are no quantiles to score, in any of the trials.", "metrics")
     rows, fits = np.arange(count), np.zeros(count, np.intp)
     return FoldPredictions(
-        trials.data, rows, without_rounding(predictions), fits, (), (), [answers]
+        trials.data, rows, without_rounding(predictions), fits, (), (), [answers], levels, quantiles
     )
 
 
@@ -55,4 +63,6 @@ def on_entries(
     [answers] = judged.answers
     taken = {name: own[entries] for name, own in answers.items() if own is not None}
     rows = np.arange(len(entries))
-    return FoldPredictions(data, rows, predictions, judged.fits[entries], (), (), [taken])
+    quantiles = {name: own[entries] for name, own in judged.quantiles.items()}
+    fits = judged.fits[entries]
+    return FoldPredictions(data, rows, predictions, fits, (), (), [taken], judged.levels, quantiles)

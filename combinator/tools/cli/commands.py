@@ -1,5 +1,6 @@
 """The commands and their help. Each imports its work when it runs, so that help is quick."""
 
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -261,3 +262,24 @@ def plugins(name: str | None) -> None:
     from combinator.tools.cli import catalogue
 
     catalogue.plugins(name)
+
+
+def _command_of(entry: metadata.EntryPoint) -> click.Command:
+    """One that fails to load says so when it is run, and leaves the others working."""
+    try:
+        if not isinstance(command := entry.load(), click.Command):
+            raise TypeError(f"{entry.value} is no click command")
+    except Exception as error:
+        failure = f'The command "{entry.name}" failed to load: {type(error).__name__}: {error}'
+
+        def refuse() -> None:
+            raise click.ClickException(failure)
+
+        anything = {"ignore_unknown_options": True, "allow_extra_args": True}
+        return click.Command(entry.name, anything, refuse, help=failure)
+    return command
+
+
+for _entry in metadata.entry_points(group="combinator.commands"):
+    if _entry.name not in main.commands:
+        main.add_command(_command_of(_entry), _entry.name)

@@ -42,12 +42,10 @@ def fit(
     positive: str | None,
     out: Path | None,
 ) -> None:
-    if setup.spec and setup.loss:
-        raise click.UsageError("--loss aims a preset. With --spec, set the loss in the spec.")
-    estimator = _estimator(setup)
+    estimator = estimator_to_fit(setup)
     output.check_destination(out, data, setup.spec)
     output.check_ending(out, ".zip", ".csv", ".toml", *output.TABLE_ENDINGS)
-    table, roles, x, y = _training(read_table(data, dialect), roles, estimator)
+    table, roles, x, y = training(read_table(data, dialect), roles, estimator)
     set_costs(estimator, costs, classes := _classes(estimator, x, y))
     set_positive(estimator, positive, classes)
     if out is None:
@@ -55,17 +53,27 @@ def fit(
     with inputs.placed_in(table, roles):
         estimator.fit(x, y)
     if out:
-        # The saved model's `feature_names_in_` are just the columns that `predict` asks a file for.
-        needed = estimator.result_.roles.needed()
-        result = attrs.evolve(estimator.result_, reading=reading_of(table), roles=needed)
-        cb.save(estimator.adopt(result), out)
-        say(f"Saved the model as {out}.")
+        save(estimator, table, out)
     if ability(estimator.result_.fitted, HasSummary):
         if scale := _changed_scale(estimator.result_.fitted):
             say(f"The summary is on {scale}. Predictions are in the target's own units.")
         if roles.exposure:
             say("The summary is of rates per unit of exposure. Predictions are amounts.")
         output.write(output.readable(estimator.summary()))
+
+
+def estimator_to_fit(setup: Setup) -> Estimator:
+    if setup.spec and setup.loss:
+        raise click.UsageError("--loss aims a preset. With --spec, set the loss in the spec.")
+    return _estimator(setup)
+
+
+def save(estimator: Estimator, table: WrittenTable, out: Path) -> None:
+    # The saved model's `feature_names_in_` are just the columns that `predict` asks a file for.
+    needed = estimator.result_.roles.needed()
+    result = attrs.evolve(estimator.result_, reading=reading_of(table), roles=needed)
+    cb.save(estimator.adopt(result), out)
+    say(f"Saved the model as {out}.")
 
 
 def _changed_scale(model: object) -> str | None:
@@ -95,7 +103,7 @@ def evaluate(
     as_json: bool,
 ) -> None:
     estimator = _estimator(setup)
-    table, roles, x, y = _training(read_table(data, dialect), roles, estimator)
+    table, roles, x, y = training(read_table(data, dialect), roles, estimator)
     set_costs(estimator, costs, classes := _classes(estimator, x, y))
     set_positive(estimator, positive, classes)
     named: dict[str, Any] = {name: name for name in metrics}
@@ -174,15 +182,18 @@ def _first_given(*values: object) -> object:
     return next(value for value in values if value is not None)
 
 
-def _training(
-    table: WrittenTable, roles: Roles, estimator: Estimator
+def training(
+    table: WrittenTable, roles: Roles, estimator: Estimator, keeps_blanks: bool = False
 ) -> tuple[WrittenTable, Roles, pd.DataFrame, Any]:
     """The rows that have a target, every role, `X` and `y`. The estimator is told the roles."""
     roles = inputs.with_spec_roles(table, roles, estimator.roles or {})
     kind = estimator.target_kind()
     if roles.exposure and not kind.is_number:
         raise click.UsageError(f"An exposure is for counts and amounts, not for {kind.task}.")
-    table, y = inputs.rows_with_target(table, roles, kind)
+    if keeps_blanks:
+        y = inputs.read_target(table, roles, kind).squeeze(axis=1)
+    else:
+        table, y = inputs.rows_with_target(table, roles, kind)
     x = inputs.read_features(table, roles)
     names = inputs.role_columns(table, roles)
     learnt = {names[role] for role in ("time", "groups") if role in names and roles.time}

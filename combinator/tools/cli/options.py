@@ -44,7 +44,7 @@ class Setup:
     preset: str | None
     loss: str | None
     embed: str | None
-    task: "Task | None"
+    task: "Task | None" = None
     cache: Path | None
     cache_limit: float | None
     jobs: int | None
@@ -159,9 +159,7 @@ roles_and_exposure = _bundle(
     *_ROLES,
     _role("--exposure", "What the target grows in step with, such as years insured."),
 )
-setup = _bundle(
-    Setup,
-    task("Required, unless --spec gives it."),
+_SETUP = (
     click.option(
         "--preset", metavar="NAME", help="fast, default, full or pretrained.  [default: default]"
     ),
@@ -186,6 +184,8 @@ setup = _bundle(
     click.option("--seed", type=int, metavar="N", help="The random seed.  [default: 0]"),
     click.option("--time-limit", type=float, metavar="SECONDS", help="The time for each fit."),
 )
+setup = _bundle(Setup, task("Required, unless --spec gives it."), *_SETUP)
+setup_without_task = _bundle(Setup, *_SETUP)
 _LAYOUT = (
     click.option(
         "--sep", metavar="CHAR", callback=_character, help="The separator, if not , ; | or tab."

@@ -21,30 +21,30 @@ MOST_DIGITS = 10  # beyond them, a column is written with exponents
 ROUNDING = 1e-12  # a smaller share of a column's largest number is rounding error
 
 
-def check_destination(out: Path | None, *inputs: Path | None) -> None:
+def check_destination(out: Path | None, *inputs: Path | None, option: str = "--out") -> None:
     """Refuse before the work is done, not after."""
     if out is None:
         return
     if os.path.exists(out):
         if any(out.samefile(path) for path in inputs if path and str(path) != "-"):
-            raise DataError(f"--out {out} would overwrite an input. Choose another name.")
+            raise DataError(f"{option} {out} would overwrite an input. Choose another name.")
         if not out.is_file():
-            raise DataError(f"--out {out} is not a regular file.")
+            raise DataError(f"{option} {out} is not a regular file.")
         try:
             out.open("r+b").close()  # Windows tells of a lock only to one who tries
         except OSError as error:
             raise DataError(
-                f"--out {out} cannot be written: {error.strerror}. If it is open in another "
+                f"{option} {out} cannot be written: {error.strerror}. If it is open in another "
                 "program, such as Excel, close it."
             ) from error
     folder = Path(os.path.realpath(out)).parent
     if not (os.path.isdir(folder) and os.access(folder, os.W_OK)):
-        raise DataError(f"--out {out}: there is no folder {folder} that can be written to.")
+        raise DataError(f"{option} {out}: there is no folder {folder} that can be written to.")
 
 
-def check_ending(out: Path | None, written: str, *others: str) -> None:
+def check_ending(out: Path | None, written: str, *others: str, option: str = "--out") -> None:
     if out and out.suffix.lower() in others:
-        raise DataError(f"--out {out}: what is written is a {written} file. Name it so.")
+        raise DataError(f"{option} {out}: what is written is a {written} file. Name it so.")
 
 
 def write(text: str, out: Path | None = None) -> None:

@@ -24,6 +24,7 @@ from combinator.tools.reporting import charts, scores, wording
 from combinator.tools.reporting.charts import Chart
 from combinator.tools.reporting.confusion import Confusion
 from combinator.tools.reporting.headline import Figure
+from combinator.tools.reporting.own_page import Page
 from combinator.tools.reporting.parts import Part
 
 
@@ -60,6 +61,10 @@ class TargetReport:
     @property
     def confusion(self) -> Confusion | None:
         """The table of true and predicted classes, if there are classes."""
+        return None
+
+    def page(self) -> Page | None:
+        """The whole report, for a model that held-out rows do not describe; None for the usual."""
         return None
 
     def subject(self, of: str) -> str:

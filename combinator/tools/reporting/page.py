@@ -7,11 +7,13 @@ from typing import Any, TypeVar
 
 import jinja2
 
+from combinator.errors import SpecError
 from combinator.estimators.base import Estimator
 from combinator.evaluation.combine import Combined
 from combinator.tools.reporting import charts, headline, images, over_time, tables
 from combinator.tools.reporting.column_section import column_section
 from combinator.tools.reporting.kinds import report_on
+from combinator.tools.reporting.own_page import Page
 from combinator.tools.reporting.parts import Part, fitted_estimator, whole
 from combinator.tools.reporting.plots import INSTALL, can_plot
 
@@ -50,6 +52,8 @@ def report(model: Estimator | Combined, *, X: Any = None, y: Any = None) -> str:
     """
     contents = _contents(model)
     if X is not None or y is not None:
+        if contents["sections"] is not None:
+            raise SpecError("this model's report has no section on columns. Give it no rows.")
         contents["columns"] = column_section(fitted_estimator(model), X, y)
     return _templates().get_template("page.html").render(contents)
 
@@ -69,6 +73,7 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters["data_address"] = images.data_address
+    environment.filters["shown"] = tables.shown
     return environment
 
 
@@ -76,6 +81,8 @@ def _contents(model: Estimator | Combined) -> dict[str, Any]:
     estimator = fitted_estimator(model)
     result, top = estimator.result_, whole(estimator.result_)
     own = report_on(top, estimator)
+    if page := own.page():
+        return _own_contents(page)
 
     def first(count: int, show: Callable[[Part], Shown | None]) -> list[Shown]:
         return list(islice(filter(None, map(show, top.walk())), count))
@@ -99,9 +106,14 @@ def _contents(model: Estimator | Combined) -> dict[str, Any]:
         "tree": tables.tree(top),
         "members": list(filter(None, members)),
         "errors": list(filter(None, errors)),
+        "sections": None,
         "columns": None,
         "inside": inside,
         "summaries": first(MOST_TABLES, tables.summary),
         "can_plot": can_plot(),
         "install": INSTALL,
     }
+
+
+def _own_contents(page: Page) -> dict[str, Any]:
+    return {**page._asdict(), "can_plot": can_plot(), "install": INSTALL}

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
+import pandas as pd
+
 from combinator.contracts.abilities import Repeats, ability
 from combinator.ensembles.record import Losses
 from combinator.tools.reporting import wording
@@ -58,13 +60,17 @@ def summary(part: Part) -> ShownSummary | None:
         return None  # a boost with one candidate chose it every round
     if "inclusion" in frame:
         frame = frame.sort_values("inclusion", ascending=False, kind="stable")
-    shown = frame.iloc[:MOST_ROWS, :MOST_COLUMNS]
+    title = wording.short(" › ".join(part.path) or wording.kind(part.recipe))
+    return shown(frame, title + wording.units(part.fits_changed_units))
+
+
+def shown(frame: pd.DataFrame, title: str = "") -> ShownSummary:
+    corner = frame.iloc[:MOST_ROWS, :MOST_COLUMNS]
     return ShownSummary(
-        wording.short(" › ".join(part.path) or wording.kind(part.recipe))
-        + wording.units(part.fits_changed_units),
-        [_label(heading) for heading in [frame.index.name or "", *shown.columns]],
-        [[_label(name), *map(wording.number, cells)] for name, *cells in shown.itertuples()],
-        shown.shape != frame.shape,
+        title,
+        [_label(heading) for heading in [frame.index.name or "", *corner.columns]],
+        [[_label(name), *map(wording.number, cells)] for name, *cells in corner.itertuples()],
+        corner.shape != frame.shape,
         " ".join(note for column, note in NOTES.items() if column in frame),
     )
 
