@@ -37,6 +37,7 @@ from combinator.estimators.bounds import with_bounds
 from combinator.estimators.result import Result
 from combinator.estimators.settings import context_of
 from combinator.evaluation.history import History
+from combinator.evaluation.past_errors import in_real_time
 
 
 @attrs.frozen(eq=False)
@@ -132,6 +133,8 @@ class Combined:
 
     def predict_interval(self, predictions: Any, level: float = 0.9) -> Floats:
         """Put bounds around the combined forecast of a value, from its held-out errors.
+
+        With `start`, the bounds follow the size of the recent errors.
 
         Parameters
         ----------
@@ -370,8 +373,8 @@ def _fit(
         ensemble = np.full((len(data), *data.prediction_shape), np.nan)
         ensemble[rows], weights = combiner.replay(held_out, own)
         combination = combiner.latest(held_out, own)
-        record: Record | None = steps.held_out_record(
-            names, predictions, ensemble, combination, data, loss
+        record: Record | None = in_real_time(
+            steps.held_out_record(names, predictions, ensemble, combination, data, loss), data
         )
         history = attrs.evolve(history, periods=data.periods, start=combiner.start, weights=weights)
     else:

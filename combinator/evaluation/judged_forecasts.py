@@ -1,5 +1,7 @@
 """A combination of forecasts beside its rivals, on the rows that it held out."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from combinator.arrays import known_rows
@@ -9,6 +11,7 @@ from combinator.ensembles.record import Record
 from combinator.errors import SpecError
 from combinator.evaluation.combine import Combined
 from combinator.evaluation.outer_folds import FoldPredictions, without_rounding
+from combinator.evaluation.past_errors import held_out_quantiles
 
 
 def judged_forecasts(combined: Combined) -> FoldPredictions:
@@ -25,3 +28,15 @@ def judged_forecasts(combined: Combined) -> FoldPredictions:
     fits = np.zeros(len(rows), np.intp) if record.fits is None else record.fits[rows]
     data = with_positive(data, getattr(combined.estimator, "positive", None))
     return FoldPredictions(data, rows, without_rounding(predictions), fits)
+
+
+def with_quantiles(
+    judged: FoldPredictions, combined: Combined, levels: Sequence[float]
+) -> FoldPredictions:
+    """Those of a combination of values. Its forecasters have none."""
+    assert combined.history is not None
+    estimator, is_real_time = combined.estimator, combined.history.start is not None
+    own = held_out_quantiles(
+        estimator.model_.held_out, judged.data, levels, is_real_time, estimator.result_.is_piled
+    )
+    return judged._replace(levels=levels, quantiles={"ensemble": own[judged.rows]})
