@@ -27,7 +27,7 @@ from combinator.evaluation.combine import Combined
 from combinator.evaluation.distributions import levels_of
 from combinator.evaluation.inference import Estimate, mean_of
 from combinator.evaluation.instability import Instability
-from combinator.evaluation.judged_forecasts import judged_forecasts
+from combinator.evaluation.judged_forecasts import judged_forecasts, with_quantiles
 from combinator.evaluation.metric_table import SUFFIXES, metric_table
 from combinator.evaluation.outer_folds import FoldPredictions, OuterFolds, Question
 from combinator.evaluation.own_trials import on_entries, parts_of, run_trials
@@ -88,12 +88,12 @@ def evaluate(
         a gap of at least `horizon` − 1 periods. The test is then that of Diebold and Mariano,
         unless the losses are correlated for longer.
     metrics : list or mapping of Metric, str or function, optional
-        More figures to give, such as "auc" or "crps". Those of quantiles are given for the rivals
-        that have `predict_quantiles`. Those of labels follow the estimator's `costs`. A
-        function `f(y, predicted)` goes by its own name, unless a mapping gives it one. For classes
-        it gets probabilities, or labels if it refuses or ignores those, or calls its second
-        parameter `labels`. For a plugin's kind it gets `data.y` and the raw predictions. A metric
-        that ranks rows, or learns from training rows, is measured within each fold, and averaged.
+        More figures to give, such as "auc" or "crps". Those of quantiles are NaN for a rival that
+        has none. Those of labels follow the estimator's `costs`. A function `f(y, predicted)` goes
+        by its own name, unless a mapping gives it one. For classes it gets probabilities, or labels
+        if it refuses or ignores those, or calls its second parameter `labels`. For a plugin's kind
+        it gets `data.y` and the raw predictions. A metric that ranks rows, or learns from training
+        rows, is measured within each fold, and averaged.
 
     Returns
     -------
@@ -233,8 +233,11 @@ def _of_forecasts(combined: Combined, loss: Any, horizon: int | None, metrics: A
         raise SpecError(
             f'"{asking[0]}" needs a model for each fold, but these are forecasts.', "metrics"
         )
+    if judged.data.target.is_number and (levels := levels_of(dict(named).values())):
+        judged = with_quantiles(judged, combined, levels)
     rule = estimator.decision_rule(judged.data.target)
-    return _table(judged, judged, measure, loss_label(chosen or measure), horizon, named, rule)
+    label = loss_label(chosen or measure)
+    return _table(judged, judged, measure, label, horizon, named, rule, starts_late=True)
 
 
 def _of_trials(trials: Trials, estimator: Estimator, loss: Any, metrics: Any) -> pd.DataFrame:
@@ -267,8 +270,12 @@ def _table(
     named: Sequence[tuple[str, Metric]],
     rule: Rule | None,
     notes: Sequence[str] = (),
+    starts_late: bool = False,
 ) -> pd.DataFrame:
-    """ranked : the predictions for the metrics that compare rows."""
+    """
+    ranked : the predictions for the metrics that compare rows.
+    starts_late : the first rows are bound to lack quantiles, as no errors come before them.
+    """
     errors = {name: judged.errors(name, loss) for name in judged.predictions}
     instability = Instability(judged, loss, errors)
     loss_rows = _LossRows(judged.data, loss, horizon, errors["ensemble"], instability)
@@ -276,8 +283,7 @@ def _table(
     table = pd.DataFrame.from_dict(rows, orient="index", columns=COLUMNS).rename_axis("member")
     table.loc["ensemble", "p_value"] = np.nan
     ranks = _ranks(named, judged)
-    if judged.quantiles:
-        _check_quantiles(judged)
+    scored = _rows_with_quantiles(judged, starts_late) if judged.quantiles else ""
     for name, metric in named:
         own = ranked if name in ranks else judged
         learnt, needed = _learnt(name, metric, own), _needed(name, metric, own, rule)
@@ -288,6 +294,7 @@ def _table(
         )
     table.attrs["loss"] = loss_name
     subjects = {name: of for name, metric in named if (of := subject_of(metric, judged.data))}
+    subjects |= {name: scored for name, metric in named if scored and metric.quantile_levels}
     if subjects:
         table.attrs["metrics"] = subjects
     own_loss_name = [loss_name] if loss != loss_for(None, judged.data) else []
@@ -300,7 +307,8 @@ def _table(
     return table
 
 
-def _check_quantiles(judged: FoldPredictions) -> None:
+def _rows_with_quantiles(judged: FoldPredictions, starts_late: bool) -> str:
+    """Words for the heading, unless all the rows have some."""
     known = known_rows(judged.quantiles["ensemble"])
     reach = max(abs(2 * level - 1) for level in judged.levels)
     reason = f"bounds of {reach:.1%} need {reach / (1 - reach):.0f} held-out errors from other rows"
@@ -308,11 +316,14 @@ def _check_quantiles(judged: FoldPredictions) -> None:
         raise DataError(
             f"metrics: there are no quantiles to score, since {reason}. Give more rows."
         )
-    if (lacking := known_rows(judged.predictions["ensemble"]) & ~known).any():
+    if not (lacking := known_rows(judged.predictions["ensemble"]) & ~known).any():
+        return ""
+    if not starts_late:
         warn(
             f"The metrics of quantiles leave out {lacking.sum():,} of the {len(known):,} held-out "
             f"rows, since {reason}. To score them all, give each fold more rows to fit."
         )
+    return f"{known.sum():,} rows"
 
 
 def _in_words(subjects: dict[str, str]) -> list[str]:

@@ -48,6 +48,24 @@ def test_each_period_is_scored_with_the_interval_that_could_be_had_then():
         np.testing.assert_allclose(bounds[period], latest(combined(y[: period - 2], gap=2)))
 
 
+def test_evaluate_scores_those_intervals():
+    combination = combined(y := noise(1, count=60))
+    low, high = replayed(combination)[9:].T
+    table = cb.evaluate(combination, metrics=["coverage", "interval_score"])
+    assert table.coverage["ensemble"] == pytest.approx(np.mean((low <= y[9:]) & (y[9:] <= high)))
+    assert table.interval_score_se["ensemble"] > 0
+    assert "coverage, interval_score: 51 rows" in table.columns.name
+
+
+@pytest.mark.parametrize("time", [None, np.arange(400)])
+def test_a_combination_without_a_start_is_scored_on_other_rows_errors(time):
+    y = noise(2, count=400)
+    combination = cb.combine({"a": noise(3, count=400) / 9, "b": np.zeros(400)}, y, time=time)
+    found = cb.evaluate(combination, metrics=["crps", "coverage"]).loc["ensemble"]
+    assert found.coverage == pytest.approx(0.9, abs=0.04)
+    assert found.crps == pytest.approx(y.std() / np.sqrt(np.pi), rel=0.08)
+
+
 def test_one_wild_error_is_soon_forgotten():
     y = noise(3)
     wild = latest(combined(np.where(PERIODS == 100, 1e6, y)))
