@@ -8,13 +8,16 @@ from combinator.bundled.combiners.bayesian import Bma
 from combinator.bundled.combiners.bmc import Bmc
 from combinator.bundled.combiners.fixed_rules import Fixed, Mean, Median, TrimmedMean, Vote
 from combinator.bundled.combiners.least_loss import Nnls, Ols, Simplex
+from combinator.bundled.combiners.linear_pool import LinearPool
 from combinator.bundled.combiners.log_pool import LogPool
 from combinator.bundled.combiners.online import Online
 from combinator.bundled.combiners.ranking import Best, Greedy, InverseMse
 from combinator.bundled.combiners.tree_on_votes import TreeOnVotes
+from combinator.bundled.combiners.weighted_median import WeightedMedian
 from combinator.bundled.forecast_column import ForecastColumn
 from combinator.bundled.losses.classes import Exponential, Log
 from combinator.bundled.losses.deviances import Gamma, Poisson, Tweedie
+from combinator.bundled.losses.pinball import Pinball
 from combinator.bundled.losses.values import Absolute, Huber, Quantile, Squared
 from combinator.bundled.metrics.labels import F1, Accuracy, BalancedAccuracy
 from combinator.bundled.metrics.probabilities import Auc, AveragePrecision, Brier
@@ -25,6 +28,7 @@ from combinator.contracts.combiner import Combiner
 from combinator.contracts.learner import Learner
 from combinator.contracts.loss import Loss
 from combinator.contracts.metric import Metric
+from combinator.data.quantiles import ValueQuantiles
 from combinator.data.targets import Classes, Target, Values
 from combinator.engine.members.constant import Constant
 from combinator.engine.registry.hooks import hookimpl
@@ -39,7 +43,7 @@ from combinator.ensembles.wrappers.transform.recipe import Transform
 
 @hookimpl
 def combinator_targets() -> dict[str, type[Target]]:
-    return {"classification": Classes, "regression": Values}
+    return {"classification": Classes, "quantiles": ValueQuantiles, "regression": Values}
 
 
 @hookimpl
@@ -66,6 +70,7 @@ def combinator_combiners() -> dict[str, type[Combiner]]:
         "fixed": Fixed,
         "greedy": Greedy,
         "inverse_mse": InverseMse,
+        "linear_pool": LinearPool,
         "log_pool": LogPool,
         "mean": Mean,
         "median": Median,
@@ -76,6 +81,7 @@ def combinator_combiners() -> dict[str, type[Combiner]]:
         "tree_on_votes": TreeOnVotes,
         "trimmed_mean": TrimmedMean,
         "vote": Vote,
+        "weighted_median": WeightedMedian,
     }
 
 
@@ -92,6 +98,7 @@ def combinator_losses() -> dict[str, type[Loss]]:
         "gamma": Gamma,
         "huber": Huber,
         "log": Log,
+        "pinball": Pinball,
         "poisson": Poisson,
         "quantile": Quantile,
         "squared": Squared,

@@ -12,6 +12,7 @@ from combinator.contracts.exporting import Exports, Traced
 from combinator.contracts.learner import Learner, Model, Traits
 from combinator.data.dataset import Data
 from combinator.data.features import Features
+from combinator.data.predictions import Prediction
 from combinator.data.targets import EVERY_TASK
 from combinator.engine.members.calibration import calibrate, calibrated
 from combinator.errors import DataError, SpecError, located
@@ -22,16 +23,21 @@ class ForecastColumnModel(Model, Additive, Exports):
     """Cells that are passed on as they are.
 
     has_entries : each column is one entry of a prediction, which is otherwise a single number.
+    kind : what repairs the entries, such as by sorting quantiles that cross.
     """
 
     positions: tuple[int, ...]
     has_entries: bool = False
+    kind: Prediction = attrs.field(factory=Prediction)
 
     def predict(self, x: Features) -> Floats:
-        return _cells(x, self.positions)[:, slice(None) if self.has_entries else 0]
+        cells = _cells(x, self.positions)
+        return self.kind.repair(cells) if self.has_entries else cells[:, 0]
 
     def export(self, x: Traced) -> Floats:
-        return x.values[:, list(self.positions) if self.has_entries else self.positions[0]]
+        if self.has_entries:
+            return self.kind.repair(x.values[:, list(self.positions)])
+        return x.values[:, self.positions[0]]
 
     def by_column(self, x: Features) -> Floats | None:
         if self.has_entries:
@@ -126,12 +132,15 @@ class ForecastColumn(Learner):
 
 
 def _as_they_are(positions: tuple[int, ...], data: Data) -> ForecastColumnModel:
-    _check_numbers(data.x, positions)
     entries = list(data.target.names)
+    # A forecaster of quantiles may have yet to enter.
+    is_awaited = not data.target.prediction.is_mean and np.isnan(_cells(data.x, positions)).all()
+    if not is_awaited:
+        _check_numbers(data.x, positions)
     if len(positions) != (len(entries) or 1):
         wanted = f"a column for each of {entries}, as in held_out_" if entries else "one column"
         raise SpecError(f"give {wanted}.")
-    return ForecastColumnModel(positions, bool(entries))
+    return ForecastColumnModel(positions, bool(entries), data.target.prediction)
 
 
 def _of_classes(positions: tuple[int, ...], data: Data) -> ProbabilityColumns:

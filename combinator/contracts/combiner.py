@@ -29,6 +29,7 @@ class Outputs:
     predictions : (rows, members), and then the shape of one prediction, such as (classes,). At
         predict, a member of weight 0 is not asked, and its entries are 0.
     kind : the kind of those predictions.
+    spoke : (rows, members), False where the others' mean stands in for a missing prediction.
     """
 
     names: tuple[str, ...]
@@ -36,6 +37,11 @@ class Outputs:
     x: Features
     kind: Prediction = attrs.field(default=Prediction(), kw_only=True)
     _get_votes: Callable[[], Floats] | None = attrs.field(default=None, kw_only=True)
+    _spoke: Mask | None = attrs.field(default=None, kw_only=True)
+
+    @property
+    def spoke(self) -> Mask:
+        return np.ones(self.predictions.shape[:2], bool) if self._spoke is None else self._spoke
 
     @cached_property
     def votes(self) -> Floats:
@@ -47,7 +53,6 @@ class Outputs:
 class HeldOut(Outputs):
     """Outputs for rows that the members were not fitted on, with those rows' `data`.
 
-    spoke : (rows, members), False where the others' mean stands in for a missing prediction.
     fits : (rows,) codes shared by rows that the same fits predicted; None if all rows share them.
     row_by_row : the members whose predictions are leave-one-out or out-of-bag.
     """
@@ -58,13 +63,8 @@ class HeldOut(Outputs):
         default=attrs.Factory(lambda own: own.data.target.prediction, True), kw_only=True
     )
     _get_evidence: Callable[[], Sequence[Evidence]] | None = attrs.field(default=None, kw_only=True)
-    _spoke: Mask | None = attrs.field(default=None, kw_only=True)
     fits: Ints | None = attrs.field(default=None, kw_only=True)
     row_by_row: tuple[str, ...] = attrs.field(default=(), kw_only=True)
-
-    @property
-    def spoke(self) -> Mask:
-        return np.ones(self.predictions.shape[:2], bool) if self._spoke is None else self._spoke
 
     @cached_property
     def evidence(self) -> Sequence[Evidence]:
@@ -128,6 +128,24 @@ class Weighted(Combination):
     def predict(self, outputs: Outputs) -> Floats:
         total: Floats = np.einsum("rm...,m->r...", outputs.predictions, self.weights)
         return total + self.intercept
+
+
+@attrs.frozen(eq=False)
+class AmongPresent(Combination):
+    """A combination whose weights are shared, in each row, by the members that predicted it."""
+
+    weights: Floats = attrs.field(converter=_floats)
+
+    def validate(self) -> None:
+        if self.weights.ndim != 1 or not (self.weights >= 0).all():
+            raise ValueError("its weights are not all 0 or more")
+
+    def shares(self, spoke: Mask) -> Floats:
+        """(rows, members). Those present count equally if none has weight, and all if none is."""
+        own = np.where(spoke, self.weights, 0.0)
+        for equal in (np.where(spoke, 1.0, 0.0), 1.0):
+            own = np.where(own.sum(axis=1, keepdims=True) > 0, own, equal)
+        return own / own.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
 
 
 def weights_of(combination: Combination, names: Sequence[str]) -> Mapping[str, float] | None:

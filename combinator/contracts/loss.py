@@ -67,7 +67,8 @@ class Loss(Recipe, ABC):
         return self
 
     @property
-    def pinball_level(self) -> float:
+    def pinball_level(self) -> float | Floats:
+        """One level, or one for each entry of a prediction."""
         return 0.5
 
     def score_errors(self, y: Array, scores: Floats) -> Floats:

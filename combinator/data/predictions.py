@@ -25,11 +25,15 @@ class Prediction(Stateful):
         The words for one entry and for its number, such as "class" and "probability".
     has_votes : bool
         Whether a model may give votes for the entries, from which predictions are calibrated.
+    is_mean : bool
+        Whether it is the expected value of the target's `ideal`, as a probability is and a quantile
+        is not. Only then can squared errors judge it.
     """
 
     part: ClassVar[str] = "part"
     quantity: ClassVar[str] = "prediction"
     has_votes: ClassVar[bool] = False
+    is_mean: ClassVar[bool] = True
 
     @property
     def names(self) -> tuple[Any, ...]:

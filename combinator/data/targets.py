@@ -1,7 +1,7 @@
 """Kinds of target. Whatever depends on what is predicted is asked of one of these."""
 
 import functools
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any, ClassVar, Self, TypeAlias
 
 import attrs
@@ -43,7 +43,7 @@ class Target(Stateful):
     report : str
         Where its part of the report is: a subclass of `TargetReport`, named in the same way.
     loss, combiner : str
-        The registry names of its default loss and combiner.
+        The registry names of its default loss and combiner. The combiner may be a spec's table.
     metrics : tuple of str
         The registry names of the metrics that are shown when none are asked for.
     n_columns : int or None
@@ -59,7 +59,7 @@ class Target(Stateful):
     estimator: ClassVar[str]
     report: ClassVar[str] = "combinator.tools.reporting.kinds:TargetReport"
     loss: ClassVar[str]
-    combiner: ClassVar[str] = "simplex"
+    combiner: ClassVar[str | Mapping[str, Any]] = "simplex"
     metrics: ClassVar[tuple[str, ...]] = ()
     n_columns: ClassVar[int | None] = 1
     is_number: ClassVar[bool] = False

@@ -19,6 +19,7 @@ from combinator.contracts.fields import Bounds, Count, conform
 from combinator.contracts.loss import Loss
 from combinator.data.dataset import Data
 from combinator.data.leaks import warn_of_leaks
+from combinator.data.quantiles import Quantiles, ValueQuantiles, rising_levels
 from combinator.data.targets import Task
 from combinator.data.training import read_training
 from combinator.engine.members.fitted import Fitted
@@ -38,6 +39,7 @@ from combinator.estimators.result import Result
 from combinator.estimators.settings import context_of
 from combinator.evaluation.history import History
 from combinator.evaluation.past_errors import in_real_time
+from combinator.evaluation.quantile_table import open_to_any_numbers, quantile_table
 
 
 @attrs.frozen(eq=False)
@@ -47,10 +49,10 @@ class Combined:
     Attributes
     ----------
     weights : dict of str to float, or None
-        Each forecaster's weight; None if the combiner is no weighted sum.
+        Each forecaster's weight; None if the combiner has no weights.
     held_out : ndarray
         The given rows, each combined by a fit that did not see it; NaN where there is none. With
-        `start`, these are the forecasts made in real time.
+        `start`, these are the forecasts made in real time. With `levels`, it is (rows, levels).
     weights_by_period : DataFrame or None
         With `start`, the weights that each period from then on was combined with.
     combination : Combination
@@ -75,7 +77,7 @@ class Combined:
 
     @property
     def weights(self) -> dict[str, float] | None:
-        """By forecaster; None if the combiner is no weighted sum."""
+        """By forecaster; None if the combiner has no weights."""
         return getattr(self.estimator, "weights_", None)
 
     @property
@@ -111,8 +113,9 @@ class Combined:
 
         Returns
         -------
-        ndarray of shape (rows,)
-            The decision for each row, such as the combined value or the most probable label.
+        ndarray of shape (rows,) or (rows, levels)
+            The decision for each row, such as the combined value or the most probable label. With
+            `levels`, the combined quantiles, which never cross.
         """
         return self.estimator.predict(self._completed(predictions))
 
@@ -186,7 +189,10 @@ class Combined:
 
     def _completed(self, predictions: Any) -> Any:
         """A forecaster of weight 0 may be absent, as it is from a stack's `predict_members`."""
-        table, result = _as_table(predictions), self.estimator.result_
+        result = self.estimator.result_
+        if isinstance(kind := result.kind.prediction, Quantiles):
+            return quantile_table(predictions, kind.levels, self.estimator.model_.names)
+        table = _as_table(predictions)
         if not (isinstance(table, pd.DataFrame) and result.schema.named):
             return table
         names, given = self.estimator.model_.names, set(map(str, table.columns.unique(0)))
@@ -224,6 +230,7 @@ def combine(
     start: Any = None,
     window: int | None = None,
     discount: float = 1.0,
+    levels: Any = None,
 ) -> Combined:
     """Learn to combine forecasts of `y`, which must have been made without seeing it.
 
@@ -238,7 +245,7 @@ def combine(
         What came true.
     combiner : Combiner, Learner or str, optional
         How to merge the forecasts. By default, that of the kind of target: "simplex" for values
-        and classes.
+        and classes, and with `levels` "weighted_median" with `trim=0.25`.
     task : str, default "regression"
         The kind of target: "regression", "classification", or that of a plugin.
     sample_weight : array-like of shape (rows,), optional
@@ -261,6 +268,10 @@ def combine(
         With `start`, learn from at most this many of the latest known periods.
     discount : float, default 1.0
         With `start`, each period counts this many times the next. It is above 0 and at most 1.
+    levels : sequence of float, optional
+        Combine quantile forecasts at these rising levels, under the mean pinball loss. They are an
+        array of shape (rows, forecasters, levels), a frame with (forecaster, level) columns, or a
+        mapping from each forecaster to its (rows, levels). Quantiles that cross are sorted.
 
     Returns
     -------
@@ -283,10 +294,11 @@ def combine(
     2023    0.75  0.25
     2024    0.75  0.25
     """
-    with located("task"):
-        kind = target_of(task)
-    table = _as_table(predictions)
+    estimator, table = _estimator_and_table(predictions, task, levels)
+    kind = estimator.target_kind()
     training = read_training(table, y, kind, sample_weight, groups, time)
+    if levels is not None:
+        training = training._replace(schema=open_to_any_numbers(training.schema))
     data = training.data
     if gap:
         data = folds("time", gap=gap).ordered(data)
@@ -297,13 +309,28 @@ def combine(
     real_time = _real_time(rule, data, start, window, discount)
     if kind.is_number:  # a forecast of labels may well be right every time
         warn_of_leaks(data)
-    estimator = estimator_of(task)(stack, random_state=random_state)
+    estimator.set_params(learner=stack, random_state=random_state)
     with context_of(estimator) as context:
         model, history = _fit(stack, real_time or rule, data, loss_for(stack.loss, data), context)
         result = Result.of(Fitted.of(model, stack, data.x, data.target), training, table, y)
         if data.target.is_number:
             result = with_bounds(result, training, context)
     return Combined(estimator.adopt(result), history)
+
+
+def _estimator_and_table(predictions: Any, task: Task, levels: Any) -> tuple[Estimator, Any]:
+    with located("task"):
+        kind = target_of(task)
+    is_quantiles = isinstance(kind, ValueQuantiles)
+    with located("levels"):
+        if levels is None and (is_quantiles or len(getattr(predictions, "shape", ())) == 3):
+            raise SpecError("for quantile forecasts, give their levels, such as [0.1, 0.5, 0.9].")
+        if levels is None:
+            return estimator_of(task)(), _as_table(predictions)
+        if not (kind.is_number or is_quantiles):
+            raise SpecError(f"quantiles are forecasts of a number, and do not serve {task}.")
+        levels = rising_levels(levels)
+    return estimator_of(ValueQuantiles.task)(levels=levels), quantile_table(predictions, levels)
 
 
 def _real_time(

@@ -11,10 +11,12 @@ import numpy as np
 
 from combinator.bundled.combiners.base_rate import Rescaled
 from combinator.bundled.combiners.by_learner import LearntCombination
-from combinator.bundled.combiners.fixed_rules import Majority, Middle
+from combinator.bundled.combiners.fixed_rules import Majority, Middle, MiddleOfPresent
+from combinator.bundled.combiners.linear_pool import Mixture
 from combinator.bundled.combiners.log_pool import Pooled
 from combinator.bundled.combiners.online import OnlineWeights
 from combinator.bundled.combiners.tree_on_votes import VoteTree
+from combinator.bundled.combiners.weighted_median import WeightedMiddle
 from combinator.bundled.forecast_column import ForecastColumnModel, LabelColumn, ProbabilityColumns
 from combinator.contracts.booster import Stage
 from combinator.contracts.combiner import Weighted
@@ -25,6 +27,7 @@ from combinator.data.all_levels import AllLevels
 from combinator.data.column import Column
 from combinator.data.lineage import Encoding, Lineage, Selection
 from combinator.data.predictions import Prediction, Probabilities
+from combinator.data.quantiles import Quantiles, ValueQuantiles
 from combinator.data.roles import ARGUMENTS, RoleColumns
 from combinator.data.schema import Schema
 from combinator.data.targets import Classes, Values
@@ -60,6 +63,8 @@ RECORDS: dict[str, type] = {
     "lineage": Lineage,
     "majority": Majority,
     "middle": Middle,
+    "middle_of_present": MiddleOfPresent,
+    "mixture": Mixture,
     "new_columns": NewColumns,
     "number": Prediction,
     "online": OnlineWeights,
@@ -69,6 +74,7 @@ RECORDS: dict[str, type] = {
     "path": Path,
     "pooled": Pooled,
     "probabilities": Probabilities,
+    "quantiles": Quantiles,
     "rescaled": Rescaled,
     "result": Result,
     "roles": RoleColumns,
@@ -78,9 +84,11 @@ RECORDS: dict[str, type] = {
     "stack": StackModel,
     "stage": Stage,
     "tree": TreeModel,
+    "value_quantiles": ValueQuantiles,
     "values": Values,
     "vote_tree": VoteTree,
     "weighted": Weighted,
+    "weighted_middle": WeightedMiddle,
     "wrapped": Wrapped,
 }
 NAMES = {kind: name for name, kind in RECORDS.items()}

@@ -38,8 +38,16 @@ def forecasts(rows=24):
     return pd.DataFrame({"low": n - n * 7 % 5 / 2, "high": n + n * 5 % 3})
 
 
+def quantile_forecasts(rows=24):
+    n = np.arange(rows)
+    middles = forecasts(rows).assign(away=np.where(n % 3, n + 1.0, np.nan))
+    return middles.to_numpy()[:, :, None] + np.outer([1, 2, 3], [-1, 0, 1.5])
+
+
 def answers(model):
     """All that the file must keep, in one vector."""
+    if not isinstance(model, cb.Regressor | cb.Classifier) and model.held_out.ndim == 2:
+        return np.concatenate([model.predict(quantile_forecasts(30)), model.held_out]).ravel()
     if not isinstance(model, cb.Regressor | cb.Classifier):
         parts = model.predict(forecasts(30)), model.held_out, model.weights_by_period
         return np.concatenate([np.ravel(part) for part in parts])
@@ -101,6 +109,10 @@ def added_by_format_3():
     towns = np.roll(X["town"], 1)
     forecasters = cb.Classifier(cb.Stack(columns, "mean", cv=2), random_state=0)
     yield "class_forecasts", forecasters.fit(X[["share", "years", "owner", "town"]], towns)
+    for combiner in ("median", "weighted_median", "linear_pool"):
+        settings = {"levels": [0.1, 0.5, 0.9], "time": range(24), "start": 12}
+        combined = cb.combine(quantile_forecasts(), np.arange(24.0), combiner, **settings)
+        yield f"quantiles_{combiner}", combined
 
 
 def models_of_later_formats():

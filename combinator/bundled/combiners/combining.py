@@ -34,6 +34,15 @@ def check_combiner(combiner: Combiner, names: Sequence[str], data: Data) -> None
             combiner.check(names, data)
 
 
+def check_means(combiner: Combiner, data: Data) -> None:
+    """For a combiner that goes by squared errors, which only a mean makes least."""
+    if not (kind := data.target.prediction).is_mean:
+        raise SpecError(
+            f'"{kind_of(combiner)}" goes by squared errors, which cannot judge a {kind.quantity}. '
+            '"simplex" lowers any loss.'
+        )
+
+
 def empty_held_out(names: tuple[str, ...], data: Data, loss: Loss) -> HeldOut:
     """No rows at all, for a combiner that learns nothing from them."""
     none = data.take(np.arange(0))
@@ -136,16 +145,17 @@ def outputs_of(
                     gathered[:, position] = ask(members[name])
         return gathered
 
-    predictions = gather(lambda member: member.predict(x), asked)
+    predictions, spoke = gather(lambda member: member.predict(x), asked), None
     if np.isnan(predictions).any():  # as at fit, every member has a say in what fills a gap
-        predictions = fill_gaps(gather(lambda member: member.predict(x), members))
+        predictions = gather(lambda member: member.predict(x), members)
+        predictions, spoke = fill_gaps(predictions), who_spoke(predictions)
 
     def votes() -> Floats:
         if not kind.has_votes:
             return predictions
         return fill_gaps(gather(lambda member: member.votes(x), asked))
 
-    return Outputs(names, predictions, x, kind=kind, get_votes=votes)
+    return Outputs(names, predictions, x, kind=kind, get_votes=votes, spoke=spoke)
 
 
 def traced_outputs(
@@ -161,12 +171,17 @@ def traced_outputs(
         for name in names:
             with located("members", name):
                 gathered.append(ask(members[name]) if name in among else nothing)
-        return _filled(np.stack(gathered, axis=1)) if has_gaps else np.stack(gathered, axis=1)
+        return np.stack(gathered, axis=1)
+
+    def filled(gathered: Floats) -> Floats:
+        return _filled(gathered) if has_gaps else gathered
 
     def votes() -> Floats:
-        return (
-            gather(lambda member: member.export_votes(x), asked) if kind.has_votes else predictions
-        )
+        if not kind.has_votes:
+            return predictions
+        return filled(gather(lambda member: member.export_votes(x), asked))
 
-    predictions = gather(x.predict, members if has_gaps else asked)
-    return Outputs(names, predictions, cast(Features, x), kind=kind, get_votes=votes)
+    given = gather(x.predict, members if has_gaps else asked)
+    predictions, gaps = filled(given), np.isnan(given)
+    spoke: Any = ~(gaps.any(axis=2) if kind.shape else gaps)
+    return Outputs(names, predictions, cast(Features, x), kind=kind, get_votes=votes, spoke=spoke)

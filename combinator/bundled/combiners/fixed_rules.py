@@ -49,13 +49,38 @@ class Middle(Combination):
 
 
 @attrs.frozen
+class MiddleOfPresent(Combination):
+    """The mean of those that predicted a row, less the share `trim` of them at each end."""
+
+    trim: float
+
+    def predict(self, outputs: Outputs) -> Floats:
+        entries = [None] * len(outputs.kind.shape)
+        spoke = outputs.spoke[:, :, *entries]
+        ordered = np.sort(np.where(spoke, outputs.predictions, np.inf), axis=1)
+        count = np.where(spoke, 1.0, 0.0).sum(axis=1, keepdims=True)
+        dropped = np.floor(np.minimum(self.trim * count + 1e-9, (count - 1) / 2))
+        rank = np.arange(len(outputs.names), dtype=np.float64)[:, *entries]
+        total = np.where((rank >= dropped) & (rank < count - dropped), ordered, 0.0).sum(axis=1)
+        return np.where(count[:, 0] > 0, total / (count - 2 * dropped)[:, 0], np.nan)
+
+
+def _trimmed(trim: float, held_out: HeldOut) -> Combination:
+    """Where predictions are no means, the others' mean is no fair stand-in for a missing one."""
+    size = len(held_out.names)
+    if held_out.kind.is_mean:
+        return Middle(min(int(trim * size + 1e-9), (size - 1) // 2))
+    return MiddleOfPresent(trim)
+
+
+@attrs.frozen
 class Median(Combiner):
     """The median of each row; for classes, of each probability, then renormalised."""
 
     traits = LEARNS_NOTHING
 
-    def fit(self, held_out: HeldOut, context: Context) -> Middle:
-        return Middle((len(held_out.names) - 1) // 2)
+    def fit(self, held_out: HeldOut, context: Context) -> Combination:
+        return _trimmed(0.5, held_out)
 
 
 @attrs.frozen
@@ -72,9 +97,8 @@ class TrimmedMean(Combiner):
 
     traits = LEARNS_NOTHING
 
-    def fit(self, held_out: HeldOut, context: Context) -> Middle:
-        size = len(held_out.names)
-        return Middle(min(int(self.trim * size + 1e-9), (size - 1) // 2))
+    def fit(self, held_out: HeldOut, context: Context) -> Combination:
+        return _trimmed(self.trim, held_out)
 
 
 @attrs.frozen

@@ -1,13 +1,17 @@
 """Combiners that solve for the weights with the least held-out loss."""
 
+from collections.abc import Sequence
+
 import attrs
 import numpy as np
 
 from combinator.arrays import Floats
 from combinator.bundled.combiners import solvers
 from combinator.bundled.combiners.base_rate import at_base_rate
+from combinator.bundled.combiners.combining import check_means
 from combinator.contracts.combiner import Combination, Combiner, CombinerTraits, HeldOut, Weighted
 from combinator.contracts.context import Context
+from combinator.data.dataset import Data
 from combinator.data.targets import EVERY_TASK
 
 
@@ -28,8 +32,11 @@ class Simplex(Combiner):
             mean = Weighted(solvers.log_score_on_simplex(of_true_class, weight))
             return at_base_rate(mean, held_out)
         if loss.form == "pinball":
-            residuals = y[:, None] - predictions
-            return Weighted(solvers.pinball_on_simplex(residuals, weight, loss.pinball_level))
+            # Each level of each row is a row of the programme.
+            misses = y[:, None, None] - np.atleast_3d(predictions).swapaxes(1, 2)
+            levels = np.broadcast_to(loss.pinball_level, misses.shape[:2])
+            by_level = np.concatenate(misses), weight.repeat(misses.shape[1]), levels.ravel()
+            return Weighted(solvers.pinball_on_simplex(*by_level))
 
         def mean_error(mix: Floats) -> float:
             return float(weight @ loss.errors(y, held_out.mean_by(mix)))
@@ -50,6 +57,9 @@ class Nnls(Combiner):
     normalize: bool = False
 
     traits = CombinerTraits(tasks=EVERY_TASK, non_negative=True)
+
+    def check(self, names: Sequence[str], data: Data) -> None:
+        check_means(self, data)
 
     def fit(self, held_out: HeldOut, context: Context) -> Weighted:
         system, target = regression_system(held_out)
@@ -76,6 +86,9 @@ class Ols(Combiner):
     intercept: bool = False
 
     traits = CombinerTraits(tasks=EVERY_TASK)
+
+    def check(self, names: Sequence[str], data: Data) -> None:
+        check_means(self, data)
 
     def fit(self, held_out: HeldOut, context: Context) -> Weighted:
         system, target = regression_system(held_out)

@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 
 from combinator.arrays import Floats, first_least
+from combinator.bundled.combiners.combining import check_means
 from combinator.bundled.metrics.choosing import for_data, shown_to
 from combinator.bundled.metrics.same_fit import (
     compares_rows,
@@ -145,6 +146,9 @@ class InverseMse(Combiner):
     correlation: bool = False
 
     traits = CombinerTraits(tasks=EVERY_TASK, non_negative=True)
+
+    def check(self, names: Sequence[str], data: Data) -> None:
+        check_means(self, data)
 
     def fit(self, held_out: HeldOut, context: Context) -> Weighted:
         data, spoke = held_out.data, held_out.spoke

@@ -1,13 +1,13 @@
 """Any combiner, fitted again in every period on what was known then."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 
 from combinator.arrays import Floats, Ints, Mask
 from combinator.bundled.combiners.combining import combined, fit_combiner
-from combinator.contracts.combiner import Combination, Combiner, HeldOut, Weighted
+from combinator.contracts.combiner import AmongPresent, Combination, Combiner, HeldOut, Weighted
 from combinator.contracts.context import Context
 from combinator.engine.resampling.periods import period_names
 from combinator.errors import DataError, FitError, SpecError
@@ -49,13 +49,18 @@ class RealTime:
             heard = self._heard(past, now)
             try:
                 combination = fit_combiner(self.combiner, _among(past, heard), context)
+                if isinstance(combination, AmongPresent):  # newcomers serve where nobody else does
+                    combination = attrs.evolve(
+                        combination, weights=_on_all(combination.weights, heard)
+                    )
+                    heard = np.ones_like(heard)
                 forecasts[rows] = combined(combination, _among(now, heard))
             except (DataError, FitError) as error:
                 name = period_names(data.periods)[period]
                 error.prepend(f"in the period {name}, with {len(past.data):,} row(s) known, ")
                 raise
-            if (own := getattr(combination, "weights", None)) is not None:
-                weights[period - self.start] = _in_effect(_on_all(own, heard), now)
+            if getattr(combination, "weights", None) is not None:
+                weights[period - self.start] = _in_effect(combination, heard, now)
         return Replayed(forecasts, None if np.isnan(weights).all() else weights)
 
     def latest(self, held_out: HeldOut, context: Context) -> Combination:
@@ -116,8 +121,11 @@ def _on_all(weights: Floats, members: Mask) -> Floats:
     return every
 
 
-def _in_effect(weights: Floats, now: HeldOut) -> Floats:
-    """The mean of those present stands in for an absent member, so they share its weight."""
-    shared = (~now.spoke @ weights) / now.spoke.sum(axis=1)
-    by_row = now.spoke * (weights + shared[:, None])
+def _in_effect(combination: Any, heard: Mask, now: HeldOut) -> Floats:
+    weights = _on_all(combination.weights, heard)
+    if isinstance(combination, AmongPresent):
+        by_row = combination.shares(now.spoke)
+    else:  # the mean of those present stands in for an absent member, so they share its weight
+        shared = (~now.spoke @ weights) / now.spoke.sum(axis=1)
+        by_row = now.spoke * (weights + shared[:, None])
     return np.asarray(np.average(by_row, axis=0, weights=now.data.weight))

@@ -60,18 +60,19 @@ def log_score_on_simplex(densities: Floats, weight: Floats) -> Floats:
     return _tidied(mix)
 
 
-def pinball_on_simplex(residuals: Floats, weight: Floats, level: float) -> Floats:
+def pinball_on_simplex(residuals: Floats, weight: Floats, level: float | Floats) -> Floats:
     """Minimise the pinball loss of `residuals @ w` (target minus prediction).
 
     The dual linear programme has one constraint a member, whose multipliers are the weights.
     """
     n_rows, n_members = residuals.shape
     scaled, worth = _on_own_scales(residuals)
+    slopes = np.column_stack([weight * (level - 1), weight * level])
     solved = optimize.linprog(
         np.r_[np.zeros(n_rows), -1.0],
         A_ub=np.column_stack([-scaled.T, worth]),
         b_ub=np.zeros(n_members),
-        bounds=np.vstack([np.outer(weight, [level - 1, level]), [-np.inf, np.inf]]),
+        bounds=np.vstack([slopes, [-np.inf, np.inf]]),
         method="highs-ipm",
     )
     return _tidied(-solved.ineqlin.marginals * worth)

@@ -9,7 +9,7 @@ import numpy as np
 from combinator.arrays import Array, Floats
 from combinator.bundled.losses.choosing import loss_for
 from combinator.bundled.losses.classes import Log
-from combinator.bundled.losses.values import Quantile, Squared
+from combinator.bundled.losses.values import Squared
 from combinator.contracts.loss import Loss
 from combinator.data.dataset import Data
 from combinator.engine.specs.building import learner, resolve
@@ -133,7 +133,8 @@ def _form(case: _Case) -> None:
     loss, y = case.loss, case.sample.y
     found, fault = loss.value(y, case.scores), f'value is not the "{loss.form}" loss'
     if loss.form == "pinball":
-        _expect_multiple(found, Quantile(loss.pinball_level).value(y, case.predictions), fault)
+        over = case.predictions.reshape(len(y), -1) - y[:, None]
+        _expect_multiple(found, (over * ((over > 0) - loss.pinball_level)).sum(axis=1), fault)
     elif loss.form != "smooth":
         exact = Log() if loss.form == "log" else Squared()
         expect_same(found, exact.value(y, exact.link(case.predictions)), fault)

@@ -59,7 +59,7 @@ def _names(case: _Case) -> None:
     expect(issubclass(estimator, Estimator), "its estimator is no cb.plugin.Estimator")
     expect(estimator.task == task, f'the task of its estimator is "{estimator.task}"')
     served = {kind.loss: resolve(kind.loss, Loss).tasks}
-    served[kind.combiner] = resolve(kind.combiner, Combiner).traits.tasks
+    served[str(kind.combiner)] = resolve(kind.combiner, Combiner).traits.tasks
     for name, tasks in (served | {m: resolve(m, Metric).tasks for m in kind.metrics}).items():
         expect(task in tasks, f'"{name}" does not serve it')
 

@@ -14,6 +14,7 @@ from combinator.engine.specs.building import kind_of
 LOSS_NAMES = {
     "squared": "RMSE",
     "absolute": "mean absolute error",
+    "pinball": "mean pinball loss",
     "poisson": "Poisson deviance",
     "gamma": "gamma deviance",
 }
