@@ -38,14 +38,15 @@ class Gradient(_ByColumn):
     def _size(self, round: Round, column: int, model: Model) -> tuple[Model, float]:
         x, form, leafy = round.data.x, round.loss.form, ability(model, Leaves)
         if leafy is None and form == "pinball":
-            return model, steps.quantile_step(round, model.predict(x))
+            return model, steps.quantile_step(round, column, model.predict(x))
         if leafy is None:
             return model, steps.newton_step(round, column, model.predict(x))
         if form == "squared":  # the leaves already hold the step
             return model, 1.0
         leaves, values = leafy.leaves(x), leafy.leaf_values()
         if form == "pinball":
-            return leafy.with_leaf_values(steps.quantile_leaf_steps(round, leaves, values)), 1.0
+            quantiles = steps.quantile_leaf_steps(round, column, leaves, values)
+            return leafy.with_leaf_values(quantiles), 1.0
         return leafy.with_leaf_values(steps.newton_leaf_steps(round, column, leaves, values)), 1.0
 
 

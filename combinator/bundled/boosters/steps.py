@@ -32,15 +32,15 @@ def newton_leaf_steps(round: Round, column: int, leaves: Ints, values: Floats) -
     return np.asarray(np.clip(values * mass / np.maximum(bend, 1e-100), -largest, largest))
 
 
-def quantile_step(round: Round, direction: Floats) -> float:
+def quantile_step(round: Round, column: int, direction: Floats) -> float:
     """The exact least pinball loss along a direction: a weighted quantile of residual/direction."""
     pull = weighted(round, direction)
-    slope, moved = -pull @ round.gradients[0], pull != 0
+    slope, moved = -pull @ round.gradients[column], pull != 0
     if slope <= 0 or np.abs(direction).max() < 1e-12:
         return 0.0
-    mass, level = np.abs(pull[moved]), round.loss.pinball_level
+    mass, (residuals, level) = np.abs(pull[moved]), _residuals_and_level(round, column)
     level = np.average(np.where(pull[moved] > 0, level, 1 - level), weights=mass)
-    residuals = (round.data.y - round.scores)[moved]
+    residuals = residuals[moved]
     step = weighted_quantile(residuals / direction[moved], level, mass)
     if step == 0 and not round.stages:
         # Tied targets put the start on a kink, where every round would repeat this one.
@@ -48,22 +48,27 @@ def quantile_step(round: Round, direction: Floats) -> float:
     return float(max(step, 0) * min(1, pull @ direction / slope))
 
 
-def quantile_leaf_steps(round: Round, leaves: Ints, values: Floats) -> Floats:
+def quantile_leaf_steps(round: Round, column: int, leaves: Ints, values: Floats) -> Floats:
     """The quantile of each leaf's residuals."""
     weight = weighted(round, np.ones(len(leaves)))
-    residuals, rows = round.data.y - round.scores, np.flatnonzero(weight)
+    (residuals, level), rows = _residuals_and_level(round, column), np.flatnonzero(weight)
     order = rows[np.lexsort((residuals[rows], leaves[rows]))]
     mass = np.bincount(leaves, weight, len(values))
     sizes = np.bincount(leaves[rows], minlength=len(values))
     ends = np.cumsum(sizes)
     # The slack keeps an exact tie on one side, however the weights are scaled.
-    wanted = np.cumsum(mass) - mass + (round.loss.pinball_level - 1e-9) * mass
+    wanted = np.cumsum(mass) - mass + (level - 1e-9) * mass
     found = np.clip(np.searchsorted(np.cumsum(weight[order]), wanted), ends - sizes, ends - 1)
-    asked = -np.bincount(leaves, weight * round.gradients[0], len(values))
+    asked = -np.bincount(leaves, weight * round.gradients[column], len(values))
     fitted_share = np.divide(
         values * mass, asked, np.ones_like(mass), where=abs(asked) > 1e-9 * mass
     )
     return np.where(sizes > 0, residuals[order[found]] * np.clip(fitted_share, 0, 1), 0.0)
+
+
+def _residuals_and_level(round: Round, column: int) -> tuple[Floats, float]:
+    scores = round.scores.reshape(len(round.scores), -1)[:, column]
+    return round.data.y - scores, float(np.atleast_1d(round.loss.pinball_level)[column])
 
 
 def weighted(round: Round, values: Floats) -> Floats:

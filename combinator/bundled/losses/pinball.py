@@ -44,5 +44,8 @@ class Pinball(Loss):
     def curvature(self, y: Array, scores: Floats) -> Floats:
         return np.zeros_like(scores)
 
+    def inverse_link(self, scores: Floats) -> Floats:
+        return np.sort(scores, axis=-1)
+
     def best_constant(self, data: Data) -> Floats:
         return data.target.constant(data.y, data.unit_weight)[0]

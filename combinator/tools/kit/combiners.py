@@ -17,6 +17,7 @@ from combinator.contracts.context import Context
 from combinator.contracts.learner import Learner
 from combinator.data.dataset import Data
 from combinator.data.predictions import Probabilities
+from combinator.data.targets import TASKS
 from combinator.engine.specs.building import learner, resolve
 from combinator.ensembles.bag.recipe import Bag
 from combinator.ensembles.boost.recipe import Boost
@@ -45,6 +46,8 @@ class _Case(Case[Combiner]):
 
     def host(self) -> Learner:
         members = [learner("linear", penalty=1.0, columns=[column]) for column in range(3)]
+        if self.sample.task not in TASKS and not self.sample.kind.reduction(TASKS):
+            members = [Boost(member, rounds=2) for member in members]
         return Stack(dict(zip(NAMES, members, strict=True)), self.recipe, cv=2)
 
     def held_out(self, data: Data | None = None, errors: Floats | None = None) -> HeldOut:
@@ -242,7 +245,8 @@ def _in_a_bag(case: _Case) -> None:
 
 @check("in a boost", "In a boosted stack, the targets are residuals or reweighted classes.")
 def _in_a_boost(case: _Case) -> None:
-    case.estimate(Boost(case.host(), case.sample.booster, rounds=1))
+    if case.sample.task in TASKS:  # for any other kind, the residuals are of another task
+        case.estimate(Boost(case.host(), case.sample.booster, rounds=1))
 
 
 _CHECKS = (
