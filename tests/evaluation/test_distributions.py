@@ -109,3 +109,19 @@ def test_a_model_without_quantiles_and_a_combiner_refuse_them(table):
         cb.evaluate(cb.Regressor("linear"), *table, metrics="coverage")
     with pytest.raises(cb.SpecError, match="needs a model"):
         cb.Regressor(cb.Stack(["linear"], cb.combiner("best", metric="crps"))).fit(*table)
+
+
+def test_quantile_forecasts_are_scored_at_their_own_levels_with_every_rival():
+    levels, y = np.arange(1, 10) / 10, np.random.default_rng(0).normal(size=300)
+    forecasts = np.tile(np.outer([1, 3], stats.norm.ppf(levels)), (300, 1, 1))
+    combined = cb.combine(forecasts, y, "mean", levels=levels)
+    found = cb.evaluate(combined, metrics=["crps", cb.metric("coverage", level=0.8)])
+    true, wide = found.iloc[1], found.iloc[2]
+    assert true.crps == pytest.approx(normal_crps(y).mean(), rel=0.015)
+    assert true.coverage == pytest.approx(np.mean(np.abs(y) <= stats.norm.ppf(0.9)))
+    assert wide.crps_difference > 2 * wide.crps_difference_se > 0
+    assert found.crps.notna().all()
+    with pytest.raises(cb.SpecError, match=r"interval_score.*quantile at 0\.05"):
+        cb.evaluate(combined, metrics="interval_score")
+    best = cb.combine(forecasts, y, cb.combiner("best", metric="crps"), levels=levels)
+    assert list(best.weights.values()) == [1, 0]

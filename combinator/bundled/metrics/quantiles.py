@@ -15,7 +15,7 @@ from combinator.contracts.metric import Metric
 class OfQuantiles(Metric):
     """The mean of a score for each row."""
 
-    tasks = ("regression",)
+    tasks = ("regression", "quantiles")
     higher_is_better = False
 
     @abstractmethod

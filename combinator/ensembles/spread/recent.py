@@ -77,7 +77,7 @@ def at_recent_size(
         return errors
     periods = np.unique(periods, return_inverse=True)[1]
     weight = np.ones(len(errors)) if weight is None else weight / weight.mean()
-    totals = np.bincount(periods, weight)
+    totals = np.asarray(np.bincount(periods, weight), np.float64)
     sizes = np.bincount(periods, weight * np.abs(errors / unit)) / totals
     after = _expected_after(_tamed(sizes), totals, gap + 1)
     before = after[np.maximum(periods - gap - 1, min(ROUGH_PERIODS + 2 * gap, len(after) - 1))]
