@@ -3,9 +3,11 @@
 from pathlib import Path
 from typing import Any
 
+import click
 import pandas as pd
 
 import combinator as cb
+from combinator.data.quantiles import ValueQuantiles
 from combinator.data.targets import Task
 from combinator.engine.registry.plugins import target_of
 from combinator.engine.resampling.periods import period_names
@@ -15,6 +17,8 @@ from combinator.tools.cli.data_files.csv_text import to_csv
 from combinator.tools.cli.data_files.dialect import Dialect
 from combinator.tools.cli.data_files.table_file import read_table
 from combinator.tools.cli.forecasts import read_forecasts
+from combinator.tools.cli.hub_combining import Settings, combine_hub
+from combinator.tools.cli.hub_table import is_hub_table
 from combinator.tools.cli.messages import say
 from combinator.tools.cli.options import Roles
 
@@ -24,6 +28,7 @@ MARK = "filled"
 def combine(
     forecasts: Path,
     roles: Roles,
+    observations: Path | None,
     dialect: Dialect,
     combiner: str | None,
     task: Task,
@@ -36,14 +41,30 @@ def combine(
     as_json: bool,
 ) -> None:
     kind = target_of(task)
+    output.check_destination(out, forecasts, observations)
+    output.check_ending(out, ".csv", *output.TABLE_ENDINGS)
+    table = read_table(forecasts, dialect)
+    is_quantiles = isinstance(kind, ValueQuantiles)
+    if (kind.is_number or is_quantiles) and is_hub_table(table, roles.drop):
+        unserved = {"--weights": roles.weights, "--groups": roles.groups, "--positive": positive}
+        for option, given in (unserved | {"A second --target": roles.target[1:]}).items():
+            if given:
+                raise click.UsageError(f"{option} is not for a hub's table of quantiles.")
+        settings = Settings(combiner, start, window, discount, gap)
+        combine_hub(table, observations, roles, settings, out, as_json)
+        return
+    if observations or is_quantiles:
+        raise DataError(
+            f"{forecasts} is no hub's table of quantiles, which has the columns model_id, "
+            "output_type_id and value."
+        )
+    if not roles.target:
+        raise click.UsageError("Missing option '--target'.")
     if kind.n_columns != 1 or not (kind.is_number or kind.holds_labels):
         raise SpecError(
             f"this command reads forecasts of a number or a class. For {task}, use cb.combine.",
             "--task",
         )
-    output.check_destination(out, forecasts)
-    output.check_ending(out, ".csv", *output.TABLE_ENDINGS)
-    table = read_table(forecasts, dialect)
     if MARK in table.names:
         raise DataError(
             f'{forecasts} has a column "{MARK}", as this command\'s output does. Its targets may '

@@ -198,8 +198,13 @@ def evaluate(**given: Any) -> None:
 
 @main.command()
 @click.argument("forecasts", type=TABLE)
-@options.roles
-@click.option("--combiner", metavar="NAME", help="How to merge the forecasts.  [default: simplex]")
+@options.roles_of_forecasts
+@click.option("--observations", type=TABLE, help="For a hub's table, the file of what came true.")
+@click.option(
+    "--combiner",
+    metavar="NAME",
+    help="How to merge the forecasts.  [default: simplex, or for quantiles a weighted median]",
+)
 @options.task("", default="regression", show_default=True)
 @click.option("--positive", metavar="CLASS", help="Of two classes, the one that numbers forecast.")
 @click.option("--start", metavar="PERIOD", help="Learn new weights in each period from this one.")
@@ -216,7 +221,8 @@ def evaluate(**given: Any) -> None:
     metavar="N",
     type=click.IntRange(0),
     default=0,
-    help="Periods before an outcome is known: h - 1 for forecasts h periods ahead.",
+    help="Periods before an outcome is known: h - 1 for forecasts h periods ahead. For a "
+    "hub's table, those beyond what its horizons need.",
 )
 @click.option("--out", type=OUTPUT, help="Write the table here instead of printing it.")
 @options.as_json
@@ -224,11 +230,13 @@ def evaluate(**given: Any) -> None:
 def combine(**given: Any) -> None:
     """Combine forecasts, to fill in the rows whose target is blank.
 
-    Each forecaster has a column. The rows with a target teach the weights.
+    Each forecaster has a column. The rows with a target teach the weights. A forecast hub's
+    long table of quantiles is combined in real time, and written in the same form.
 
     \b
     Example:
       combinator combine forecasts.csv --target actual --time month --combiner inverse_mse
+      combinator combine hub.csv --observations target-data.csv --out ensemble.csv
     """
     from combinator.tools.cli import combining
 

@@ -154,6 +154,11 @@ _ROLES = (
     column("--drop", "A column not to learn from.", multiple=True),
 )
 roles = _bundle(Roles, *_ROLES)
+roles_of_forecasts = _bundle(
+    Roles,
+    column("--target", "What came true. A hub's table needs no name for it.", multiple=True),
+    *_ROLES[1:],
+)
 roles_and_exposure = _bundle(
     Roles,
     *_ROLES,
