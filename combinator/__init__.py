@@ -8,7 +8,9 @@ import importlib
 import lazy_loader
 
 _load, _, __all__ = lazy_loader.attach_stub(__name__, __file__)
-__all__ = sorted([*__all__, "Encode"])
+# The names that bundled plugins define, and their modules.
+_OF_PLUGINS = {"Encode": "combinator_encode", "Forecaster": "combinator_forecast.forecaster"}
+__all__ = sorted([*__all__, *_OF_PLUGINS])
 
 
 def __dir__() -> list[str]:
@@ -20,6 +22,6 @@ def __getattr__(name: str) -> object:
         from importlib import metadata  # slow to import, and seldom needed
 
         return metadata.version("combinator-ml")
-    if name == "Encode":  # the one name here that a bundled plugin defines
-        return importlib.import_module("combinator_encode").Encode
+    if name in _OF_PLUGINS:
+        return getattr(importlib.import_module(_OF_PLUGINS[name]), name)
     return _load(name)

@@ -1,4 +1,5 @@
 import combinator_encode
+import combinator_forecast.forecaster
 
 from . import plugin as plugin
 from . import testing as testing
@@ -93,5 +94,8 @@ from .tools.reporting.page import report as report
 
 Encode = combinator_encode.Encode
 """The learner "encode" of the bundled plugin of that name."""
+
+Forecaster = combinator_forecast.forecaster.Forecaster
+"""The estimator of the bundled plugin "forecast"."""
 
 __version__: str

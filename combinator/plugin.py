@@ -37,6 +37,7 @@ from combinator.contracts.abilities import (
 )
 from combinator.contracts.booster import Booster, BoosterTraits, Round, Stage
 from combinator.contracts.combiner import (
+    Blends,
     Combination,
     Combiner,
     CombinerTraits,
@@ -68,6 +69,7 @@ from combinator.data.predictions import Prediction, Probabilities
 from combinator.data.private_text import LevelHash
 from combinator.data.targets import EVERY_TASK, Classes, Target, Values
 from combinator.data.text_columns import free_text_columns, has_rich_text, text_columns
+from combinator.data.training import Training
 from combinator.engine.members.fitted import Fitted
 from combinator.engine.members.guards import as_members, check
 from combinator.engine.members.parts import walk
@@ -85,7 +87,9 @@ from combinator.errors import (
     DataError,
     FitError,
     LeakWarning,
+    Place,
     SpecError,
+    located,
     suggest,
     warn,
 )
@@ -112,6 +116,7 @@ __all__ = [
     "Adapted",
     "Additive",
     "Array",
+    "Blends",
     "Booster",
     "BoosterTraits",
     "BoostingLearner",
@@ -176,6 +181,7 @@ __all__ = [
     "Objective",
     "Outputs",
     "Parameter",
+    "Place",
     "Positive",
     "Prediction",
     "Prepares",
@@ -197,6 +203,7 @@ __all__ = [
     "Target",
     "Terms",
     "Traced",
+    "Training",
     "Traits",
     "TreeModel",
     "Trial",
@@ -222,6 +229,7 @@ __all__ = [
     "hookimpl",
     "inner_splits",
     "kernel",
+    "located",
     "suggest",
     "text_columns",
     "text_of",

@@ -14,9 +14,12 @@ class Stateful:
 
     Files know a class by its top package and its own name, such as "my_plugin.CurveModel". A class
     that is renamed, or moves to another package, states that former name as its `stored_name`.
+    A model that an estimator builds itself, and that no recipe's `fit` returns, states that it is
+    not `restored_by_recipe`.
     """
 
     stored_name: ClassVar[str]
+    restored_by_recipe: ClassVar[bool] = True
 
     def state(self) -> State:
         """JSON values, arrays, recipes and nested fitted objects; by default its attrs fields."""

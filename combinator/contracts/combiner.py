@@ -12,7 +12,7 @@ from combinator.arrays import Floats, Ints, Mask
 from combinator.contracts.abilities import Evidence
 from combinator.contracts.absences import fair_means
 from combinator.contracts.context import Context
-from combinator.contracts.forwarding import Ability
+from combinator.contracts.forwarding import Ability, forwarded
 from combinator.contracts.loss import Loss
 from combinator.contracts.recipe import Recipe
 from combinator.data.dataset import Data
@@ -179,6 +179,15 @@ class Combiner(Recipe, ABC):
 
     @abstractmethod
     def fit(self, held_out: HeldOut, context: Context) -> Combination: ...
+
+
+@forwarded(lost_by=["anything"])
+class Blends(Ability):
+    """An ensemble's recipe whose combiner can learn from predictions that a caller held out."""
+
+    def blend(self, predictions: Floats, data: Data, context: Context) -> Combination:
+        """From (rows, members) predictions of `data`; the mean, if it needs rows and has none."""
+        raise NotImplementedError
 
 
 class Replays(Ability, by_methods=True):

@@ -10,13 +10,15 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from combinator.arrays import Array, Floats, known_rows
+from combinator.arrays import Array, Floats, Ints, known_rows
 from combinator.bundled.losses.choosing import loss_for
 from combinator.contracts.abilities import HasMembers, HasStages, HasSummary, ability
 from combinator.contracts.context import Context
 from combinator.contracts.learner import Learner
 from combinator.contracts.trials import Trials
 from combinator.data import vectors
+from combinator.data.cells import Cells
+from combinator.data.dataset import Data
 from combinator.data.exposure import amounts_of
 from combinator.data.features import Features
 from combinator.data.source import Source
@@ -27,6 +29,7 @@ from combinator.engine.caching.store import DEFAULT_GIGABYTES
 from combinator.engine.execution.threads import native_limits
 from combinator.engine.execution.time_limit import in_time
 from combinator.engine.execution.unit import within_fit
+from combinator.engine.members.fitted import Fitted
 from combinator.engine.registry.plugins import installed, target_of
 from combinator.engine.specs.building import kind_of, resolve
 from combinator.engine.specs.paths import nested_parameters, with_parameters
@@ -124,10 +127,10 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """
         deadline, learner = deadline_of(self), self.recipe()
         training = self.read_training(X, y, sample_weight, groups, time)
-        check_training(learner, training)
+        self.check_training(learner, training)
         with self._running() as context:
             timed = context.replace(deadline=deadline)
-            fitted = in_time(lambda own: own.fit(learner, training.data), timed)
+            fitted = in_time(lambda own: self.fit_training(learner, training, own), timed)
             result = Result.of(fitted, expecting_new_levels(training, learner), X, y)
             result = self._completed(result, training, timed)
         return self.adopt(account_for_time(result, deadline, self.time_limit))
@@ -166,6 +169,15 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def read_training(self, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any) -> Training:
         """The arguments of `fit` or `evaluate`, as the rows that a learner is fitted on."""
         return read_training(X, y, self.target_kind(), sample_weight, groups, time, self.roles)
+
+    def check_training(self, learner: Learner, training: Training) -> None:
+        """Refuse a recipe that does not suit the rows, before anything is fitted."""
+        check_training(learner, training)
+
+    def fit_training(self, learner: Learner, training: Training, context: Context) -> Fitted:
+        """The whole fit. An estimator that poses its own problems to the learner overrides it."""
+        fitted: Fitted = context.fit(learner, training.data)
+        return fitted
 
     def predict(self, X: Any) -> Array:
         """Predict the target.
@@ -214,9 +226,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         float
             Minus the loss of `predict_raw`.
         """
-        (x, exposure), weight = self.read_rows(X), self._weight_to_score(X, sample_weight)
-        vectors.warn_if_reordered("y", y, X)
-        rows, data = read_outcomes(x, y, self._result.kind, self._result.target_columns, weight)
+        x, exposure = self.read_rows(X)
+        rows, data = self._outcomes(x, X, y, sample_weight)
         predictions = self._predictions(x, exposure)[rows]
         return -loss_for(None, data).measure(data.y, predictions, data.unit_weight)
 
@@ -406,6 +417,22 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         )
         return x, exposure
 
+    def read_outcomes(self, X: Any, y: Any, sample_weight: Any) -> tuple[Ints, Data]:
+        """The positions of the new rows that have any weight, and those rows with their targets."""
+        return self._outcomes(self.read_rows(X)[0], X, y, sample_weight)
+
+    def role_columns(self, X: Any, training: Training | None = None) -> dict[str, Cells]:
+        """By role, the columns of new rows, or of the table that `training` was read from."""
+        roles, schema = (own := training or self._result).roles, own.schema
+        return {
+            role: cells.reset_index(drop=True).rename(roles.names.get(role, cells.name))
+            for role, cells in roles.split(Source(X), schema)[1].items()
+        }
+
+    def fitted_result(self) -> Result:
+        """What `adopt` was given. Before a fit, this raises scikit-learn's `NotFittedError`."""
+        return self._result
+
     @property
     def _result(self) -> Result:
         if "result_" not in vars(self):
@@ -419,6 +446,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
                 "This fit made no held-out predictions. Use a Bag, or a Stack with cv set."
             )
         return record
+
+    def _outcomes(self, x: Features, X: Any, y: Any, sample_weight: Any) -> tuple[Ints, Data]:
+        weight = self._weight_to_score(X, sample_weight)
+        vectors.warn_if_reordered("y", y, X)
+        return read_outcomes(x, y, self._result.kind, self._result.target_columns, weight)
 
     def _weight_to_score(self, X: Any, sample_weight: Any) -> Any:
         roles = self._result.roles

@@ -19,6 +19,8 @@ def restorer(value: Stateful, state: State, owner: Fitted) -> Recipe | None:
     owner : the member that it belongs to. Its own model is restored by its own recipe. A part of
         that model, such as a combination, is restored by a recipe within that one.
     """
+    if not value.restored_by_recipe:
+        return None
     learner = owner.learner.for_task(owner.task)
     if value is owner.model and _gives(learner, value):
         return learner

@@ -160,7 +160,7 @@ def _of_dates(dates: pd.DatetimeIndex, series: cb.Ints) -> Calendar:
         if np.gcd.reduce(gaps) < SHORTEST_MONTH:
             return attrs.evolve(calendar, unit="month", anchor=day, is_exact=False)
     if len(gaps) and gaps.min() == 1:
-        is_open = np.isin(np.arange(7), dates.dayofweek)
+        is_open = np.isin(np.arange(7), dates.day_of_week)
         span = np.ptp(distinct).astype(np.int64)
         if span >= (7 if is_open[:5].all() else SHORTEST_MONTH):
             return attrs.evolve(calendar, weekdays="".join(map(str, is_open.astype(int))))
@@ -226,6 +226,8 @@ def _as_dates(times: "pd.Series[Any]", layout: str | None) -> pd.DatetimeIndex:
     if values.dtype.kind == "M":
         return pd.DatetimeIndex(values)
     codes, distinct = pd.factorize(values.astype(str))
+    if distinct.str.fullmatch(r"\d{4}-?Q[1-4]").all():
+        return pd.PeriodIndex(distinct, freq="Q").to_timestamp()[codes]
     has_offsets = bool(distinct.str.contains(r":\d\d(?:\.\d+)? ?(?:Z|[+-]\d\d:?\d\d)$").any())
     dates = pd.to_datetime(distinct, format=layout or "mixed", errors="coerce", utc=has_offsets)
     # A date that starts with its day or its month could be read in two ways.

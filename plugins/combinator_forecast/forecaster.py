@@ -354,7 +354,9 @@ class Forecaster(cb.Estimator):
 
     def check_settings(self) -> None:
         if not _is_count(self.horizon):
-            problem = f"must be the number of periods to forecast, such as 12, not {self.horizon!r}."
+            problem = (
+                f"must be the number of periods to forecast, such as 12, not {self.horizon!r}."
+            )
             raise cb.SpecError(problem, "horizon")
         if not (_is_count(self.season) or (isinstance(self.season, str) and self.season == "auto")):
             problem = f'must be "auto" or the periods in a cycle, 1 for none, not {self.season!r}.'
@@ -400,7 +402,11 @@ class Forecaster(cb.Estimator):
 
     @property
     def _labels(self) -> "pd.Index[Any]":
-        return pd.Index([self.result_.target or "y"]) if self._kind.labels is None else self._kind.labels
+        return (
+            pd.Index([self.result_.target or "y"])
+            if self._kind.labels is None
+            else self._kind.labels
+        )
 
     def _future(self, X: Any, *, is_bounded: bool = True) -> Rows:
         model = self._model

@@ -99,9 +99,9 @@ def _calendar_parts(panel: Panel) -> tuple[str, ...]:
     years = (np.ptp(panel.period) + 1) / a_year
     wanted = {
         "season": panel.season > 1 and np.ptp(panel.period) + 1 >= 2 * panel.season,
-        "dayofweek": 400 < a_year < np.inf and years >= 14 / 366,
+        "day_of_week": 400 < a_year < np.inf and years >= 14 / 366,
         "day": 200 < a_year < np.inf and years >= 0.5,
-        "dayofyear": 40 < a_year < np.inf and years >= 2,
+        "day_of_year": 40 < a_year < np.inf and years >= 2,
     }
     return tuple(part for part, is_wanted in wanted.items() if is_wanted)
 
@@ -109,7 +109,7 @@ def _calendar_parts(panel: Panel) -> tuple[str, ...]:
 def _calendar(panel: Panel, period: cb.Ints, parts: tuple[str, ...]) -> dict[cb.Column, cb.Floats]:
     columns = {}
     for part in parts:
-        count = {"season": panel.season, "dayofweek": 7, "day": 32, "dayofyear": 366}[part]
+        count = {"season": panel.season, "day_of_week": 7, "day": 32, "day_of_year": 366}[part]
         place = period % count if part == "season" else getattr(panel.calendar.dates(period), part)
         place = np.asarray(place, np.float64)
         if count <= MOST_LEVELS:

@@ -39,7 +39,9 @@ class LocalModels(cb.Stateful):
             series, steps = rows.series[own[0]], rows.step[own]
             model, horizon = self.models[series], int(steps.max())
             assert model is not None
-            path = np.asarray(model.forecast(_from_first(panel.history(series, rows.origin[own[0]])), horizon))
+            path = np.asarray(
+                model.forecast(_from_first(panel.history(series, rows.origin[own[0]])), horizon)
+            )
             if path.shape != (horizon,) or not np.isfinite(path).all():
                 raise cb.FitError(f"it must forecast {horizon} finite numbers, but gave {path}.")
             forecasts[own] = path[steps - 1]

@@ -74,7 +74,7 @@ def later_rows(kind: Series, panel: Panel, roles: Roles, horizon: int | None) ->
         elif horizon:
             problem = (
                 f"is beyond the horizon of {horizon}, which for {name} ends with "
-                f"{kind.time(limit[row])}. Fit with a longer horizon, or update with later outcomes."
+                f"{kind.time(limit[row])}. Fit with a longer horizon, or update the model."
             )
         else:
             problem = "is far from every other time."

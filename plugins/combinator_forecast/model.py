@@ -100,7 +100,9 @@ class ForecastModel(cb.Model):
         scale = self.panel.scales(self.rolling)
         rows, usable = self.rolling.take(scale > 0), scale > 0
         errors = np.abs(self.forecasts[usable].T - self.panel.outcomes(rows)) / scale[usable]
-        losses = np.average(errors, 1, self.panel.weights(rows)) if len(rows) else errors.sum(1) * np.nan
+        losses = (
+            np.average(errors, 1, self.panel.weights(rows)) if len(rows) else errors.sum(1) * np.nan
+        )
         weights = self.weights or {}
         table = pd.DataFrame(
             {"weight": [np.nan, *(weights.get(n, np.nan) for n in self.names[1:])], "loss": losses},

@@ -63,7 +63,9 @@ class Panel(cb.Stateful):
         cls, calendar: Calendar, season: int, columns: tuple[cb.Column, ...], first: cb.Ints
     ) -> Self:
         bounds, none = np.zeros(len(first) + 1, np.intp), np.empty(0)
-        return cls(calendar, season, columns, first, bounds, none, none, np.empty((0, len(columns))))
+        return cls(
+            calendar, season, columns, first, bounds, none, none, np.empty((0, len(columns)))
+        )
 
     def with_rows(
         self, series: cb.Ints, period: cb.Ints, y: cb.Floats, weight: cb.Floats, known: cb.Floats

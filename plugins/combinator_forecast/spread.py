@@ -59,7 +59,9 @@ class Spread(cb.Stateful):
         recent = _recent(panel, to, np.abs(errors))
         last = panel.cells(np.arange(panel.n_series), panel.latest)
         by_series = base[last] * np.exp(powers[0] + terms[last] @ powers[2:-1]) * recent[last]
-        quantiles = _quantiles(errors / recent[at], weight, count / np.sqrt(rows.step.max(initial=1)))
+        quantiles = _quantiles(
+            errors / recent[at], weight, count / np.sqrt(rows.step.max(initial=1))
+        )
         growth = max(float(powers[1]), LEAST_GROWTH)
         return cls(by_series, size[last], base[last], growth, float(powers[-1]), count, quantiles)
 

@@ -7,13 +7,14 @@ from typing import Any, Literal, Self
 
 import attrs
 
+from combinator.arrays import Floats
 from combinator.bundled.combiners.by_learner import as_combiner, combiner_for
-from combinator.bundled.combiners.combining import check_combiner
+from combinator.bundled.combiners.combining import check_combiner, fit_combiner
 from combinator.bundled.combiners.fixed_rules import Mean
 from combinator.bundled.combiners.least_loss import Simplex
 from combinator.bundled.losses.choosing import as_loss, loss_for
 from combinator.contracts.abilities import CountsFits, Split, WrapsMembers, ability
-from combinator.contracts.combiner import Combiner
+from combinator.contracts.combiner import Blends, Combination, Combiner, HeldOut
 from combinator.contracts.context import Context
 from combinator.contracts.fields import Count
 from combinator.contracts.learner import Learner, Model, Traits
@@ -44,7 +45,7 @@ from combinator.stateful import State
 
 
 @attrs.frozen
-class Stack(Learner, CountsFits, WrapsMembers):
+class Stack(Learner, Blends, CountsFits, WrapsMembers):
     """Merges members by a combiner that learns from their held-out predictions.
 
     Parameters
@@ -239,6 +240,15 @@ class Stack(Learner, CountsFits, WrapsMembers):
 
     def restore(self, state: State) -> StackModel:
         return StackModel(**state)
+
+    def blend(self, predictions: Floats, data: Data, context: Context) -> Combination:
+        names, combiner = tuple(self.members), self._combiner
+        if len(data):
+            check_combiner(combiner, names, data)
+        elif combiner.traits.needs_held_out:
+            combiner = Mean()
+        loss = loss_for(self.loss if len(data) else None, data)
+        return fit_combiner(combiner, HeldOut(names, predictions, data.x, data, loss), context)
 
     def comparable(self) -> "Stack":
         learns = self._combiner.traits.needs_held_out
