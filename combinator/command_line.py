@@ -12,13 +12,13 @@ import attrs
 import click
 
 from combinator.tools.cli import options
-from combinator.tools.cli.options import LEVEL, OUTPUT, TABLE, quantiles
+from combinator.tools.cli.options import LEVEL, OUTPUT, TABLE
 
 if TYPE_CHECKING:
     from combinator.tools.cli.data_files.dialect import Dialect
     from combinator.tools.cli.job import Job as Job
 
-__all__ = ["LEVEL", "OUTPUT", "TABLE", "fitting", "quantiles"]
+__all__ = ["LEVEL", "OUTPUT", "TABLE", "fitting"]
 
 
 def fitting(task: str) -> Callable[[Callable[..., None]], Callable[..., None]]:

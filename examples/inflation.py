@@ -2,7 +2,8 @@
 
 Five simple methods forecast the yearly rise in consumer prices, one to four quarters ahead. From
 1975 on, each quarter's weights come from the errors that were known when its forecast was made.
-The script saves a fan chart in the current folder.
+The intervals follow the size of recent errors. The script saves a fan chart in the current
+folder.
 """
 
 from pathlib import Path
@@ -26,15 +27,19 @@ def read_economy():
 
 
 def regression(columns, inflation, ahead):
-    """By the quarter in which it is made, a least-squares forecast from the outcomes known then."""
-    X = np.column_stack([np.ones(len(inflation)), *columns])
-    outcome = inflation.shift(-ahead).to_numpy()
-    complete = np.flatnonzero(np.isfinite(X).all(axis=1))
-    made = np.full(len(X), np.nan)
-    for now in complete:
-        if len(known := complete[complete + ahead <= now]) >= LEAST_QUARTERS:
-            made[now] = X[now] @ np.linalg.lstsq(X[known], outcome[known], rcond=None)[0]
-    return made
+    """By the quarter that is forecast, least squares on the outcomes that were known in time."""
+    X = pd.concat(columns, axis=1, ignore_index=True).dropna()
+    X.index += ahead
+    past, latest = X.loc[: inflation.index[-1]], X.tail(1)
+    fits = cb.combine(
+        past,
+        inflation[past.index],
+        cb.combiner("ols", intercept=True),
+        time=past.index,
+        gap=ahead - 1,
+        start=past.index[LEAST_QUARTERS + ahead - 1],
+    )
+    return pd.Series([*fits.held_out, *fits.predict(latest)], past.index.append(latest.index))
 
 
 def forecasts_of(economy, ahead):
@@ -43,18 +48,18 @@ def forecasts_of(economy, ahead):
     prices = [inflation, 400 * np.log(economy.cpi).diff()]
     made = pd.DataFrame(
         {
-            "no change": inflation,
-            "5-year mean": inflation.rolling(20).mean(),
+            "no change": inflation.shift(ahead, freq="Q"),
+            "5-year mean": inflation.rolling(20).mean().shift(ahead, freq="Q"),
             "past prices": regression(prices, inflation, ahead),
             "Phillips curve": regression([*prices, economy.unemp.diff(2)], inflation, ahead),
             "yield curve": regression([*prices, economy.tbond - economy.tbill], inflation, ahead),
         }
     )
-    return made.set_axis(made.index + ahead).dropna(how="all")
+    return made.dropna(how="all")
 
 
 def in_real_time(economy, ahead):
-    """The combination, and the forecasts that were made in the last quarter."""
+    """The combination, its outcomes, and the forecasts that were made in the last quarter."""
     forecasts = forecasts_of(economy, ahead)
     past = forecasts.loc[: economy.index[-1]]
     combined = cb.combine(
@@ -66,7 +71,15 @@ def in_real_time(economy, ahead):
         start="1975Q1",
         discount=0.95,
     )
-    return combined, forecasts.tail(1)
+    return combined, economy.inflation[past.index], forecasts.tail(1)
+
+
+def coverage_by_third(combined, outcomes):
+    """How often the 90% intervals held, each as it could be had when its forecast was made."""
+    lower, upper = combined.held_out_interval(0.9).T
+    held = outcomes.between(lower, upper)[~np.isnan(lower)]
+    thirds = pd.qcut(range(len(held)), 3, labels=["first", "second", "last"])
+    return held.groupby(thirds, observed=True).mean()
 
 
 def fan_chart(inflation, fan):
@@ -86,16 +99,20 @@ def fan_chart(inflation, fan):
 
 
 if __name__ == "__main__":
-    economy, tests, quantiles = read_economy(), {}, {}
+    economy, tests, quantiles, held = read_economy(), {}, {}, {}
     for ahead in HORIZONS:
-        combined, latest = in_real_time(economy, ahead)
+        combined, outcomes, latest = in_real_time(economy, ahead)
         scores = cb.evaluate(combined, horizon=ahead)
         tests[ahead] = *scores.loss[["ensemble", "(mean)", "no change"]], scores.p_value["(mean)"]
+        held[ahead] = coverage_by_third(combined, outcomes)
         bounds = combined.predict_quantiles(latest, LEVELS)[0]
         quantiles[latest.index[0]] = *combined.predict(latest), *bounds
     table = pd.DataFrame(tests, ["combined", "equal weights", "no change", "p against equal"]).T
     fan = pd.DataFrame(quantiles, ["forecast", *LEVELS]).T
     print("RMSE in points of inflation since 1975, by quarters ahead.\n")
     print(table.to_string(float_format="{:.3f}".format))
+    coverage = pd.DataFrame(held).T
+    print("\nThe share of outcomes inside the 90% intervals, in each third of the period.\n")
+    print(coverage.to_string(float_format="{:.0%}".format))
     fan_chart(economy.inflation["1998":], fan).savefig(PLOT)
     print(f"Saved {PLOT}")

@@ -85,6 +85,7 @@ def test_inflation_weights_gain_on_equal_ones_by_no_more_than_chance(run, tmp_pa
     assert table.loc[1, "combined"] < table.loc[1, "equal weights"]
     assert (table["combined"] < table["no change"]).all()
     assert (bounds[0.95] - bounds[0.05]).is_monotonic_increasing
+    assert (names["coverage"] > 0.7).all(axis=None)
     assert (tmp_path / names["PLOT"]).read_bytes().startswith(b"\x89PNG")
 
     economy = names["economy"]

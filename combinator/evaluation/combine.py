@@ -38,7 +38,7 @@ from combinator.estimators.bounds import with_bounds
 from combinator.estimators.result import Result
 from combinator.estimators.settings import context_of
 from combinator.evaluation.history import History
-from combinator.evaluation.past_errors import in_real_time
+from combinator.evaluation.past_errors import held_out_quantiles, in_real_time
 from combinator.evaluation.quantile_table import open_to_any_numbers, quantile_table
 
 
@@ -102,6 +102,29 @@ class Combined:
         """The given rows, each combined by a fit that did not see it; NaN where there is none."""
         record: Record = self.estimator.model_.held_out
         return record.on_all_rows(record.ensemble, self.estimator.result_.n_rows)
+
+    def held_out_interval(self, level: float = 0.9) -> Floats:
+        """Put bounds around `held_out`, from the errors of other folds or of earlier periods.
+
+        Parameters
+        ----------
+        level : float, default 0.9
+            The probability that a row's target lies inside, above 0 and below 1.
+
+        Returns
+        -------
+        ndarray of shape (rows, 2)
+            The lower and the upper bounds; NaN where too few errors were known.
+        """
+        result, record = self.estimator.result_, self.estimator.model_.held_out
+        if not result.kind.is_number or self.history is None:
+            raise SpecError("held_out_interval needs a combination of values, with its rows kept.")
+        with located("level"):
+            level = conform(level, Annotated[float, Bounds(0, 1, "both")])
+        data, ends = self.history.data(record, result.kind), ((1 - level) / 2, (1 + level) / 2)
+        is_real_time = self.history.start is not None
+        bounds = held_out_quantiles(record, data, ends, is_real_time, result.is_piled)
+        return np.asarray(record.on_all_rows(bounds, result.n_rows))
 
     def predict(self, predictions: Any) -> Array:
         """Combine new forecasts.

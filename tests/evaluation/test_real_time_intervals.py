@@ -51,6 +51,7 @@ def test_each_period_is_scored_with_the_interval_that_could_be_had_then():
 def test_evaluate_scores_those_intervals():
     combination = combined(y := noise(1, count=60))
     low, high = replayed(combination)[9:].T
+    assert combination.held_out_interval()[9:] == pytest.approx(np.c_[low, high])
     table = cb.evaluate(combination, metrics=["coverage", "interval_score"])
     assert table.coverage["ensemble"] == pytest.approx(np.mean((low <= y[9:]) & (y[9:] <= high)))
     assert table.interval_score_se["ensemble"] > 0
