@@ -2,17 +2,40 @@
 
 from typing import Any
 
-_TREES = {
-    "kind": "boost",
-    "rounds": 150,
-    "learning_rate": 0.1,
-    "loss": "absolute",
-    "learner": {"kind": "tree", "max_leaves": 16, "min_leaf": 20},
-}
-_LOCAL = {"ets": {"kind": "ets"}, "theta": {"kind": "theta"}}
+Table = dict[str, Any]
 
-PRESETS: dict[str, dict[str, Any]] = {
-    "fast": {"kind": "stack", "members": _LOCAL, "combiner": "mean"},
-    "default": {"kind": "stack", "members": _LOCAL | {"trees": _TREES}, "combiner": "mean"},
-    "full": {"kind": "stack", "members": _LOCAL | {"trees": _TREES, "linear": {"kind": "linear"}}},
+_TREE: Table = {"kind": "tree", "random_splits": True}
+_FOREST: Table = {
+    "kind": "bag",
+    "size": 40,
+    "learner": _TREE | {"max_leaves": 512, "min_leaf": 20, "max_features": 0.33},
+}
+_BOOST: Table = {
+    "kind": "boost",
+    "rounds": 100,
+    "learning_rate": 0.08,
+    "loss": "absolute",
+    "learner": _TREE | {"max_leaves": 16, "min_leaf": 50, "max_features": 0.5},
+}
+_KERNEL: Table = {"kind": "kernel", "rank": 128, "penalty": 3.0}
+_LOCAL: Table = {"ets": {"kind": "ets"}, "theta": {"kind": "theta"}}
+# Rolling errors overlap and share their dates, so the weights of least loss would follow noise.
+_STACK: Table = {"kind": "stack", "combiner": {"kind": "weighted_median", "trim": 0.0}}
+
+PRESETS: dict[str, Table] = {
+    "fast": _STACK | {"members": _LOCAL | {"forest": _FOREST | {"size": 15}, "kernel": _KERNEL}},
+    "default": _STACK
+    | {"members": _LOCAL | {"forest": _FOREST, "boost": _BOOST, "kernel": _KERNEL}},
+    "full": _STACK
+    | {
+        "cv": 4,
+        "members": _LOCAL
+        | {
+            "drift": {"kind": "drift"},
+            "forest": _FOREST | {"size": 100},
+            "boost": _BOOST | {"rounds": 250, "learning_rate": 0.04},
+            "kernel": _KERNEL | {"rank": 256},
+            "net": {"kind": "net", "effort": 0.25},
+        },
+    },
 }
