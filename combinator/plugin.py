@@ -67,6 +67,7 @@ from combinator.data.error_covariance import ErrorCovariance
 from combinator.data.features import Features
 from combinator.data.predictions import Prediction, Probabilities
 from combinator.data.private_text import LevelHash
+from combinator.data.source import rows_of
 from combinator.data.targets import EVERY_TASK, Classes, Target, Values
 from combinator.data.text_columns import free_text_columns, has_rich_text, text_columns
 from combinator.data.training import Training
@@ -100,12 +101,16 @@ if TYPE_CHECKING:
     from combinator.tools.reporting.charts import Chart as Chart
     from combinator.tools.reporting.headline import Figure as Figure
     from combinator.tools.reporting.kinds import TargetReport as TargetReport
+    from combinator.tools.reporting.own_page import Page as Page
+    from combinator.tools.reporting.own_page import Section as Section
 
 # These load scikit-learn and most of the library, which a plugin's import must not.
 _ON_FIRST_USE = {
     "Chart": "combinator.tools.reporting.charts:Chart",
     "Estimator": "combinator.estimators.base:Estimator",
     "Figure": "combinator.tools.reporting.headline:Figure",
+    "Page": "combinator.tools.reporting.own_page:Page",
+    "Section": "combinator.tools.reporting.own_page:Section",
     "TargetReport": "combinator.tools.reporting.kinds:TargetReport",
     "testing": "combinator.testing",
 }
@@ -230,6 +235,7 @@ __all__ = [
     "inner_splits",
     "kernel",
     "located",
+    "rows_of",
     "suggest",
     "text_columns",
     "text_of",

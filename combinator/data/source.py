@@ -101,6 +101,12 @@ class Source:
         return as_series(getattr(self.frame, "iloc", self.frame)[:, position])
 
 
+def rows_of(table: Any, rows: Ints) -> Any:
+    """These rows, by position, of any table that `fit` takes, in a form that it takes too."""
+    taken = Source(table).cut(rows, slice(None))
+    return taken.array if taken.frame is None else taken.frame
+
+
 def as_series(cells: Any) -> "pd.Series[Any]":
     """One column from any library as a pandas series."""
     if isinstance(cells, pd.Series):

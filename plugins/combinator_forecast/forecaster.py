@@ -7,9 +7,11 @@ from typing import Any, ClassVar, Self
 import attrs
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
 import combinator.plugin as cb
 from combinator_forecast import long_table
+from combinator_forecast.backtest import backtest
 from combinator_forecast.fitting import check_recipe
 from combinator_forecast.model import ForecastModel
 from combinator_forecast.panel import Rows
@@ -361,6 +363,20 @@ class Forecaster(cb.Estimator):
         if not (_is_count(self.season) or (isinstance(self.season, str) and self.season == "auto")):
             problem = f'must be "auto" or the periods in a cycle, 1 for none, not {self.season!r}.'
             raise cb.SpecError(problem, "season")
+
+    def trials(
+        self,
+        X: Any,
+        y: Any,
+        cv: Any,
+        sample_weight: Any,
+        groups: Any,
+        time: Any,
+        horizon: int | None,
+    ) -> cb.Trials:
+        model = clone(self).set_params(horizon=horizon or self.horizon)
+        training = model.read_training(X, y, sample_weight, groups, time)
+        return backtest(model, X, training, cv, is_weighted=sample_weight is not None)
 
     def read_training(
         self, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any

@@ -20,6 +20,7 @@ class Series(cb.Target):
 
     task = "forecast"
     estimator = "combinator_forecast.forecaster:Forecaster"
+    report = "combinator_forecast.report:ForecastReport"
     loss = "absolute"
 
     calendar: Calendar = attrs.field(factory=lambda: Calendar("number"))

@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias, get_args
 from combinator.bundled.losses.choosing import as_loss
 from combinator.contracts.fields import conform
 from combinator.contracts.learner import Learner
+from combinator.contracts.loss import Loss
 from combinator.data.targets import TASKS, Target, Task
 from combinator.engine.registry.plugins import target_of
 from combinator.engine.specs.building import kind_of, resolve
@@ -57,7 +58,11 @@ def preset(name: str, task: Task | None = None, loss: Any = None) -> Learner:
     text = resources.files(__name__).joinpath(f"{base}.toml").read_text(encoding="utf-8")
     table = from_plain(tomllib.loads(text)["ensemble"])
     aim = as_loss(loss)
-    if aim and task and task not in aim.tasks:
+    if aim and kind and task not in aim.tasks:
+        usual = resolve(kind.loss, Loss).tasks
+        # A kind that borrows another's losses poses its members problems of its own.
+        if task not in usual and set(usual) & set(aim.tasks):
+            return preset(name, task).replace(loss=aim)
         raise SpecError(f'the loss "{kind_of(aim)}" does not serve {task}.', "loss")
     if aim and len(aim.tasks) == 1:
         kind = target_of(aim.tasks[0])

@@ -132,7 +132,8 @@ def _by_score(table: pd.DataFrame, metrics: list[str]) -> Iterator[pd.DataFrame]
     yield losses.rename_axis(columns=of_loss)
     for name, own in zip(metrics, columns, strict=True):
         headings = [name, *(suffix.removeprefix("_") for suffix in SUFFIXES[1:])]
-        yield table[own].set_axis(pd.Index(headings, name=subjects.get(name)), axis=1)
+        scored = table[own].dropna(how="all")
+        yield scored.set_axis(pd.Index(headings, name=subjects.get(name)), axis=1)
 
 
 def _loss(setup: Setup) -> cb.Loss | None:
@@ -145,7 +146,7 @@ def _estimator(setup: Setup) -> Estimator:
     if setup.spec:
         estimator = cb.from_toml(setup.spec)
         if setup.task not in (None, estimator.task):
-            raise click.UsageError(f"--task is {setup.task}, but the spec's is {estimator.task}.")
+            raise click.UsageError(f"The task is {setup.task}, but the spec's is {estimator.task}.")
     elif setup.task:
         stack = cb.preset(setup.preset or "default", setup.task, _loss(setup))
         estimator = estimator_of(setup.task)(stack)

@@ -23,6 +23,12 @@ SUPPOSED_ROWS = 1000
 def check(spec: Path) -> None:
     estimator = cb.from_toml(spec)
     learner, task = estimator.recipe().for_task(estimator.task), estimator.task
+    if type(estimator).fit_training is not cb.Estimator.fit_training:
+        uncounted = (
+            "The table decides how many fits this task takes, and whether the members suit.\n"
+        )
+        output.write("\n".join([*_tree(task, learner), "", uncounted]))
+        return
     guessed: set[str] = set()
     try:
         with located("ensemble"):

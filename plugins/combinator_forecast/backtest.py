@@ -1,0 +1,142 @@
+"""What `cb.evaluate` scores: forecasts from rolling origins, as a user would have made them."""
+
+import numbers
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+
+import attrs
+import numpy as np
+
+import combinator.plugin as cb
+from combinator_forecast import long_table
+from combinator_forecast.panel import Panel, Rows
+from combinator_forecast.rival import seasonal_naive
+from combinator_forecast.target import Series
+
+# Errors overlap for a horizon, so standard errors need origins that span several.
+MOST_ORIGINS = 48
+MOST_HORIZONS = 4
+
+
+def backtest(
+    forecaster: Any, X: Any, training: cb.Training, cv: Any, is_weighted: bool
+) -> cb.Trials:
+    """The forecaster is refitted `cv` times, and updated at each origin in between.
+
+    is_weighted : weights came as an argument, and not as a column of X.
+    """
+    if not isinstance(cv, numbers.Integral) or isinstance(cv, bool) or int(cv) < 1:
+        raise cb.SpecError(f"for a forecaster it is the number of refits, not {cv!r}.", "cv")
+    data, kind, horizon = training.data, training.data.target, int(forecaster.horizon)
+    assert isinstance(kind, Series)
+    assert data.groups is not None
+    panel = long_table.panel_of(training)
+    origins = _origins(panel, horizon)
+    runs = np.array_split(origins, min(int(cv), len(origins)))
+    rows = _rows(panel, runs, horizon)
+    given = np.zeros(len(panel.y), np.intp)
+    given[panel.cells(data.groups, kind.positions(data))] = data.origin
+    model = forecaster.set_params(season=kind.season)
+    replay = _Replay(model, X, is_weighted, kind, panel, given, rows)
+    first, last = map(kind.time, (rows.origin.min(), rows.origin.max()))
+    return cb.Trials(
+        # All forecasts from one origin count as one, since series move together.
+        data=cb.Data(
+            cb.Features.of(np.zeros((len(rows), 1))),
+            panel.outcomes(rows),
+            weight=panel.weights(rows),
+            time=np.unique(rows.origin, return_inverse=True)[1],
+            gap=horizon - 1,
+        ),
+        runs=(trial for run in runs for trial in replay.trials(run)),
+        subject=f"{len(np.unique(rows.series)):,} series from {len(np.unique(rows.origin))} "
+        f"origins, {first} to {last}",
+        parts=("step", rows.step),
+        loss="absolute",
+        scaled=("MASE", panel.scales(rows)),
+    )
+
+
+def _origins(panel: Panel, horizon: int) -> cb.Ints:
+    """The later half of the periods that a whole horizon follows, so that all steps share them."""
+    periods = np.unique(panel.period[panel.observed])
+    possible = periods[periods + horizon <= periods[-1]]
+    if len(possible) < 3:
+        raise cb.DataError(
+            f"A backtest {horizon} period(s) ahead needs outcomes in at least {horizon + 3} "
+            f"periods, but there are {len(periods)}. Give a shorter horizon."
+        )
+    origins: cb.Ints = possible[max(2, len(possible) // 2) :]
+    return origins[-max(MOST_ORIGINS, MOST_HORIZONS * horizon) :]
+
+
+def _rows(panel: Panel, runs: Sequence[cb.Ints], horizon: int) -> Rows:
+    """Those with an outcome at both ends, of a series that the last refit knew and can scale."""
+    cutoffs, cells = np.array([run[0] for run in runs]), panel.observed
+    born = panel.period[cells[np.unique(panel.series[cells], return_index=True)[1]]]
+    cells = cells[panel.period[cells] > cutoffs[0]]
+    rows = panel.rows_to(np.repeat(cells, horizon), np.tile(np.arange(1, horizon + 1), len(cells)))
+    refit = cutoffs[np.searchsorted(cutoffs, rows.origin, "right") - 1]
+    is_judged = np.isin(rows.origin, np.concatenate(runs)) & (born[rows.series] <= refit)
+    if not len(rows := rows.take(is_judged & (panel.scales(rows) > 0))):
+        raise cb.DataError("No series has both a past other than 0, and later outcomes to test on.")
+    return rows
+
+
+@attrs.frozen(eq=False)
+class _Replay:
+    """given : (cells,) each outcome's row in the user's table."""
+
+    model: Any
+    X: Any
+    is_weighted: bool
+    kind: Series
+    panel: Panel
+    given: cb.Ints
+    rows: Rows
+
+    def trials(self, origins: cb.Ints) -> Iterator[cb.Trial]:
+        """From one refit, at the first of these origins."""
+        panel, cells = self.panel, self.panel.observed
+        seen = cells[panel.period[cells] <= origins[0]]
+        try:
+            self.model.fit(*self._outcomes(seen))
+        except (cb.DataError, cb.FitError) as error:
+            error.prepend(f"on the rows up to {self.kind.time(origins[0])}, ")
+            raise
+        cells = cells[np.isin(panel.series[cells], panel.series[seen])]
+        for origin in origins:
+            if origin > origins[0] and len(new := cells[panel.period[cells] == origin]):
+                with _quietly():
+                    self.model.update(*self._outcomes(new))
+            if len(entries := np.flatnonzero(self.rows.origin == origin)):
+                yield self._trial(entries)
+
+    def _outcomes(self, cells: cb.Ints) -> tuple[Any, cb.Floats, Any]:
+        rows = self.given[cells]
+        weight = self.panel.weight[cells] if self.is_weighted else None
+        return cb.rows_of(self.X, rows), self.panel.y[cells], weight
+
+    def _trial(self, entries: cb.Ints) -> cb.Trial:
+        model, panel, rows = self.model, self.panel, self.rows.take(entries)
+        x = cb.rows_of(self.X, self.given[panel.cells(rows.series, rows.period)])
+        with _quietly():
+            predictions = {"ensemble": model.predict(x)}
+            predictions["(seasonal naive)"] = seasonal_naive(panel, rows)
+            if len(model.model_.names) > 1:
+                members = model.predict_members(x)
+                predictions |= {name: own.to_numpy() for name, own in members.items()}
+                predictions["(mean)"] = members.to_numpy().mean(axis=1)
+
+        def quantiles(levels: Sequence[float]) -> dict[str, cb.Floats]:
+            with _quietly():
+                return {"ensemble": model.predict_quantiles(x, levels)}
+
+        return cb.Trial(entries, predictions, model, x, quantiles)
+
+
+def _quietly() -> AbstractContextManager[Any]:
+    """A level or a value that is new at an early origin is no news about the user's table."""
+    return warnings.catch_warnings(action="ignore", category=cb.CombinatorWarning)
