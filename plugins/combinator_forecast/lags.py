@@ -98,7 +98,7 @@ def _growth(step: cb.Ints, season: int) -> cb.Floats:
 def _training_rows(panel: Panel, horizon: int, rng: np.random.Generator) -> Rows:
     cells = panel.observed
     # A scale that rests on a few changes would make wild targets.
-    is_settled = panel.age[cells] >= min(panel.season + 3, int(np.median(panel.age)))
+    is_settled = panel.age[cells] >= min(panel.season + 3, int(np.median(panel.age[cells])))
     cells = cells[is_settled & (panel.scale[cells] > 0)]
     wanted = min(WANTED_ROWS, MOST_CELLS // width_of(panel.season))
     origins = np.sort(rng.permutation(cells)[:wanted])
@@ -114,9 +114,9 @@ def _training_rows(panel: Panel, horizon: int, rng: np.random.Generator) -> Rows
 def _calendar_parts(panel: Panel) -> tuple[str, ...]:
     """Those whose cycle the history holds twice. Any other would pass for the trend."""
     a_year = panel.calendar.periods_a_year
-    years = (np.ptp(panel.period) + 1) / a_year
+    years = (np.ptp(panel.period[panel.observed]) + 1) / a_year
     wanted = {
-        "season": panel.season > 1 and np.ptp(panel.period) + 1 >= 2 * panel.season,
+        "season": panel.season > 1 and np.ptp(panel.period[panel.observed]) + 1 >= 2 * panel.season,
         "day_of_week": 400 < a_year < np.inf and years >= 14 / 366,
         "day": 200 < a_year < np.inf and years >= 0.5,
         "day_of_year": 40 < a_year < np.inf and years >= 2,
