@@ -74,14 +74,14 @@ def _side_by_side(forecasts: Mapping[Any, Any], levels: Sequence[float]) -> pd.D
     first, *others = frames.values()
     if not all(own.index.equals(first.index) for own in others):
         raise DataError("The forecasts have different rows. Align them in one DataFrame.")
-    return pd.concat(frames, axis=1)
+    return pd.DataFrame(pd.concat(frames, axis=1))
 
 
 def _by_label(frame: pd.DataFrame, levels: Sequence[float], known: Sequence[str]) -> pd.DataFrame:
     if frame.columns.nlevels != 2:
         raise DataError(f"The forecasts' columns are not (forecaster, level) pairs. {LAYOUTS}")
     owners = frame.columns.get_level_values(0).astype(str)
-    labels = pd.to_numeric(frame.columns.get_level_values(1).astype(str), errors="coerce")
+    labels = pd.to_numeric(frame.columns.get_level_values(1).astype(str).tolist(), errors="coerce")
     columns = pd.MultiIndex.from_arrays([owners, np.round(labels, DECIMALS)])
     names = [name for name in owners.unique() if not known or name in known]
     if not names:

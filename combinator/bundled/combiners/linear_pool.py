@@ -36,7 +36,7 @@ class Mixture(AmongPresent):
             middle = (low + high) / 2
             is_enough = is_reached(middle)
             low, high = np.where(is_enough, low, middle), np.where(is_enough, middle, high)
-        return np.where(is_reached(least), least, high)
+        return np.asarray(np.where(is_reached(least), least, high))
 
     def export(self, outputs: Outputs) -> Floats:
         raise SpecError('"linear_pool" searches for its quantiles, which no export can do.')

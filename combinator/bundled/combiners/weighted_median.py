@@ -77,7 +77,7 @@ class WeightedMedian(Combiner):
     traits = CombinerTraits(tasks=("regression", "quantiles"), non_negative=True)
 
     def fit(self, held_out: HeldOut, context: Context) -> WeightedMiddle:
-        heard = held_out.spoke.any(axis=0)
+        heard = np.asarray(held_out.spoke.any(axis=0))
         if not heard.any():
             return WeightedMiddle(np.full(len(heard), 1 / len(heard)), self.trim)
         logs = -self.power * np.log(self._relative_losses(held_out))

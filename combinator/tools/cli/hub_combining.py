@@ -128,7 +128,7 @@ class _Replay:
 
     @property
     def _levels(self) -> list[float]:
-        return list(self.series.forecasts.columns.unique(1))
+        return list(map(float, self.series.forecasts.columns.unique(1)))
 
     def _loss(self, y: Floats, quantiles: Floats) -> float:
         return Pinball(tuple(self._levels)).measure(y, quantiles) if len(y) else np.nan
@@ -156,6 +156,6 @@ def _as_published(hub: HubTable, combined: list[pd.DataFrame], roles: Roles) -> 
     kept = [name for name in table.names if not table.among(name, roles.drop)]
     written = pd.DataFrame({name: table.written(name) for name in kept}).loc[lines]
     for part, numbers in {"level": levels, "value": values}.items():
-        text = pd.Series(numbers.to_numpy()).astype("string")
+        text = pd.Series(np.asarray(numbers)).astype("string")
         written[names[part]] = text.str.replace(".", table.dialect.decimal or ".").to_numpy()
     return written.assign(**{names["model"]: MODEL})
