@@ -106,6 +106,8 @@ class Combined:
     def held_out_interval(self, level: float = 0.9) -> Floats:
         """Put bounds around `held_out`, from the errors of other folds or of earlier periods.
 
+        With `levels`, they are two of the held-out quantiles.
+
         Parameters
         ----------
         level : float, default 0.9
@@ -117,12 +119,14 @@ class Combined:
             The lower and the upper bounds; NaN where too few errors were known.
         """
         result, record = self.estimator.result_, self.estimator.model_.held_out
-        if not result.kind.is_number or self.history is None:
-            raise SpecError("held_out_interval needs a combination of values, with its rows kept.")
         with located("level"):
             level = conform(level, Annotated[float, Bounds(0, 1, "both")])
-        data, ends = self.history.data(record, result.kind), ((1 - level) / 2, (1 + level) / 2)
-        is_real_time = self.history.start is not None
+            ends = (1 - level) / 2, (1 + level) / 2
+            if isinstance(kind := result.kind.prediction, Quantiles):
+                return kind.at(self.held_out, ends)
+        if not result.kind.is_number or self.history is None:
+            raise SpecError("held_out_interval needs a combination of values, with its rows kept.")
+        data, is_real_time = self.history.data(record, result.kind), self.history.start is not None
         bounds = held_out_quantiles(record, data, ends, is_real_time, result.is_piled)
         return np.asarray(record.on_all_rows(bounds, result.n_rows))
 

@@ -165,6 +165,7 @@ def test_every_layout_gives_the_same(combined):
 def test_intervals_and_other_levels_come_from_the_quantiles(combined):
     made = combined.predict(Q)
     assert_array_equal(combined.predict_interval(Q, 0.9), made[:, [0, -1]])
+    assert_array_equal(combined.held_out_interval(0.5), combined.held_out[:, [1, 3]])
     alone = {"good": [stats.norm.ppf(LEVELS, 3, 2)]}
     assert_allclose(
         combined.predict_quantiles(alone, [0.6, 0.1]), [stats.norm.ppf([0.6, 0.1], 3, 2)]
