@@ -16,7 +16,7 @@ WHOLE = "ensemble"
 
 
 @attrs.frozen(eq=False)
-class ForecastModel(cb.Model):
+class ForecastModel(cb.Model, cb.Exports):
     """
     rolling : the rows that were forecast from past origins, by fits that had not seen them.
     forecasts : (rows, 1 + members) for those rows: the whole's, and then each member's of a stack.
@@ -51,6 +51,12 @@ class ForecastModel(cb.Model):
         raise cb.SpecError(
             "a Forecaster predicts from each series' history, and not from the columns of a row "
             "alone, so this cannot be done with it. See its predict_members and summary."
+        )
+
+    def export(self, x: cb.Traced) -> NoReturn:
+        raise cb.SpecError(
+            "a Forecaster cannot be exported, since it predicts from each series' history. Keep it "
+            "with cb.save."
         )
 
     @property

@@ -8,7 +8,7 @@ from combinator_forecast.panel import Panel, Rows
 # Origins reach back two horizons, or further until the series together have this many.
 WANTED_ORIGINS = 600
 MOST_ORIGINS = 36  # for each series, unless that leaves fewer than are wanted
-FEWEST_OUTCOMES = 3  # before an origin
+FEWEST_OUTCOMES = 3  # to fit a member to, or to judge it by
 
 
 def rolling_rows(panel: Panel, horizon: int, refits: int) -> list[tuple[int, Rows]]:
@@ -17,13 +17,13 @@ def rolling_rows(panel: Panel, horizon: int, refits: int) -> list[tuple[int, Row
     They depend on which outcomes are known, and never on their values.
     """
     end, cells = int(panel.latest.max()), panel.observed
-    counts = np.bincount(panel.series[cells], minlength=panel.n_series)
     is_current = panel.latest > end - 2 * horizon
     length = int(np.median((end - panel.first + 1)[is_current]))
     wanted = -(-WANTED_ORIGINS // int(is_current.sum()))
     reach = min(max(2 * horizon, panel.season, wanted), length // 2)
-    # A member that is left with less than two cycles cannot show what it makes of the season.
-    if (spare := length - 2 * panel.season) >= max(horizon, panel.season // 2):
+    # A member needs well over two cycles to find the season, and without it would err far more.
+    spare = max(length - 3 * panel.season, (length - 2 * panel.season + 1) // 2)
+    if spare * is_current.sum() >= FEWEST_OUTCOMES:
         reach = min(reach, spare)
     count = min(reach, max(MOST_ORIGINS, wanted))
     origins = end - reach + _spread_out(count, reach)

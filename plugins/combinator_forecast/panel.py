@@ -157,11 +157,8 @@ class Panel(cb.Stateful):
 
     def sums(self, values: cb.Floats, half_life: float = np.inf) -> cb.Floats:
         """(cells,) each series' running sum, in which older cells fade. NaN adds nothing."""
-        from scipy.signal import lfilter  # slow to import
-
-        fading = [1.0, -(0.5 ** (1 / half_life))]
         parts = np.split(np.nan_to_num(values), self.bounds[1:-1])
-        return np.concatenate([lfilter([1.0], fading, part) for part in parts if len(part)])
+        return np.concatenate([faded_sums(part, half_life) for part in parts if len(part)])
 
     def means(self, values: cb.Floats, half_life: float = np.inf) -> cb.Floats:
         """(cells,) as `sums`, but NaN until a series has a value."""
@@ -205,3 +202,10 @@ class Panel(cb.Stateful):
     def bounded(self, rows: Rows, values: cb.Floats) -> cb.Floats:
         """Values for these rows, not negative for a series that had not been by the origin."""
         return np.maximum(values.T, self._floor[self.cells(rows.series, rows.origin)]).T
+
+
+def faded_sums(values: cb.Array, half_life: float) -> cb.Floats:
+    """The running sum, in which a value counts half as much after `half_life` more."""
+    from scipy.signal import lfilter  # slow to import
+
+    return np.asarray(lfilter([1.0], [1.0, -(0.5 ** (1 / half_life))], values))
