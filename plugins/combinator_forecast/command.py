@@ -67,12 +67,15 @@ def forecast(
     rows = job.read()
     with rows.placed():
         model.fit(rows.X, rows.y)
-    click.echo(f"The season is {model.season_} period(s) long.", err=True)
+    click.echo(f"Fitted {len(model.scales_):,} series, with a season of {model.season_}.", err=True)
     if save:  # first, so that a mistake in the future rows does not cost the fit
         job.save(rows, save)
     new = job.read_new(future) if future else None
     with (new or rows).placed():
         forecasts = model.forecast(new.X if new else None, interval)
     job.write(forecasts, out)
+    if report and new:  # its fans need the future of the known columns too
+        with new.placed():
+            model.update(new.X, [float("nan")] * len(new.X))
     if report:
         job.write(cb.report(model), report)

@@ -1,6 +1,7 @@
 """Fans and lines on given axes. Importing this needs no matplotlib."""
 
 from collections.abc import Sequence
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -21,8 +22,7 @@ def fan(
     ax: Any, history: tuple[Any, cb.Floats], future: tuple[Any, cb.Floats, cb.Floats], label: str
 ) -> None:
     """future : the times, the forecasts and their four quantiles, rising."""
-    from matplotlib import dates
-
+    dates = import_module("matplotlib.dates")
     (before, past), (after, forecasts, bounds) = history, future
     # An outcome between two gaps would have no line to show it.
     is_gap = np.r_[True, np.isnan(past), True]

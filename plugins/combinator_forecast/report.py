@@ -112,9 +112,11 @@ class ForecastReport(cb.TargetReport):
             low, middle, high = map(drawing.number, (bounds[-1, 0], forecasts[-1], bounds[-1, -1]))
             reading = f"For {self.kind.time(rows.period[-1])}: {middle}, from {low} to {high}."
         history, fan = (self._times(periods), past), (self._times(rows.period), forecasts, bounds)
-        name = target or "The series" if self.kind.labels is None else self.kind.labels[series]
+        name = target or "The series"
+        if self.kind.labels is not None:
+            name = f"{self.estimator.result_.roles.names['groups']}: {self.kind.labels[series]}"
         draw = partial(drawing.fan, history=history, future=fan, label=target or "")
-        return cb.Chart(str(name), reading, draw, height=2.6)
+        return cb.Chart(name, reading, draw, height=2.6)
 
     def _times(self, periods: cb.Ints) -> Any:
         calendar = self.kind.calendar

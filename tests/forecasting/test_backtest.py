@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 import combinator as cb
+from combinator.evaluation.inference import mean_of
 
 ROLES = {"time": "t", "groups": "shop"}
 
@@ -86,6 +87,19 @@ def test_gaps_and_late_series_in_any_table(form):
     # Shop a loses one origin and one outcome, and c waits for the refit at 17.
     assert table.loc[1]["rows"].tolist() == [9 + 11 + 5] * 2
     assert (table["difference"] == 0).all()
+
+
+def test_equally_good_forecasts_are_told_apart_one_time_in_twenty():
+    X, values = panel(periods=100)
+    trials = forecaster(horizon=6).trials(X, values.ravel(), 1, None, None, None, None)
+    data, steps = trials.data, trials.parts[1]
+    rng, rejected = np.random.default_rng(0), []
+    for _ in range(600):
+        # All series share one random walk, which each rival misjudges afresh at every origin.
+        walk, slips = rng.normal(size=60).cumsum(), rng.normal(size=(2, 60))[:, data.time]
+        first, second = np.abs(walk[data.time + steps] - walk[data.time] - 2 * slips)
+        rejected.append(mean_of(first - second, data).p_value < 0.05)
+    assert 0.02 < np.mean(rejected) < 0.08
 
 
 def test_a_zero_weight_is_a_gap():

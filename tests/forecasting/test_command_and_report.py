@@ -57,7 +57,7 @@ def test_every_way_to_give_the_future_matches_python(sales):
     found = printed(f"forecast sales.csv {GIVEN} --interval 0.8 --save m.zip --report m.html")
     assert found.month.tolist() == ["2022-07-01", "2022-08-01"] * 2
     np.testing.assert_allclose(found[bounds], wanted[bounds])
-    found = printed(f"forecast past.csv {GIVEN} --interval 0.8 --future plans.csv")
+    found = printed(f"forecast past.csv {GIVEN} --interval 0.8 --future plans.csv --report f.html")
     np.testing.assert_allclose(found[bounds], wanted[bounds])
     np.testing.assert_allclose(printed("predict m.zip plans.csv --interval 0.8"), wanted[bounds])
 
@@ -65,9 +65,10 @@ def test_every_way_to_give_the_future_matches_python(sales):
     assert page == run("report m.zip --out again.html").stdout + Path("again.html").read_text(
         "utf-8"
     )
+    assert page == Path("f.html").read_text(encoding="utf-8")
     assert f"<b>{model.summary().loss['ensemble']:.3f}</b>" in page
     assert f"For 2022-08-01: {wanted.forecast[1]:.4g}, from" in page
-    assert 'alt="&lt;north&gt;"' in page
+    assert 'alt="shop: &lt;north&gt;"' in page
     assert 'alt="Loss by step"' in model._repr_html_()
 
 
