@@ -114,7 +114,9 @@ def names_used(path):
 
 def test_plugins_use_only_public_names():
     public = {f"combinator.{name}" for name in cb.__all__}
-    public |= {f"combinator.plugin.{name}" for name in cb.plugin.__all__}
+    public |= {
+        f"combinator.plugin.{name}" for name in [*cb.plugin.__all__, *cb.plugin._ON_FIRST_USE]
+    }
     public |= {f"combinator.command_line.{name}" for name in [*command_line.__all__, "Job"]}
     files = [*ROOT.glob("plugins/**/*.py"), *ROOT.glob("examples/*/combinator_*/**/*.py")]
     used = {name for path in files for name in names_used(path) if name.startswith("combinator.")}
