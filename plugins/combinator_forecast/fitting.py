@@ -77,7 +77,14 @@ class Rolling:
     def _fit(self, learner: cb.Learner, panel: Panel, context: cb.Context) -> Member:
         if isinstance(learner, SeriesLearner):
             return LocalModels.of(learner, panel, context)
-        return LagModel.of(learner, panel, self.horizon, context)
+        try:
+            return LagModel.of(learner, panel, self.horizon, context)
+        except cb.DataError as error:  # the row that it names is none of the user's
+            raise cb.SpecError(
+                "in a forecaster, a learner of columns is fitted to scaled changes of either sign, "
+                f"which this one cannot take. Of those it says: {error.message}",
+                *error.path,
+            ) from error
 
     def _stack(
         self, learner: cb.Learner, members: Mapping[str, cb.Learner], context: cb.Context

@@ -2,7 +2,7 @@
 
 import numbers
 from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NoReturn, Self
 
 import attrs
 import numpy as np
@@ -354,6 +354,13 @@ class Forecaster(cb.Estimator):
         parts = [table.assign(member=name, forecast=own) for name, own in by_member]
         return pd.concat(parts, ignore_index=True)
 
+    @property
+    def held_out_(self) -> NoReturn:
+        """A row is forecast from several origins, so see `rolling_forecasts_` instead."""
+        raise AttributeError("A Forecaster keeps its held-out forecasts in rolling_forecasts_.")
+
+    held_out_prediction_ = held_out_
+
     def check_settings(self) -> None:
         if not _is_count(self.horizon):
             problem = (
@@ -391,7 +398,7 @@ class Forecaster(cb.Estimator):
             )
         season = None if self.season == "auto" else int(self.season)
         data = long_table.read(training.data, self.role_columns(X, training), season)
-        return training._replace(data=data)
+        return training._replace(data=data, schema=long_table.schema_of(training))
 
     def check_training(self, learner: cb.Learner, training: cb.Training) -> None:
         data = training.data

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
+import attrs
 import numpy as np
 import pandas as pd
 
@@ -33,6 +34,18 @@ def read(data: cb.Data, roles: Roles, season: int | None) -> cb.Data:
         place = cb.Place("X", str(times.name), int(times.index[row]))
         raise cb.DataError([place, f": {kind.time(period[row])} is far from every other time."])
     return data.replace(groups=series).posed(data.y, kind)
+
+
+def schema_of(training: cb.Training) -> Any:
+    """What reads new rows. Their time and series are left to `later_rows`."""
+    keys = training.roles.names.values()
+    columns = (
+        cb.Column(column.name, "empty", has_missing=True, pooled=True)
+        if column.name in keys
+        else column
+        for column in training.schema.columns
+    )
+    return attrs.evolve(training.schema, columns=tuple(columns))
 
 
 def panel_of(training: cb.Training) -> Panel:

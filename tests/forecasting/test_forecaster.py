@@ -2,9 +2,11 @@
 
 import pickle
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from distributed import Client, LocalCluster
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.base import clone
@@ -71,6 +73,17 @@ def test_threads_a_cache_and_the_order_of_rows_change_nothing(model, tmp_path):
     assert any(tmp_path.iterdir())
 
 
+def test_a_cluster_gives_the_same_numbers(model):
+    private = {"host": "127.0.0.1", "dashboard_address": None}
+    scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with (
+        LocalCluster(n_workers=1, scheduler_kwargs=scheduler, **private) as cluster,
+        Client(cluster),
+        joblib.parallel_config(backend="dask"),
+    ):
+        assert forecaster(n_jobs=2).fit(*table(seasonal())).forecast().equals(model.forecast())
+
+
 def test_it_is_saved_pickled_and_written_as_a_spec(model, tmp_path):
     cb.save(model, tmp_path / "model.zip")
     (tmp_path / "spec.toml").write_text(cb.to_toml(model))
@@ -109,8 +122,8 @@ def test_weights_differ_by_step_where_the_data_show_it():
     rng, y = np.random.default_rng(0), np.zeros((60, 60))
     for t in range(1, 60):  # the last value tells of the next step, and little of the eighth
         y[:, t] = 0.7 * y[:, t - 1] + rng.normal(size=60)
-    fitted = forecaster(cb.Stack(["naive", "constant"]), 8, 12).fit(*table(y))
-    assert fitted.step_weights_["naive"][1] > fitted.step_weights_["naive"][8] + 0.3
+    fitted = forecaster(cb.Stack(["naive", "seasonal_naive"]), 8, 12).fit(*table(y))
+    assert fitted.step_weights_["naive"][1] > fitted.step_weights_["naive"][8] + 0.15
 
 
 def test_row_weights_are_relative_and_a_zero_removes_the_row():

@@ -68,9 +68,9 @@ def test_times_may_be_text_or_plain_dates(spell, frequency, frame):
     assert model.predict(frame({"t": times[12:]})) == pytest.approx([12, 13])
 
 
-def shops(**columns):
+def shops():
     months = pd.date_range("2020-01-01", periods=36, freq="MS")
-    return pd.DataFrame({"shop": np.repeat(["a", "b"], 36), "t": np.tile(months, 2), **columns})
+    return pd.DataFrame({"shop": np.repeat(["a", "b"], 36), "t": np.tile(months, 2)})
 
 
 def row(shop, time):
@@ -119,13 +119,14 @@ def test_a_stray_date_does_not_turn_weeks_into_days():
         ({"horizon": None}, "horizon: must be"),
         ({"season": 0}, "season: must be"),
         ({"roles": {"groups": "shop"}}, "roles: new rows need their time"),
+        ({"learner": cb.Transform("linear", "log")}, "scaled changes of either sign"),
         ({"learner": cb.Bag("ets")}, "forecasts a series from its own past"),
         ({"learner": cb.Stack(["ets", "linear"], cv="loo")}, "cv: this value"),
     ],
 )
 def test_a_wrong_setting_is_named(settings, message):
     with pytest.raises(cb.SpecError, match=message):
-        cb.Forecaster(**{"horizon": 2, "roles": ROLES} | settings).fit(shops(), np.ones(72))
+        cb.Forecaster(**{"horizon": 2, "roles": ROLES} | settings).fit(shops(), np.cos(range(72)))
 
 
 def test_awkward_series_are_forecast_beside_the_others():
@@ -170,14 +171,20 @@ def test_a_series_whose_last_row_is_absent_reaches_the_others_horizon():
 
 def test_known_columns_are_used_and_asked_for():
     rng = np.random.default_rng(0)
-    X = shops(offer=rng.integers(2, size=72), town=np.repeat(["x", "y"], 36))
-    y, is_past = 50 + 20 * X["offer"] + rng.normal(size=72), X["t"] < "2022-10"
-    model = cb.Forecaster("linear", horizon=3, roles=ROLES).fit(X[is_past], y[is_past])
-    assert np.abs(model.predict(X[~is_past]) - y[~is_past]).mean() < 3
+    months = pd.date_range(end="2022-12-01", periods=72, freq="MS")
+    X = pd.DataFrame({"shop": np.repeat(range(10), 72), "t": np.tile(months, 10)})
+    X = X.assign(offer=rng.integers(2, size=len(X)), town=np.where(X["shop"] < 5, "x", "y"))
+    y, is_past = 50 + 20 * X["offer"] + rng.normal(size=len(X)), X["t"] < "2022-10"
+    model = cb.Forecaster("linear", horizon=3, roles=ROLES, random_state=0)
+    given = model.fit(X[is_past], y[is_past]).forecast(X[~is_past])
+    assert np.abs(given["forecast"] - y[~is_past].array).mean() < 3  # 10 without the column
     with pytest.raises(cb.DataError, match=r'"offer" changes over time.*2022-10-01'):
         model.forecast()
-    expected = model.forecast(X[~is_past])
-    assert (
-        np.abs(model.fit(X, y.where(is_past)).forecast()["forecast"] - y[~is_past].array).mean() < 3
-    )
-    assert model.forecast()[["shop", "t", "step"]].equals(expected[["shop", "t", "step"]])
+    pd.testing.assert_frame_equal(model.fit(X, y.where(is_past)).forecast(), given)
+
+
+@pytest.mark.parametrize("spell", [lambda t: t, lambda t: t.astype(str), lambda t: t.asi8])
+def test_updates_far_past_the_fit_draw_no_warning(spell):
+    X = pd.DataFrame({"t": spell(pd.period_range("1990Q1", periods=120, freq="Q")), "open": 1.0})
+    model = cb.Forecaster("naive", horizon=1, roles={"time": "t"}).fit(X[:12], np.arange(12))
+    assert model.update(X[12:-1], np.arange(12, 119)).predict(X[-1:]).tolist() == [118]
