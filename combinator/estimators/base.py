@@ -425,7 +425,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """By role, the columns of new rows, or of the table that `training` was read from."""
         roles, schema = (own := training or self._result).roles, own.schema
         return {
-            role: cells.reset_index(drop=True).rename(roles.names.get(role, cells.name))
+            role: cells.reset_index(drop=True).rename(roles.names.get(role, role))
             for role, cells in roles.split(Source(X), schema)[1].items()
         }
 

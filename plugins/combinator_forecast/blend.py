@@ -103,4 +103,4 @@ def _bands(starts: cb.Ints, steps: cb.Ints) -> cb.Ints:
 
 
 def _step_column(rows: Rows) -> cb.Features:
-    return cb.Features.of(rows.step[:, None] * 1.0, ["step"])
+    return cb.Features.of(rows.step[:, None].astype(float), ["step"])

@@ -172,8 +172,8 @@ def _days_in(months: cb.Array, anchor: int | str) -> cb.Array:
     if anchor == "BMS":
         return np.busday_offset(first, 0, "forward")
     if anchor == "BME":
-        return np.busday_offset(last, 0, "backward")
-    return last if anchor == "ME" else np.minimum(first + (int(anchor) - 1), last)
+        return np.asarray(np.busday_offset(last, 0, "backward"))
+    return np.asarray(last if anchor == "ME" else np.minimum(first + (int(anchor) - 1), last))
 
 
 def _zone_of(dates: pd.DatetimeIndex) -> str | None:
@@ -205,9 +205,9 @@ def _gaps(ticks: cb.Array, series: cb.Ints) -> cb.Array:
 def _plain(times: "pd.Series[Any]") -> "pd.Index[Any]":
     if (missing := times.isna().to_numpy()).any():
         _refuse(times, missing, "is no time. Drop or fill in the row.")
-    if isinstance(times.dtype, pd.CategoricalDtype) or times.dtype == object:
-        return pd.Index(times.tolist())
-    return pd.Index(times)
+    is_boxed = isinstance(times.dtype, pd.CategoricalDtype) or times.dtype == object
+    values: pd.Index[Any] = pd.Index(times.tolist() if is_boxed else times)
+    return values
 
 
 def _layout_of(values: "pd.Index[Any]") -> str | None:

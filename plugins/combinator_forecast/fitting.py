@@ -131,7 +131,8 @@ def check_recipe(learner: cb.Learner, data: cb.Data) -> None:
                 check_recipe(member, data)
     elif not isinstance(learner, SeriesLearner):
         reads_series = any(isinstance(part, SeriesLearner) for _, part in cb.walk(learner))
-        if reads_series and cb.ability(learner, cb.Blends) and (key := _table_setting(learner)):
+        is_stack = cb.ability(learner, cb.Blends) is not None
+        if reads_series and is_stack and (key := _table_setting(learner)):
             raise cb.SpecError(
                 "this value is for a stack on a table, but some members here read one series at a "
                 "time. Leave it out, or give it to an inner stack of the other members.",

@@ -454,4 +454,5 @@ def _probabilities(levels: Any, name: str) -> cb.Floats:
 
 
 def _ends(level: float) -> cb.Floats:
-    return (1 + np.array([-1, 1]) * _probabilities([level], "level")) / 2
+    [inside] = _probabilities([level], "level")
+    return np.array([1 - inside, 1 + inside]) / 2

@@ -87,8 +87,14 @@ class ForecastModel(cb.Model, cb.Exports):
         rows, forecasts = self.rolling.then(new), np.r_[self.forecasts, self.forecast(new, panel)]
         is_typical = np.r_[self.is_typical, np.ones(len(new), bool)]
         spread = Spread.of(panel, rows.take(is_typical), forecasts[is_typical, 0])
-        changes = {"rolling": rows, "forecasts": forecasts, "is_typical": is_typical}
-        return attrs.evolve(self, panel=panel, spread=spread, **changes)  # type: ignore[arg-type]
+        return attrs.evolve(
+            self,
+            panel=panel,
+            rolling=rows,
+            forecasts=forecasts,
+            is_typical=is_typical,
+            spread=spread,
+        )
 
     def step_weights(self) -> pd.DataFrame | None:
         steps = np.arange(1, self.horizon + 1)

@@ -16,8 +16,10 @@ def rolling_rows(panel: Panel, horizon: int, refits: int) -> list[tuple[int, Row
 
     They depend on which outcomes are known, and never on their values.
     """
-    end, cells = int(panel.latest.max()), panel.observed
-    is_current = panel.latest > end - 2 * horizon
+    # A few series that run on far beyond the others must not be the only ones to be judged.
+    middle = np.quantile(panel.latest, 0.5, method="higher")
+    end, cells = int(min(panel.latest.max(), middle + horizon)), panel.observed
+    is_current = (panel.latest > end - 2 * horizon) & (panel.first <= end)
     length = int(np.median((end - panel.first + 1)[is_current]))
     wanted = -(-WANTED_ORIGINS // int(is_current.sum()))
     reach = min(max(2 * horizon, panel.season, wanted), length // 2)

@@ -130,7 +130,7 @@ class Panel(cb.Stateful):
     @cached_property
     def end(self) -> cb.Ints:
         """(series,) where each one's past ends. Rows after every outcome are the future."""
-        return np.minimum(self.first + np.diff(self.bounds) - 1, self.latest.max())
+        return np.asarray(np.minimum(self.first + np.diff(self.bounds) - 1, self.latest.max()))
 
     def cells(self, series: cb.Ints, period: cb.Ints) -> cb.Ints:
         return self.bounds[series] + period - self.first[series]
@@ -197,7 +197,7 @@ class Panel(cb.Stateful):
 
     @cached_property
     def _floor(self) -> cb.Floats:
-        return np.where(self.sums((self.y < 0) * 1.0) > 0, -np.inf, 0.0)
+        return np.where(self.sums((self.y < 0).astype(float)) > 0, -np.inf, 0.0)
 
     def bounded(self, rows: Rows, values: cb.Floats) -> cb.Floats:
         """Values for these rows, not negative for a series that had not been by the origin."""

@@ -76,8 +76,8 @@ class Spread(cb.Stateful):
         width *= _common_factor(panel, rows, np.minimum(np.abs(errors) / width[at], WILDEST))
         quantiles = _quantiles(errors / width[at], weight, count / rows.step.max(initial=1) ** 0.5)
         last = panel.cells(np.arange(panel.n_series), panel.latest)
-        by_series = (values[last] for values in (width, growth, size, base))
-        return cls(*by_series, size_power=float(powers[SIZE]), count=count, quantiles=quantiles)
+        by_series = width[last], growth[last], size[last], base[last]
+        return cls(*by_series, float(powers[SIZE]), count, quantiles)
 
     def at(self, rows: Rows, forecasts: cb.Floats, levels: cb.Floats) -> cb.Floats:
         """(rows, levels) the quantiles of outcomes that follow each series' last."""

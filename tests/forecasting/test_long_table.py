@@ -169,6 +169,16 @@ def test_a_series_whose_last_row_is_absent_reaches_the_others_horizon():
     assert model.predict(row("b", "2023-03-01")) == pytest.approx([36, 74])
 
 
+def test_one_series_that_runs_on_leaves_the_others_their_rolling_origins():
+    lengths = [20] * 40 + [200]
+    X = pd.DataFrame(
+        {"shop": np.repeat(range(41), lengths), "t": np.concatenate([*map(range, lengths)])}
+    )
+    model = cb.Forecaster("naive", horizon=2, roles=ROLES).fit(X, np.cos(X["t"]))
+    assert model.rolling_forecasts_["series"].nunique() == 41
+    assert model.forecast()["t"].tolist() == [20, 21] * 40 + [200, 201]
+
+
 def test_known_columns_are_used_and_asked_for():
     rng = np.random.default_rng(0)
     months = pd.date_range(end="2022-12-01", periods=72, freq="MS")
