@@ -20,7 +20,11 @@ _BOOST: Table = {
 _KERNEL: Table = {"kind": "kernel", "rank": 128, "penalty": 3.0}
 _LOCAL: Table = {"ets": {"kind": "ets"}, "theta": {"kind": "theta"}}
 # Rolling errors overlap and share their dates, so the weights of least loss would follow noise.
-_STACK: Table = {"kind": "stack", "combiner": {"kind": "weighted_median", "trim": 0.0}}
+_STACK: Table = {
+    "kind": "stack",
+    "loss": "absolute",
+    "combiner": {"kind": "weighted_median", "trim": 0.0},
+}
 
 PRESETS: dict[str, Table] = {
     "fast": _STACK | {"members": _LOCAL | {"forest": _FOREST | {"size": 15}, "kernel": _KERNEL}},
