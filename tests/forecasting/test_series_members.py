@@ -1,6 +1,8 @@
 """The members that read one series at a time."""
 
+import attrs
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from statsmodels.tsa.exponential_smoothing.ets import ETSModel
@@ -9,7 +11,7 @@ from statsmodels.tsa.holtwinters import ExponentialSmoothing as HoltWinters
 from statsmodels.tsa.seasonal import seasonal_decompose
 
 import combinator as cb
-from combinator_forecast.series import LEARNERS
+from combinator_forecast.series import LEARNERS, SeriesLearner, SeriesModel
 from combinator_forecast.series.decomposition import seasonal_figures
 from combinator_forecast.series.smoothing import error_variance, search, smooth
 
@@ -84,6 +86,14 @@ def test_theta_forecasts_as_statsmodels_does():
     assert_allclose(forecast("theta", quarters()), theirs, rtol=0.003)
 
 
+def test_optimised_theta_carries_on_a_steady_slope_and_halves_a_doubtful_one():
+    noise, theta = np.random.default_rng(0).normal(size=40), cb.learner("theta", optimised=True)
+    for y, share in (5 * np.arange(40) + noise, 1), (noise.cumsum(), 0.5), (0 * noise, 0.5):
+        assert theta.fit_series(y, 1).share == pytest.approx(share, abs=0.1)
+    y = np.array([1, 3, NAN, 7, 9, 11])
+    assert_allclose(theta.fit_series(y, 1).forecast(y, 2), [13, 15], rtol=0.01)
+
+
 @pytest.mark.parametrize("name", LEARNERS)
 def test_any_history_gets_a_finite_forecast_of_its_own_size(name):
     rng = np.random.default_rng(0)
@@ -130,3 +140,27 @@ def test_outside_a_forecaster_it_is_refused(name):
     for learner in (LEARNERS[name](), cb.Stack([LEARNERS[name](), "linear"])):
         with pytest.raises(cb.SpecError, match=r"cb\.Forecaster"):
             cb.Regressor(learner).fit(X, quarters(40))
+
+
+@attrs.frozen
+class LevelModel(SeriesModel):
+    rise: float
+
+    def forecast(self, y, horizon):
+        return np.full(horizon, np.nanmax(y) + self.rise)
+
+
+@attrs.frozen
+class Record(SeriesLearner):
+    """A stranger's member: the highest value so far, and the mean rise on top."""
+
+    def fit_series(self, y, season):
+        return LevelModel(float(np.nanmean(np.diff(y))))
+
+
+def test_a_strangers_member_forecasts_alone_and_in_a_stack():
+    X = pd.DataFrame({"year": np.tile(np.arange(30), 2), "shop": np.repeat(["a", "b"], 30)})
+    y, roles = X["year"] * np.repeat([1.0, 3.0], 30), {"time": "year", "groups": "shop"}
+    for learner in Record(), cb.Stack({"own": Record(), "naive": "naive"}):
+        model = cb.Forecaster(learner, horizon=1, roles=roles).fit(X, y)
+        assert_allclose(model.forecast()["forecast"], [30, 90], rtol=1e-6)

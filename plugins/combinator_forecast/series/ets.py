@@ -14,13 +14,11 @@ from combinator_forecast.series.decomposition import (
     recent,
     seasonal_figures,
 )
-from combinator_forecast.series.smoothing import backcast_and_smooth, search
+from combinator_forecast.series.smoothing import EXACT, backcast_and_smooth, search
 
 NONE, ADDED, MULTIPLIED = range(3)
 # For each trend: the bounds of beta's share and of phi, and its parameters with the first slope.
 _FLAT, _DAMPED, _STRAIGHT = (0, 0, 0, 0, 0), (0, 0.5, 0.8, 0.98, 3), (0, 0.5, 1, 1, 2)
-# An error below this share of the series' size is rounding.
-_EXACT = 1e-10
 
 
 @attrs.frozen(eq=False)
@@ -91,7 +89,7 @@ class ExponentialSmoothing(SeriesLearner):
                 variance = search(y, state, rates, lowest, highest, kind == MULTIPLIED, relative)
                 if np.isfinite(variance):
                     penalty = 2 * size * count / max(count - size - 1, 1)
-                    forms.append((kind, rates, count * np.log(max(variance, _EXACT**2)) + penalty))
+                    forms.append((kind, rates, count * np.log(max(variance, EXACT**2)) + penalty))
         return SmoothingModel(season, *(np.array(part) for part in zip(*forms, strict=True)))
 
 

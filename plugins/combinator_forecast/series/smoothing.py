@@ -12,6 +12,8 @@ import numpy as np
 import combinator.plugin as cb
 
 HALVINGS = 6
+# An error below this share of the series' size is rounding.
+EXACT = 1e-10
 
 
 @cb.kernel

@@ -12,26 +12,28 @@ from combinator_forecast.series.decomposition import (
     recent,
     seasonal_figures,
 )
-from combinator_forecast.series.smoothing import backcast_and_smooth, search
+from combinator_forecast.series.smoothing import EXACT, backcast_and_smooth, search
 
 _NORMAL_95 = 1.645
+_SHARES = np.linspace(0, 1, 5)
 
 
 @attrs.frozen
 class ThetaModel(SeriesModel):
-    """season : 1 if the series showed none."""
+    """season : 1 if the series showed none. share : of the line's slope, that is carried on."""
 
     season: int
     alpha: float
+    share: float = 0.5
 
     def forecast(self, y: cb.Floats, horizon: int) -> cb.Floats:
         y, since = recent(y, self.season)
         plain, figures, multiplies = _decomposed(y, self.season)
-        state = np.array([plain[-1], 0, 0])
-        backcast_and_smooth(plain, state, np.array([self.alpha, 0, 0, 0]), False, np.empty(len(y)))
-        ahead = since + np.arange(horizon)
-        lag = (1 - (1 - self.alpha) ** len(y)) / self.alpha
-        trend = state[0] + line(plain)[1] / 2 * (ahead + lag)
+        ahead, slope = since + np.arange(horizon), self.share * line(plain)[1]
+        rest = plain - slope * np.arange(len(y))
+        state = np.array([rest[-1], 0, 0])
+        backcast_and_smooth(rest, state, np.array([self.alpha, 0, 0, 0]), False, np.empty(len(y)))
+        trend = state[0] + slope * (len(y) + ahead)
         cycles = figures[(len(y) + ahead) % self.season]
         return np.asarray(trend * cycles if multiplies else trend + cycles)
 
@@ -43,6 +45,11 @@ class Theta(SeriesLearner):
     It smooths the level, and adds half the slope of the history's line. A season is taken out first
     if the autocorrelation at its lag is significant: as a factor if the series is positive.
 
+    Parameters
+    ----------
+    optimised : bool, default False
+        Whether the share of the slope is learnt, from 0 to 1, as the mean under its likelihood.
+
     Examples
     --------
     >>> import combinator as cb
@@ -52,14 +59,28 @@ class Theta(SeriesLearner):
     array([ 9.5, 10. ])
     """
 
+    optimised: bool = False
+
     def fit_series(self, y: cb.Floats, season: int) -> ThetaModel:
         y, _ = recent(y, season)
         y /= np.nanmax(np.abs(y)) or 1.0
         season = season if _is_seasonal(y, season) else 1
         plain, _, _ = _decomposed(y, season)
-        rates, lowest, highest = (np.array([alpha, 0, 0, 0]) for alpha in (0.5, 0.1, 1.0))
-        search(plain, np.array([plain[-1], 0, 0]), rates, lowest, highest, False, False)
-        return ThetaModel(season, float(rates[0]))
+        if not self.optimised:
+            return ThetaModel(season, _smoothed(plain)[0])
+        rise = line(plain)[1] * np.arange(len(y))
+        alphas, variances = np.transpose([_smoothed(plain - share * rise) for share in _SHARES])
+        variances = np.maximum(variances, EXACT**2)
+        weights = (variances.min() / variances) ** (np.count_nonzero(~np.isnan(y)) / 2)
+        alpha, share = np.average([alphas, _SHARES], axis=1, weights=weights)
+        return ThetaModel(season, float(alpha), float(share))
+
+
+def _smoothed(y: cb.Floats) -> tuple[float, float]:
+    """The best alpha of simple exponential smoothing, and the variance of its errors."""
+    rates, lowest, highest = (np.array([alpha, 0, 0, 0]) for alpha in (0.5, 0.1, 1.0))
+    variance = search(y, np.array([y[-1], 0, 0]), rates, lowest, highest, False, False)
+    return float(rates[0]), variance
 
 
 def _decomposed(y: cb.Floats, season: int) -> tuple[cb.Floats, cb.Floats, bool]:
