@@ -42,11 +42,14 @@ def outlook(panel: Panel, cells: cb.Ints, step: cb.Ints, horizon: int) -> Outloo
     window = np.where(is_there, panel.y[np.maximum(origins[:, None] - ages, 0)], np.nan)
     multiplies = (np.nanmin(window, axis=1) > 0)[:, None]
     raw, trust = _seasonal_figures(window, season, multiplies)
-    figures = raw * trust[:, None]
+    # Where most outcomes are zero, the last ones say little, and zero is the baseline.
+    zeros = _mean(0 * window + (window == 0), 0.95)
+    is_dense = zeros <= 0.5
+    figures = raw * (trust * is_dense)[:, None]
     factors, terms = 1 + figures * multiplies, figures * ~multiplies
     cycles = (window.reshape(len(window), -1, season) - terms[:, None]) / factors[:, None]
     plain = cycles.reshape(window.shape)
-    level = _mean(plain, 0.5 ** (1 / LEVEL_HALF_LIFE))
+    level = _mean(plain, 0.5 ** (1 / LEVEL_HALF_LIFE)) * is_dense
     changes = np.diff(plain)
 
     place, ahead = (step - 1) % season, np.minimum(step, horizon)
@@ -82,7 +85,7 @@ def outlook(panel: Panel, cells: cb.Ints, step: cb.Ints, horizon: int) -> Outloo
         "autocorrelation": _ratio(
             _mean(surprises[:, 1:] * surprises[:, :-1]), _mean(surprises**2) + least**2
         ),
-        "zeros": _mean(0 * window + (window == 0), 0.95),
+        "zeros": zeros,
     }
     return Outlook(baseline, moves, {name: values[own] for name, values in traits.items()})
 

@@ -61,7 +61,7 @@ def test_a_boost_of_absolute_errors_finds_the_median_of_series_that_are_mostly_z
     rng = np.random.default_rng(0)
     y = 1.0 * rng.poisson(5, (10, 60)) * (rng.random((10, 60)) < 0.2)
     boost = cb.Boost(TREE.replace(max_leaves=16), loss="absolute", rounds=40)
-    assert forecasts(boost, y).mean() < 0.25 * y.mean()
+    assert forecasts(boost, y).mean() < 0.1 * y.mean()
 
 
 def test_batches_of_origins_change_no_forecast(monkeypatch):
