@@ -455,4 +455,4 @@ def _probabilities(levels: Any, name: str) -> cb.Floats:
 
 def _ends(level: float) -> cb.Floats:
     [inside] = _probabilities([level], "level")
-    return np.array([1 - inside, 1 + inside]) / 2
+    return np.array([(1 - inside) / 2, (1 + inside) / 2])
