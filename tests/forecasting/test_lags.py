@@ -60,7 +60,7 @@ def test_a_rare_and_large_effect_of_a_known_column_is_not_cut():
 def test_a_boost_of_absolute_errors_finds_the_median_of_series_that_are_mostly_zero():
     rng = np.random.default_rng(0)
     y = 1.0 * rng.poisson(5, (10, 60)) * (rng.random((10, 60)) < 0.2)
-    boost = cb.Boost(TREE.replace(max_leaves=16), loss="absolute", rounds=40)
+    boost = cb.Boost(cb.learner("tree", max_leaves=4, min_leaf=100), loss="absolute", rounds=40)
     assert forecasts(boost, y).mean() < 0.1 * y.mean()
 
 
