@@ -133,3 +133,19 @@ def test_the_median_needs_no_observations(combine):
 )
 def test_what_is_in_doubt_is_refused(combine, hub, observed, message):
     assert message in combine(hub, observed, status=1)
+
+
+def test_a_metric_scores_the_combined_quantiles(run, combine, wanted):
+    assert "does not judge quantiles" in combine(JOINED, options="--metric mae", status=1)
+    found = json.loads(run("combine hub.csv --metric crps --json").stdout)["evaluation"][0]
+    crps, y = cb.metric("crps"), TRUTH[:ROUNDS].ravel()
+    quantiles = crps.among(wanted.reshape(2, -1, 3)[0], LEVELS)
+    assert found["crps"] == pytest.approx(crps.scores(y, quantiles).mean())
+    assert found["median_crps"] != found["crps"]
+
+
+def test_a_metric_scores_a_table_with_a_column_for_each_forecaster(run):
+    pd.DataFrame({"a": [1, 5, 2], "b": [3, 1, 2], "y": [1, 3, 4]}).to_csv("wide.csv", index=False)
+    command = "combine wide.csv --target y --combiner mean --metric mae"
+    assert json.loads(run(f"{command} --json").stdout)["evaluation"][0]["mae"] == pytest.approx(1)
+    assert "mae" in run(f"{command} --out filled.csv").stdout

@@ -13,6 +13,7 @@ from combinator.engine.registry.plugins import target_of
 from combinator.engine.resampling.periods import period_names
 from combinator.errors import DataError, SpecError, warn
 from combinator.tools.cli import inputs, output
+from combinator.tools.cli.by_score import by_score
 from combinator.tools.cli.data_files.csv_text import to_csv
 from combinator.tools.cli.data_files.dialect import Dialect
 from combinator.tools.cli.data_files.table_file import read_table
@@ -37,6 +38,7 @@ def combine(
     window: int | None,
     discount: float,
     gap: int,
+    metrics: list[str],
     out: Path | None,
     as_json: bool,
 ) -> None:
@@ -51,7 +53,7 @@ def combine(
             if given:
                 raise click.UsageError(f"{option} is not for a hub's table of quantiles.")
         settings = Settings(combiner, start, window, discount, gap)
-        combine_hub(table, observations, roles, settings, out, as_json)
+        combine_hub(table, observations, roles, settings, metrics, out, as_json)
         return
     if observations or is_quantiles:
         raise DataError(
@@ -88,8 +90,10 @@ def combine(
         filled = pd.Series(combined.predict(x[wanted]), x.index[wanted], name="prediction")
 
     tables = {"summary": combined.summary()}
-    if start is not None:
-        tables["evaluation"] = cb.evaluate(combined)
+    shown = [tables["summary"]]
+    if start is not None or metrics:
+        tables["evaluation"] = cb.evaluate(combined, metrics={name: name for name in metrics})
+        shown += by_score(tables["evaluation"], metrics)
     if out or not as_json:
         whole = pd.DataFrame({name: table.written(name) for name in table.names})
         numbers = filled.astype("string")
@@ -97,7 +101,7 @@ def combine(
             numbers = numbers.str.replace(".", dialect.decimal or ".")
         whole[y.name] = whole[y.name].mask(wanted, numbers)
         output.write(to_csv(whole.assign(**{MARK: wanted})), out)
-    text = "\n".join(map(output.readable, tables.values()))
+    text = "\n".join(map(output.readable, shown))
     if as_json:
         tables["filled"] = filled.rename_axis(table.unit).to_frame()
         found: dict[str, Any] = {"weights": combined.weights}

@@ -225,6 +225,7 @@ def evaluate(**given: Any) -> None:
     "hub's table, those beyond what its horizons need.",
 )
 @click.option("--out", type=OUTPUT, help="Write the table here instead of printing it.")
+@options.metrics
 @options.as_json
 @options.dialect_and_types
 def combine(**given: Any) -> None:

@@ -1,7 +1,6 @@
 """`combinator fit` and `combinator evaluate`."""
 
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -22,8 +21,8 @@ from combinator.ensembles.wrappers.transform.scale import Scale
 from combinator.ensembles.wrappers.wrapped import Wrapped
 from combinator.estimators.base import Estimator
 from combinator.estimators.costs import cost_matrix
-from combinator.evaluation.metric_table import SUFFIXES
 from combinator.tools.cli import inputs, output
+from combinator.tools.cli.by_score import by_score
 from combinator.tools.cli.costs import MeanCost, set_costs, set_positive
 from combinator.tools.cli.data_files.dialect import Dialect
 from combinator.tools.cli.data_files.remembered import reading_of
@@ -120,20 +119,7 @@ def evaluate(
     else:
         if subject := losses.attrs.get("subject"):
             say(f"Held out: {subject}.")
-        output.write("\n".join(map(output.readable, _by_score(losses, list(named)))))
-
-
-def _by_score(table: pd.DataFrame, metrics: list[str]) -> Iterator[pd.DataFrame]:
-    """A table for the loss and one for each metric, since side by side they fit no terminal."""
-    columns = [[name + suffix for suffix in SUFFIXES] for name in metrics]
-    subjects, heading = table.attrs.get("metrics", {}), str(table.columns.name)
-    of_loss = table.attrs["loss"] if heading.split("; ")[0] == table.attrs["loss"] else None
-    losses = table.drop(columns=[column for own in columns for column in own])
-    yield losses.rename_axis(columns=of_loss)
-    for name, own in zip(metrics, columns, strict=True):
-        headings = [name, *(suffix.removeprefix("_") for suffix in SUFFIXES[1:])]
-        scored = table[own].dropna(how="all")
-        yield scored.set_axis(pd.Index(headings, name=subjects.get(name)), axis=1)
+        output.write("\n".join(map(output.readable, by_score(losses, list(named)))))
 
 
 def _loss(setup: Setup) -> cb.Loss | None:

@@ -13,7 +13,7 @@ from combinator.bundled.combiners.by_learner import as_combiner, combiner_for
 from combinator.bundled.losses.pinball import Pinball
 from combinator.data.quantiles import ValueQuantiles
 from combinator.engine.resampling.periods import first_from
-from combinator.errors import DataError, located
+from combinator.errors import DataError, SpecError, located
 from combinator.tools.cli import output
 from combinator.tools.cli.data_files.csv_text import to_csv
 from combinator.tools.cli.data_files.table_file import read_table
@@ -47,6 +47,7 @@ def combine_hub(
     observations: Path | None,
     roles: Roles,
     settings: Settings,
+    metrics: list[str],
     out: Path | None,
     as_json: bool,
 ) -> None:
@@ -68,7 +69,7 @@ def combine_hub(
     for series in hub.series(observed):
         if (wanted := series.rows["made"].ge(first).to_numpy()).any():
             replay = _Replay(series, settings, _gap(series, hub) + settings.delay)
-            quantiles, score = replay.run(wanted)
+            quantiles, score = replay.run(wanted, metrics)
             combined.append(quantiles)
             scores.append(score)
     if out or not as_json:
@@ -100,7 +101,7 @@ class _Replay:
     settings: Settings
     gap: int
 
-    def run(self, wanted: Mask) -> tuple[pd.DataFrame, dict[str, Any]]:
+    def run(self, wanted: Mask, metrics: list[str]) -> tuple[pd.DataFrame, dict[str, Any]]:
         """The wanted rows' quantiles, and how they did. Until it can learn, it takes the median."""
         forecasts, y = self.series.forecasts, self.series.rows["observed"].to_numpy()
         time = pd.factorize(self.series.rows["period"], sort=True)[0]
@@ -123,6 +124,9 @@ class _Replay:
         own, base = (self._loss(y[scored], quantiles[scored]) for quantiles in (made, median))
         score = {"target": self.series.target, "horizon": self.series.horizon, "gap": self.gap}
         score |= {"rows": int(scored.sum()), "pinball": own, "median_pinball": base}
+        for name in metrics:
+            for heading, own_quantiles in (name, made), (f"median_{name}", median):
+                score[heading] = self._measured(name, y[scored], own_quantiles[scored])
         quantiles = pd.DataFrame(made, forecasts.index, self._levels)[wanted]
         return quantiles, score | {"weights": weights}
 
@@ -132,6 +136,13 @@ class _Replay:
 
     def _loss(self, y: Floats, quantiles: Floats) -> float:
         return Pinball(tuple(self._levels)).measure(y, quantiles) if len(y) else np.nan
+
+    def _measured(self, name: str, y: Floats, quantiles: Floats) -> float:
+        with located("metrics", name):
+            if not (metric := cb.metric(name)).quantile_levels:
+                raise SpecError('it does not judge quantiles, as "crps" and "coverage" do.')
+            own = metric.among(quantiles, self._levels)
+            return metric.measure(y, own, np.ones(len(y))) if len(y) else np.nan
 
     def _without_outcomes(self, combiner: str | None) -> Floats:
         forecasts = self.series.forecasts
