@@ -125,3 +125,9 @@ def test_quantile_forecasts_are_scored_at_their_own_levels_with_every_rival():
         cb.evaluate(combined, metrics="interval_score")
     best = cb.combine(forecasts, y, cb.combiner("best", metric="crps"), levels=levels)
     assert list(best.weights.values()) == [1, 0]
+
+
+def test_a_forecast_of_few_levels_keeps_its_tails_in_crps():
+    y, levels, crps = np.array([-3.0, 0.2, 1.5]), [0.25, 0.5, 0.75], cb.metric("crps")
+    quantiles = crps.among(np.tile(stats.norm.ppf(levels), (3, 1)), levels)
+    assert crps.scores(y, quantiles) == pytest.approx(normal_crps(y), rel=0.01)

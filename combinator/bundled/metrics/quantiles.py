@@ -6,6 +6,7 @@ from typing import Annotated
 
 import attrs
 import numpy as np
+from scipy import interpolate, special
 
 from combinator.arrays import Array, Floats
 from combinator.contracts.fields import Bounds, Count
@@ -39,8 +40,8 @@ class Crps(OfQuantiles):
     Parameters
     ----------
     count : int, default 20
-        How many evenly spaced quantiles stand for the distribution. Quantile forecasts are joined
-        by straight lines, and reach no further than their outermost levels.
+        How many evenly spaced quantiles stand for the distribution. Quantile forecasts are taken
+        to be normal between each two levels, and the outermost pairs give their tails.
     """
 
     count: Count = 20
@@ -50,8 +51,11 @@ class Crps(OfQuantiles):
         return tuple((step + 0.5) / self.count for step in range(self.count))
 
     def among(self, quantiles: Floats, levels: Sequence[float]) -> Floats:
-        shares = [np.interp(self.quantile_levels, levels, own) for own in np.eye(len(levels))]
-        return np.asarray(quantiles @ np.array(shares))
+        if len(levels) == 1:
+            return np.repeat(quantiles, self.count, axis=1)
+        given, wanted = special.ndtri(levels), special.ndtri(self.quantile_levels)
+        shares = interpolate.make_interp_spline(given, np.eye(len(levels)), k=1)(wanted)
+        return np.asarray(quantiles @ shares.T)
 
     def scores(self, y: Array, quantiles: Floats) -> Floats:
         excess = y[:, None] - quantiles
