@@ -89,6 +89,13 @@ class ValueQuantiles(Target):
     def prediction(self) -> Quantiles:
         return Quantiles(self.levels)
 
+    def preset(self, name: str) -> Any:
+        # Trees that are boosted under the pinball loss cover too little to be a default.
+        raise SpecError(
+            'the task "quantiles" combines given forecasts, and has no presets. To learn quantiles '
+            "from columns, fit a regression and ask for predict_quantiles or --quantiles."
+        )
+
     def ideal(self, y: Array) -> Floats:
         return np.repeat(y[:, None], len(self.levels), axis=1)
 

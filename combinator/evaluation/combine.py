@@ -267,7 +267,7 @@ def combine(
         A column for each forecaster. For classes, either the layout of `held_out_`, or for each
         forecaster one column of labels, or of probabilities or scores for the second of two
         classes. Any other prediction of several entries is laid out as `held_out_`. A missing
-        forecast is replaced by the mean of the others in its row.
+        forecast is replaced by the mean of the others in its row, or left out by a median or trim.
     y : array-like
         What came true.
     combiner : Combiner, Learner or str, optional

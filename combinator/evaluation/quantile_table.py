@@ -63,11 +63,11 @@ def _side_by_side(forecasts: Mapping[Any, Any], levels: Sequence[float]) -> pd.D
     indexes = [own.index for own in forecasts.values() if isinstance(own, pd.DataFrame)]
     for name, own in forecasts.items():
         if not isinstance(own, pd.DataFrame):
-            cells = _numbers(own)
-            if cells.shape[1:] != (len(levels),):
+            cells, headings = _numbers(own), list(getattr(own, "columns", levels))
+            if cells.shape[1:] != (len(headings),):
                 raise DataError(f'"{name}" has shape {cells.shape}, not (rows, {len(levels)}).')
             index = next((index for index in indexes if len(index) == len(cells)), None)
-            own = pd.DataFrame(cells, index, list(levels))
+            own = pd.DataFrame(cells, index, headings)
         frames[name] = own
     if not frames:
         raise DataError(f"There are no forecasts. {LAYOUTS}")

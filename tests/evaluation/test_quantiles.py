@@ -217,3 +217,25 @@ def test_a_weighted_median_of_plain_values_follows_the_good_member_in_a_stack():
     stack = cb.Stack(["linear", "constant", "stump"], "weighted_median", cv=2)
     model = cb.Regressor(stack, random_state=0).fit(X, X @ [1, 2])
     assert_allclose(model.predict(X), X @ [1, 2], atol=0.05)
+
+
+@pytest.mark.parametrize("combiner", ["median", cb.combiner("trimmed_mean", trim=0.34)])
+def test_an_absent_forecaster_lets_no_wild_value_into_the_middle_of_plain_values(combiner):
+    forecasts = {"a": [1, 1], "b": [2, 2], "wild": [100, 100], "absent": [np.nan, 3]}
+    combined = cb.combine(forecasts, [1, 2], combiner)
+    assert_array_equal(combined.held_out, [2, 2.5])
+    assert_array_equal(combined.predict(forecasts), [2, 2.5])
+
+
+def test_the_levels_of_polars_frames_are_read_from_their_labels():
+    frame = pytest.importorskip("polars").DataFrame({"0.9": [3, 4], "0.5": [2, 3], "0.1": [1, 2]})
+    combined = cb.combine({"a": frame}, [1, 2], "mean", levels=[0.1, 0.9])
+    assert_array_equal(combined.held_out, [[1, 3], [2, 4]])
+    with pytest.raises(cb.DataError, match=r"no column for the level 0\.25"):
+        cb.combine({"a": frame}, [1, 2], "mean", levels=[0.25, 0.5, 0.75])
+
+
+def test_the_kind_passes_the_kit_and_points_to_a_regression_in_place_of_a_preset():
+    cb.testing.check_target("quantiles", skip=["presets", "report"])
+    with pytest.raises(cb.SpecError, match="predict_quantiles"):
+        cb.preset("fast", "quantiles")

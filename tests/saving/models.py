@@ -112,9 +112,9 @@ def portable():
                 yield name, learner, n_classes
     for name in installed().names(cb.Combiner):
         combiner = cb.combiner(name, **SETTINGS.get(name, {}))
-        for task in combiner.traits.tasks:
-            stack = cb.Stack(["stump", "linear"], combiner, cv=2)
-            yield name, stack, 2 * (task == "classification")
+        for task, n_classes in ("regression", 0), ("classification", 2):
+            if task in combiner.traits.tasks:
+                yield name, cb.Stack(["stump", "linear"], combiner, cv=2), n_classes
     yield "adaboost", cb.Boost("stump", "adaboost", rounds=3), 3
     yield "huber", cb.Boost("stump", loss="huber", rounds=3), 0
     yield "quantile", cb.Boost("linear", loss=cb.loss("quantile", level=0.8), rounds=2), 0

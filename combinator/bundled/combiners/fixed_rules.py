@@ -55,6 +55,12 @@ class MiddleOfPresent(Combination):
     trim: float
 
     def predict(self, outputs: Outputs) -> Floats:
+        if not outputs.spoke.all():
+            return self.export(outputs)
+        size = len(outputs.names)
+        return Middle(min(int(self.trim * size + 1e-9), (size - 1) // 2)).predict(outputs)
+
+    def export(self, outputs: Outputs) -> Floats:
         entries = [None] * len(outputs.kind.shape)
         spoke = outputs.spoke[:, :, *entries]
         ordered = np.sort(np.where(spoke, outputs.predictions, np.inf), axis=1)
@@ -65,14 +71,6 @@ class MiddleOfPresent(Combination):
         return np.where(count[:, 0] > 0, total / (count - 2 * dropped)[:, 0], np.nan)
 
 
-def _trimmed(trim: float, held_out: HeldOut) -> Combination:
-    """Where predictions are no means, the others' mean is no fair stand-in for a missing one."""
-    size = len(held_out.names)
-    if held_out.kind.is_mean:
-        return Middle(min(int(trim * size + 1e-9), (size - 1) // 2))
-    return MiddleOfPresent(trim)
-
-
 @attrs.frozen
 class Median(Combiner):
     """The median of each row; for classes, of each probability, then renormalised."""
@@ -80,7 +78,7 @@ class Median(Combiner):
     traits = LEARNS_NOTHING
 
     def fit(self, held_out: HeldOut, context: Context) -> Combination:
-        return _trimmed(0.5, held_out)
+        return MiddleOfPresent(0.5)
 
 
 @attrs.frozen
@@ -98,7 +96,7 @@ class TrimmedMean(Combiner):
     traits = LEARNS_NOTHING
 
     def fit(self, held_out: HeldOut, context: Context) -> Combination:
-        return _trimmed(self.trim, held_out)
+        return MiddleOfPresent(self.trim)
 
 
 @attrs.frozen
