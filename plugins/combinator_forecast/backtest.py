@@ -38,9 +38,10 @@ def backtest(
     rows = _rows(panel, runs, horizon)
     given = np.zeros(len(panel.y), np.intp)
     given[panel.cells(data.groups, kind.positions(data))] = data.origin
-    model = forecaster.set_params(season=kind.season)
-    replay = _Replay(model, X, is_weighted, kind, panel, given, rows)
+    replay = _Replay(forecaster, X, is_weighted, kind, panel, given, rows)
     first, last = map(kind.time, (rows.origin.min(), rows.origin.max()))
+    scored = len(np.unique(rows.series))
+    of_all = f" of {panel.n_series:,}" * (scored < panel.n_series)
     return cb.Trials(
         # All forecasts from one origin count as one, since series move together.
         data=cb.Data(
@@ -51,8 +52,8 @@ def backtest(
             gap=horizon - 1,
         ),
         runs=(trial for run in runs for trial in replay.trials(run)),
-        subject=f"{len(np.unique(rows.series)):,} series from {len(np.unique(rows.origin))} "
-        f"origins, {first} to {last}",
+        subject=f"{scored:,}{of_all} series from {len(np.unique(rows.origin))} origins, "
+        f"{first} to {last}",
         parts=("step", rows.step),
         loss="absolute",
         scaled=("MASE", panel.scales(rows)),

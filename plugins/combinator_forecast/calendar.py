@@ -14,6 +14,8 @@ EVERY_DAY = "1111111"
 SHORTEST_MONTH = 28
 # If fewer of the gaps between a series' rows are one period long, the times have no frequency.
 LEAST_REGULAR = 0.05
+# Times of day are opening hours if each is seen on this share of the days.
+LEAST_OPEN = 0.6
 # Whole numbers that are really dates, by their number of digits.
 LAYOUTS = {6: "%Y%m", 8: "%Y%m%d"}
 # The offsets that place a date within its month.
@@ -31,6 +33,7 @@ class Calendar(cb.Stateful):
     time_of_day : in microseconds, for the units "day" and "month".
     zone, period, layout : the times have this time zone, are pandas periods of this frequency, or
         are whole numbers that spell dates in this layout.
+    hours : for the unit "day", the opening hours that divide it, in microseconds.
     """
 
     unit: Literal["number", "clock", "day", "month"]
@@ -43,6 +46,7 @@ class Calendar(cb.Stateful):
     zone: str | None = None
     period: str | None = None
     layout: str | None = None
+    hours: tuple[int, ...] = attrs.field(default=(), converter=tuple)
 
     @classmethod
     def of(cls, times: "pd.Series[Any]", series: cb.Ints) -> "Calendar":
@@ -68,6 +72,8 @@ class Calendar(cb.Stateful):
     @property
     def season(self) -> int:
         """The periods in a year; in a week for days; in a day for anything shorter."""
+        if self.hours:
+            return len(self.hours)
         if self.unit == "day" and self.stride > 1:
             return 364 // int(self.stride) if self.stride in (7, 14, 28) else 1
         cycle = {"number": 1, "clock": DAY, "day": self.weekdays.count("1"), "month": 12}[self.unit]
@@ -77,7 +83,7 @@ class Calendar(cb.Stateful):
     @property
     def periods_a_year(self) -> float:
         """Infinite for times that are no dates."""
-        days = 365.25 * self.weekdays.count("1") / 7
+        days = 365.25 * self.weekdays.count("1") / 7 * (len(self.hours) or 1)
         year = {"number": np.inf, "clock": 365.25 * DAY, "day": days, "month": 12}[self.unit]
         return year / self.stride
 
@@ -108,11 +114,13 @@ class Calendar(cb.Stateful):
         if self.unit == "clock":
             dates = pd.DatetimeIndex(ticks.astype("M8[us]"))
             return (dates.tz_localize("UTC").tz_convert(self.zone) if self.zone else dates)[codes]
+        hours = np.array(self.hours or [self.time_of_day], "m8[us]")
+        ticks, place = np.divmod(ticks, len(hours))
         if self.unit == "day":
             days = np.busday_offset(np.datetime64(0, "D"), ticks, "forward", self.weekdays)
         else:
             days = _days_in(ticks.astype("M8[M]"), self.anchor)
-        dates = pd.DatetimeIndex(days + np.timedelta64(self.time_of_day, "us"))
+        dates = pd.DatetimeIndex(days + hours[place])
         summer = np.ones(len(dates), bool)
         return dates.tz_localize(self.zone, summer, "shift_forward")[codes]
 
@@ -132,9 +140,10 @@ class Calendar(cb.Stateful):
         dates = self._zoned(times)
         if self.unit == "clock":
             return dates.to_numpy("M8[us]").astype(np.int64)
-        days = dates.tz_localize(None).to_numpy().astype("M8[D]")
+        days, within = _days_and_hours(dates)
         if self.unit == "day":
-            return np.busday_count(np.datetime64(0, "D"), days, self.weekdays)
+            count = np.busday_count(np.datetime64(0, "D"), days, self.weekdays)
+            return np.asarray(count * (len(self.hours) or 1) + np.searchsorted(self.hours, within))
         return days.astype("M8[M]").astype(np.int64)
 
 
@@ -145,9 +154,10 @@ def shown(time: Any) -> str:
 def _of_dates(dates: pd.DatetimeIndex, series: cb.Ints) -> Calendar:
     """The unit in which the dates are counted, and where in that unit they fall."""
     zone = _zone_of(dates)
-    local = dates.tz_localize(None).to_numpy("M8[us]")
-    days = local.astype("M8[D]")
-    if np.ptp(within := (local - days).astype(np.int64)):
+    days, within = _days_and_hours(dates)
+    if np.ptp(within):
+        if hours := _opening_hours(days, within):
+            return Calendar("day", weekdays=_weekdays_of(days), zone=zone, hours=hours)
         return Calendar("clock", zone=zone)
     calendar = Calendar("day", time_of_day=int(within[0]), zone=zone)
     distinct, gaps = np.unique(days), _gaps(days.astype(np.int64), series)
@@ -160,11 +170,32 @@ def _of_dates(dates: pd.DatetimeIndex, series: cb.Ints) -> Calendar:
         if np.gcd.reduce(gaps) < SHORTEST_MONTH:
             return attrs.evolve(calendar, unit="month", anchor=day, is_exact=False)
     if len(gaps) and gaps.min() == 1:
-        is_open = np.isin(np.arange(7), dates.day_of_week)
-        span = np.ptp(distinct).astype(np.int64)
-        if span >= (7 if is_open[:5].all() else SHORTEST_MONTH):
-            return attrs.evolve(calendar, weekdays="".join(map(str, is_open.astype(int))))
+        return attrs.evolve(calendar, weekdays=_weekdays_of(distinct))
     return calendar
+
+
+def _days_and_hours(dates: pd.DatetimeIndex) -> tuple[cb.Array, cb.Ints]:
+    """Each local date, and the microseconds since its midnight."""
+    local = dates.tz_localize(None).to_numpy("M8[us]")
+    days = local.astype("M8[D]")
+    return days, (local - days).astype(np.int64)
+
+
+def _weekdays_of(days: cb.Array) -> str:
+    """A day of the week that never occurs is closed, if the dates span enough to tell."""
+    is_open = np.isin(np.arange(7), pd.DatetimeIndex(days).day_of_week)
+    if np.ptp(days).astype(np.int64) < (7 if is_open[:5].all() else SHORTEST_MONTH):
+        return EVERY_DAY
+    return "".join(map(str, is_open.astype(int)))
+
+
+def _opening_hours(days: cb.Array, within: cb.Ints) -> tuple[int, ...]:
+    """The times that recur day after day; none if they go round the clock."""
+    seen = pd.Series(days).groupby(within).nunique()
+    hours, n_days = seen.index.to_numpy(), len(np.unique(days))
+    has_break = len(hours) * np.diff(hours).min() < DAY
+    is_daily = n_days >= 3 and seen.min() >= LEAST_OPEN * n_days
+    return tuple(hours.tolist()) if has_break and is_daily else ()
 
 
 def _days_in(months: cb.Array, anchor: int | str) -> cb.Array:

@@ -130,6 +130,8 @@ def check_recipe(learner: cb.Learner, data: cb.Data) -> None:
             with cb.located("members", name):
                 check_recipe(member, data)
     elif not isinstance(learner, SeriesLearner):
+        if any(part.parameters().get("embed") for _, part in cb.walk(learner)):
+            raise cb.SpecError("A forecaster reads no free text, so leave out embed.")
         reads_series = any(isinstance(part, SeriesLearner) for _, part in cb.walk(learner))
         is_stack = cb.ability(learner, cb.Blends) is not None
         if reads_series and is_stack and (key := _table_setting(learner)):

@@ -12,6 +12,7 @@ from sklearn.base import clone
 import combinator.plugin as cb
 from combinator_forecast import long_table
 from combinator_forecast.backtest import backtest
+from combinator_forecast.calendar import Calendar
 from combinator_forecast.fitting import check_recipe
 from combinator_forecast.model import ForecastModel
 from combinator_forecast.panel import Rows
@@ -69,6 +70,8 @@ class Forecaster(cb.Estimator):
     """
 
     task: ClassVar[str] = "forecast"
+    # A backtest's refits count periods as the whole table does, which its start may not show.
+    _calendar: Calendar | None = None
 
     def __init__(
         self,
@@ -362,6 +365,11 @@ class Forecaster(cb.Estimator):
     held_out_prediction_ = held_out_
 
     def check_settings(self) -> None:
+        if self.horizon is None:
+            raise cb.SpecError(
+                "A forecaster needs a horizon, the number of periods to forecast. Give horizon=12 "
+                "in Python or in a spec, or run `combinator forecast --horizon 12`."
+            )
         if not _is_count(self.horizon):
             problem = (
                 f"must be the number of periods to forecast, such as 12, not {self.horizon!r}."
@@ -383,6 +391,8 @@ class Forecaster(cb.Estimator):
     ) -> cb.Trials:
         model = clone(self).set_params(horizon=horizon or self.horizon)
         training = model.read_training(X, y, sample_weight, groups, time)
+        assert isinstance(training.data.target, Series)
+        model._calendar = training.data.target.calendar
         return backtest(model, X, training, cv, is_weighted=sample_weight is not None)
 
     def read_training(
@@ -397,7 +407,8 @@ class Forecaster(cb.Estimator):
                 "roles",
             )
         season = None if self.season == "auto" else int(self.season)
-        data = long_table.read(training.data, self.role_columns(X, training), season)
+        roles = self.role_columns(X, training)
+        data = long_table.read(training.data, roles, season, self._calendar)
         return training._replace(data=data, schema=long_table.schema_of(training))
 
     def check_training(self, learner: cb.Learner, training: cb.Training) -> None:

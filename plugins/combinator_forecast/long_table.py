@@ -18,13 +18,13 @@ Roles: TypeAlias = Mapping[str, "pd.Series[Any]"]
 LONGEST_GAP = 1000
 
 
-def read(data: cb.Data, roles: Roles, season: int | None) -> cb.Data:
+def read(data: cb.Data, roles: Roles, season: int | None, calendar: Calendar | None) -> cb.Data:
     """The rows of a fit, with a target that knows their series and their calendar."""
     times, labels = roles["time"].iloc[data.origin], None
     series = np.zeros(len(data), np.intp)
     if "groups" in roles:  # sorted, so that the order of the rows is of no account
         series, labels = pd.Index(roles["groups"].iloc[data.origin].tolist()).factorize(sort=True)
-    calendar = Calendar.of(times, series)
+    calendar = calendar or Calendar.of(times, series)
     kind, period = Series(calendar, season or calendar.season, labels), calendar.positions(times)
     kind.refuse_repeats(series, period, times)
     if not (counts := np.bincount(series, ~np.isnan(data.y))).all():

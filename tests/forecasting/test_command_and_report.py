@@ -126,3 +126,11 @@ def test_a_plugins_broken_command_fails_only_when_it_is_run():
     result = CliRunner().invoke(command, "a.csv --target y")
     assert result.exit_code == 1
     assert "failed to load: ModuleNotFoundError" in result.stderr
+
+
+def test_options_that_a_forecaster_lacks_are_explained(sales):
+    given = "past.csv --target y --time month --groups shop"
+    assert (
+        "combinator forecast --horizon" in run(f"fit {given} --task forecast --out m.zip", 1).stderr
+    )
+    assert "reads no free text" in run(f"forecast {given} --horizon 2 --embed folder", 1).stderr

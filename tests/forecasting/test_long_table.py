@@ -33,6 +33,7 @@ CALENDARS = {
     "zoned days": (dates("D", tz="Europe/Paris"), 7),
     "hours": (dates("h"), 24),
     "hours as clocks change": (dates("h", "2021-10-29", tz="Europe/Paris"), 24),
+    "opening hours": (dates("bh", tz="Europe/Paris"), 8),
     "half hours": (dates("30min", tz="+05:30"), 48),
     "monthly periods": (dates("MS").to_period("M"), 12),
     "fiscal quarters": (pd.period_range("2001Q1", periods=63, freq="Q-MAR"), 4),
@@ -116,7 +117,7 @@ def test_a_stray_date_does_not_turn_weeks_into_days():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"horizon": None}, "horizon: must be"),
+        ({"horizon": None}, "needs a horizon"),
         ({"season": 0}, "season: must be"),
         ({"roles": {"groups": "shop"}}, "roles: new rows need their time"),
         ({"learner": cb.Transform("linear", "log")}, "scaled changes of either sign"),
@@ -198,3 +199,20 @@ def test_updates_far_past_the_fit_draw_no_warning(spell):
     X = pd.DataFrame({"t": spell(pd.period_range("1990Q1", periods=120, freq="Q")), "open": 1.0})
     model = cb.Forecaster("naive", horizon=1, roles={"time": "t"}).fit(X[:12], np.arange(12))
     assert model.update(X[12:-1], np.arange(12, 119)).predict(X[-1:]).tolist() == [118]
+
+
+def test_a_backtest_counts_periods_as_the_whole_table_does():
+    """The shop opens on Saturdays only after the first refit."""
+    days = pd.date_range("2021-03-01", periods=70)
+    days = days[days.day_of_week < np.where(np.arange(70) < 56, 5, 6)]
+    model = cb.Forecaster("seasonal_naive", horizon=2, roles={"time": "t"})
+    y = days.day_of_week.to_numpy() + np.arange(len(days)) / 10
+    table = cb.evaluate(model, pd.DataFrame({"t": days}), y, cv=1).loc["all"]
+    assert table.loss["ensemble"] == pytest.approx(table.loss["(seasonal naive)"], rel=0.3)
+
+
+def test_a_backtest_says_how_many_series_it_left_out():
+    X = pd.DataFrame({"t": np.r_[0:40, 0:10], "shop": np.repeat(["open", "closed"], [40, 10])})
+    y = np.random.default_rng(0).normal(size=50)
+    table = cb.evaluate(cb.Forecaster("naive", horizon=1, roles=ROLES), X, y, cv=1)
+    assert "1 of 2 series" in table.columns.name
