@@ -126,6 +126,14 @@ def members_of(learner: cb.Learner) -> dict[str, cb.Learner]:
 def check_recipe(learner: cb.Learner, data: cb.Data) -> None:
     """Refuse, before any work, what cannot forecast. `data` stands in for the table of lags."""
     if members := members_of(learner):
+        loss = learner.parameters()["loss"]
+        is_off_centre = loss is not None and loss.form == "pinball" and loss.pinball_level != 0.5
+        if is_off_centre and any(isinstance(own, SeriesLearner) for own in members.values()):
+            raise cb.SpecError(
+                "members for one series forecast its centre, and no weights make that a quantile. "
+                "Leave the loss out, and read the quantile off the forecast's interval.",
+                "loss",
+            )
         for name, member in members.items():
             with cb.located("members", name):
                 check_recipe(member, data)

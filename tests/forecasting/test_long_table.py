@@ -216,3 +216,9 @@ def test_a_backtest_says_how_many_series_it_left_out():
     y = np.random.default_rng(0).normal(size=50)
     table = cb.evaluate(cb.Forecaster("naive", horizon=1, roles=ROLES), X, y, cv=1)
     assert "1 of 2 series" in table.columns.name
+
+
+def test_a_stack_of_central_forecasts_is_not_aimed_at_a_quantile():
+    stack = cb.preset("fast", "forecast", cb.loss("quantile", level=0.9))
+    with pytest.raises(cb.SpecError, match="no weights make that a quantile"):
+        cb.Forecaster(stack, 1, roles={"time": "t"}).fit(pd.DataFrame({"t": range(9)}), range(9))
