@@ -46,7 +46,7 @@ class Calendar(cb.Stateful):
     zone: str | None = None
     period: str | None = None
     layout: str | None = None
-    hours: tuple[int, ...] = attrs.field(default=(), converter=tuple)
+    hours: tuple[int, ...] = ()
 
     @classmethod
     def of(cls, times: "pd.Series[Any]", series: cb.Ints) -> "Calendar":
