@@ -17,7 +17,7 @@ def recent(y: cb.Floats, season: int) -> tuple[cb.Floats, int]:
 
 
 def has_two_cycles(y: cb.Floats, season: int) -> bool:
-    return season > 1 and np.count_nonzero(~np.isnan(y)) >= 2 * season
+    return season > 1 and int(np.count_nonzero(~np.isnan(y))) >= 2 * season
 
 
 def line(y: cb.Floats) -> tuple[float, float]:

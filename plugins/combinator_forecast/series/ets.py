@@ -72,9 +72,9 @@ class ExponentialSmoothing(SeriesLearner):
     def fit_series(self, y: cb.Floats, season: int) -> SmoothingModel:
         y, _ = recent(y, season)
         y /= np.nanmax(np.abs(y)) or 1.0
-        count, positive = np.count_nonzero(~np.isnan(y)), np.nanmin(y) > 0
+        count, positive = int(np.count_nonzero(~np.isnan(y))), np.nanmin(y) > 0
         kinds = [NONE, ADDED, MULTIPLIED][: 2 + int(positive) if has_two_cycles(y, season) else 1]
-        forms = []
+        forms: list[tuple[int, cb.Floats, float]] = []
         for kind in kinds:
             start = _start(y, season, kind)
             errors = [True] if kind == MULTIPLIED else [False, True] if positive else [False]

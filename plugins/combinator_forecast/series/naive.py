@@ -16,7 +16,7 @@ class NaiveModel(SeriesModel):
         latest = np.full(self.season, -1)
         np.maximum.at(latest, known % self.season, known)
         latest[latest < 0] = known[-1]
-        return y[latest[(len(y) + np.arange(horizon)) % self.season]]
+        return np.asarray(y[latest[(len(y) + np.arange(horizon)) % self.season]])
 
 
 @attrs.frozen

@@ -52,9 +52,9 @@ def backcast_and_smooth(
     y: cb.Floats, state: cb.Floats, rates: cb.Floats, multiplies: bool, fitted: cb.Floats
 ) -> None:
     """From a rough state after the last period, find the first state by a pass back in time."""
-    smooth(y, state, rates, multiplies, np.int64(-1), fitted)
+    smooth(y, state, rates, multiplies, -1, fitted)
     state[0] -= rates[3] * state[1]
-    smooth(y, state, rates, multiplies, np.int64(1), fitted)
+    smooth(y, state, rates, multiplies, 1, fitted)
 
 
 @cb.kernel
