@@ -8,7 +8,7 @@ import os
 import subprocess
 import sys
 import time
-import tracemalloc
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -78,14 +78,16 @@ def monthly(count):
 
 
 def cost(count):
-    """Seconds, and the peak of traced megabytes. Tracing slows a fit, so each has its own."""
-    task = monthly(count)
+    """Seconds, and the megabytes by which the fit raises the peak memory of this process."""
+    forecast("default", *monthly(2))
+    task, before = monthly(count), peak_megabytes()
     *_, seconds = forecast("default", *task)
-    tracemalloc.start()
-    forecast("default", *task)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return np.array([seconds, peak / 1e6])
+    return seconds, peak_megabytes() - before
+
+
+def peak_megabytes():
+    """As Linux counts it. Unlike `getrusage`, this does not start from the parent's peak."""
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
 
 
 def report_panels(folder, presets):
@@ -112,7 +114,9 @@ def main():
         report_panels(Path(os.environ["COMBINATOR_KINDS"], "series"), presets)
     else:
         print("For the panels, set COMBINATOR_KINDS to the folder that holds series/.")
-    for unit, few, many in zip(("s", "MB"), cost(100), cost(1000), strict=True):
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as fresh:
+        costs = list(fresh.map(cost, (100, 1000)))
+    for unit, few, many in zip(("s", "MB"), *costs, strict=True):
         print(
             f"From 100 to 1,000 series: {few:.1f} to {many:.1f} {unit}, "
             f"{many / few:.1f} times (goal: at most {MOST_GROWTH})"
