@@ -9,12 +9,20 @@ import combinator.plugin as cb
 from combinator_forecast.lags import LagModel
 from combinator_forecast.local import LocalModels
 from combinator_forecast.panel import Panel, Rows
+from combinator_forecast.target import Series
 
 # The outcomes that it takes to learn weights: for each member, and for each band of steps.
 OUTCOMES_A_MEMBER = 5
 OUTCOMES_A_BAND = 200
 MOST_BANDS = 4
 MOST_ROWS = 20_000
+
+
+@attrs.frozen(eq=False)
+class ScaledOutcomes(cb.Values):
+    """What a combiner learns from. Under squared loss a few wild series would set the weights."""
+
+    loss = Series.loss
 
 
 @attrs.frozen(eq=False)
@@ -59,6 +67,7 @@ class Weighing(cb.Stateful):
                 weight=weight if len(own) and np.ptp(weight) else None,
                 time=np.unique(some.period, return_inverse=True)[1],
             )
+            data = data.posed(data.y, ScaledOutcomes())
             combinations.append(stack.blend(forecasts[own] / scale[:, None], data, context))
         return cls(names, starts, combinations, is_learnt)
 

@@ -198,3 +198,12 @@ def test_intervals_adapt_to_larger_errors_through_update():
     X, actual = table(y[:, 84:], 84)
     lower, upper = fitted.predict_interval(X).T
     assert np.mean((lower <= actual) & (actual <= upper)) == pytest.approx(0.9, abs=0.05)
+
+
+def test_a_stack_is_weighed_by_absolute_loss_unless_it_names_another():
+    y = 50 + np.random.default_rng(0).standard_t(2, (3, 40)).cumsum(axis=1)
+    default, absolute, squared = (
+        forecaster(cb.Stack(["naive", "seasonal_naive"], loss=loss), 4, 4).fit(*table(y)).weights_
+        for loss in (None, "absolute", "squared")
+    )
+    assert default == absolute != squared
