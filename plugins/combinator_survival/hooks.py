@@ -1,0 +1,27 @@
+"""What the plugin registers. The estimator loads scikit-learn, so it waits for its first use."""
+
+import combinator.plugin as cb
+from combinator_survival.brier import CensoredBrier, IntegratedBrier
+from combinator_survival.concordance import Concordance
+from combinator_survival.hazards import Hazards
+from combinator_survival.target import Durations
+
+
+@cb.hookimpl
+def combinator_targets() -> dict[str, type[cb.Target]]:
+    return {"survival": Durations}
+
+
+@cb.hookimpl
+def combinator_learners() -> dict[str, type[cb.Learner]]:
+    return {"hazards": Hazards}
+
+
+@cb.hookimpl
+def combinator_losses() -> dict[str, type[cb.Loss]]:
+    return {"censored_brier": CensoredBrier}
+
+
+@cb.hookimpl
+def combinator_metrics() -> dict[str, type[cb.Metric]]:
+    return {"concordance": Concordance, "integrated_brier": IntegratedBrier}
