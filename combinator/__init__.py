@@ -9,7 +9,12 @@ import lazy_loader
 
 _load, _, __all__ = lazy_loader.attach_stub(__name__, __file__)
 # The names that bundled plugins define, and their modules.
-_OF_PLUGINS = {"Encode": "combinator_encode", "Forecaster": "combinator_forecast.forecaster"}
+_OF_PLUGINS = {
+    "Encode": "combinator_encode",
+    "Forecaster": "combinator_forecast.forecaster",
+    "Hazards": "combinator_survival.hazards",
+    "Survival": "combinator_survival.estimator",
+}
 __all__ = sorted([*__all__, *_OF_PLUGINS])
 
 

@@ -1,5 +1,7 @@
 import combinator_encode
 import combinator_forecast.forecaster
+import combinator_survival.estimator
+import combinator_survival.hazards
 
 from . import plugin as plugin
 from . import testing as testing
@@ -97,5 +99,11 @@ Encode = combinator_encode.Encode
 
 Forecaster = combinator_forecast.forecaster.Forecaster
 """The estimator of the bundled plugin "forecast"."""
+
+Hazards = combinator_survival.hazards.Hazards
+"""The learner "hazards" of the bundled plugin "survival"."""
+
+Survival = combinator_survival.estimator.Survival
+"""The estimator of the bundled plugin "survival"."""
 
 __version__: str

@@ -72,7 +72,7 @@ from combinator.data.targets import EVERY_TASK, Classes, Target, Values
 from combinator.data.text_columns import free_text_columns, has_rich_text, text_columns
 from combinator.data.training import Training
 from combinator.engine.members.fitted import Fitted
-from combinator.engine.members.guards import as_members, check
+from combinator.engine.members.guards import as_learner, as_members, check
 from combinator.engine.members.parts import walk
 from combinator.engine.registry.hooks import hookimpl
 from combinator.engine.resampling.splits import average_over_folds, hold_out_split, inner_splits
@@ -220,6 +220,7 @@ __all__ = [
     "WrapsMembers",
     "WrapsWhole",
     "ability",
+    "as_learner",
     "as_members",
     "average_over_folds",
     "check",

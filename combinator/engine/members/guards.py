@@ -37,6 +37,7 @@ def as_members(value: Any) -> Mapping[str, Learner]:
 
 
 def as_learner(value: Any) -> Learner:
+    """The converter of a field `learner`, which then takes a name or a foreign estimator too."""
     with located("learner"):
         learner: Learner = resolve(value, Learner)
     return learner
