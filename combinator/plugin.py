@@ -57,7 +57,7 @@ from combinator.contracts.forests.nodes import Nodes, float32_threshold, forest_
 from combinator.contracts.forests.tree import TreeModel
 from combinator.contracts.forwarding import Ability, forwarded
 from combinator.contracts.learner import Learner, Model, Traits
-from combinator.contracts.loss import Loss
+from combinator.contracts.loss import Link, Loss, RelativeLoss
 from combinator.contracts.metric import Metric
 from combinator.contracts.recipe import Adapted, Parameter
 from combinator.contracts.trials import Trial, Trials
@@ -178,6 +178,7 @@ __all__ = [
     "LevelHash",
     "LibraryLearner",
     "LimitsClasses",
+    "Link",
     "Loss",
     "Metric",
     "Model",
@@ -194,6 +195,7 @@ __all__ = [
     "Problem",
     "Reduction",
     "Refitter",
+    "RelativeLoss",
     "Repeats",
     "Replays",
     "Request",

@@ -9,6 +9,7 @@ from combinator.arrays import Array, Floats
 from combinator.contracts.recipe import Recipe
 from combinator.data.dataset import Data
 from combinator.data.targets import Task
+from combinator.stateful import Stateful
 
 
 class Loss(Recipe, ABC):
@@ -66,6 +67,10 @@ class Loss(Recipe, ABC):
         """The loss with any setting that depends on the target's scale filled in."""
         return self
 
+    def among(self, y: Array, weight: Floats | None) -> "Loss":
+        """The loss for just these rows. It differs only if a row's loss depends on the others."""
+        return self
+
     @property
     def pinball_level(self) -> float | Floats:
         """One level, or one for each entry of a prediction."""
@@ -85,3 +90,24 @@ class Loss(Recipe, ABC):
 
     def measure(self, y: Array, predictions: Floats, weight: Floats | None = None) -> float:
         return self.reported(float(np.average(self.errors(y, predictions), weights=weight)))
+
+
+class Link(Stateful, ABC):
+    """What a `RelativeLoss` learnt about the meaning of some scores."""
+
+    @abstractmethod
+    def predictions(self, scores: Floats) -> Floats:
+        """Those of the target's kind, one for each row of scores."""
+
+
+class RelativeLoss(Loss):
+    """A loss that judges the rows' scores only against one another, as Cox's does.
+
+    A boost asks it `among` the rows that it fits or watches. There, `gradient` and `curvature` are
+    the derivatives of the weighted sum of `value`, divided by the row's weight. Such a loss cannot
+    judge predictions, so it serves only boosts, and `fit_link` takes the place of `inverse_link`.
+    """
+
+    @abstractmethod
+    def fit_link(self, data: Data, scores: Floats) -> Link:
+        """Learn what scores predict, from those that the training rows ended with."""

@@ -44,6 +44,8 @@ class Target(Stateful):
         Where its part of the report is: a subclass of `TargetReport`, named in the same way.
     loss, combiner : str
         The registry names of its default loss and combiner. The combiner may be a spec's table.
+    boost_loss : str or None
+        The default loss of a boost, if that is another.
     metrics : tuple of str
         The registry names of the metrics that are shown when none are asked for.
     n_columns : int or None
@@ -59,6 +61,7 @@ class Target(Stateful):
     estimator: ClassVar[str]
     report: ClassVar[str] = "combinator.tools.reporting.kinds:TargetReport"
     loss: ClassVar[str]
+    boost_loss: ClassVar[str | None] = None
     combiner: ClassVar[str | Mapping[str, Any]] = "simplex"
     metrics: ClassVar[tuple[str, ...]] = ()
     n_columns: ClassVar[int | None] = 1

@@ -4,7 +4,7 @@ import tomllib
 from typing import Any
 
 from combinator.contracts.learner import Learner
-from combinator.contracts.loss import Loss
+from combinator.contracts.loss import Loss, RelativeLoss
 from combinator.data.dataset import Data
 from combinator.data.targets import Task
 from combinator.engine.specs.building import kind_of, resolve
@@ -21,7 +21,7 @@ def own_loss(learner: Learner, task: Task) -> Loss | None:
     """The recipe's `loss`; else its combining learner's; else one that all its learners share."""
     parameters = learner.for_task(task).parameters()
     if isinstance(loss := parameters.get("loss"), Loss):
-        return loss if task in loss.tasks else None
+        return loss if task in loss.tasks and not isinstance(loss, RelativeLoss) else None
     if isinstance(last := parameters.get("combiner"), Learner):
         return own_loss(last, task)
     inner = (part for key in parameters for part in learners_in(key, parameters[key]).values())
@@ -47,13 +47,19 @@ def loss_from_label(label: str) -> Loss | None:
     return as_loss({**parameters, "kind": name.strip()})
 
 
-def loss_for(loss: Loss | None, data: Data) -> Loss:
+def loss_for(loss: Loss | None, data: Data, *, for_boost: bool = False) -> Loss:
     """The given loss, checked against the data; by default squared error or log loss."""
     if loss is None:
         default: Loss = resolve(data.target.loss, Loss)
         return default.for_data(data)
     if data.task not in loss.tasks:
         raise SpecError(f'the loss "{kind_of(loss)}" does not serve {data.task}.', "loss")
+    if isinstance(loss, RelativeLoss) and not for_boost:
+        raise SpecError(
+            f'the loss "{kind_of(loss)}" only compares rows with one another, so it cannot judge '
+            "predictions. Give it to a boost, and leave this one unset.",
+            "loss",
+        )
     with located("loss"):
         loss.check_targets(data)
     return loss.for_data(data)

@@ -29,7 +29,7 @@ from combinator.contracts.forests.forest import Forest
 from combinator.contracts.forests.tree import TreeModel
 from combinator.contracts.forwarding import Forwarding
 from combinator.contracts.learner import Model
-from combinator.contracts.loss import Loss
+from combinator.contracts.loss import Link, Loss
 from combinator.data.dataset import Data
 from combinator.data.features import Features
 from combinator.data.lineage import Lineage
@@ -95,6 +95,7 @@ class BoostModel(
     labels : the classes as text.
     lineage : how its table is made from a user's.
     watched : its predictions of values for the rows that `patience` held out.
+    link : what its scores predict, if the loss leaves that to be learnt.
     """
 
     paths: tuple[Path, ...]
@@ -106,6 +107,7 @@ class BoostModel(
     prediction: Prediction = attrs.field(kw_only=True)
     lineage: Lineage = attrs.field(kw_only=True)
     watched: Record | None = attrs.field(default=None, kw_only=True)
+    link: Link | None = attrs.field(default=None, kw_only=True)
 
     def offers(self, protocol: type) -> bool:
         if protocol in (HasIntervals, HasQuantiles):
@@ -260,7 +262,7 @@ class BoostModel(
 
     @property
     def _has_link(self) -> bool:
-        return type(self.loss).inverse_link is not Loss.inverse_link
+        return self.link is not None or type(self.loss).inverse_link is not Loss.inverse_link
 
     @property
     def _rate(self) -> float:
@@ -277,6 +279,8 @@ class BoostModel(
         return np.asarray(total / len(self.paths))
 
     def _predictions(self, scores: Floats) -> Floats:
+        if self.link is not None:
+            return self.link.predictions(scores)
         return self.prediction.repair(self.loss.inverse_link(scores))
 
     @property

@@ -22,7 +22,7 @@ from combinator.contracts.booster import Booster
 from combinator.contracts.context import Context
 from combinator.contracts.fields import Bounds, Count, Positive, Share
 from combinator.contracts.learner import Learner, Traits
-from combinator.contracts.loss import Loss
+from combinator.contracts.loss import Loss, RelativeLoss
 from combinator.data.dataset import Data
 from combinator.data.schema import lineage_of
 from combinator.data.targets import EVERY_TASK, Task, Values
@@ -76,7 +76,7 @@ class Boost(Learner, CountsFits):
     booster : Booster or str, default "gradient"
         What each round learns and how far it steps: "gradient", "newton" or "adaboost".
     loss : Loss or str, optional
-        By default it is the squared error or the log loss.
+        By default it is the squared error, the log loss, or Cox's for survival times.
     rounds : int, default 100
         The number of rounds, or with `patience` the most.
     learning_rate : float, default 0.1
@@ -177,14 +177,16 @@ class Boost(Learner, CountsFits):
     def _fit(self, data: Data, context: Context) -> BoostModel:
         plan = self._plan(data)
         if self.patience is None:
-            return self._model(plan, [_whole_path(plan, data, context)])
+            return self._model(plan, data, [_whole_path(plan, data, context)])
         split = hold_out_split(data, WATCHED_FRACTION, context.child("watched"))
         if split is None:
             return self._without_watching(plan, data, context)
         stopping = context.child("stopping", 0.5).within(0.45 * context.seconds_left)
         (path,), errors = _stop_early(plan, self.patience, [(data, split)], stopping)
         plan = plan._replace(rounds=int(errors.argmin()))
-        model = self._model(plan, [_whole_path(plan, data, context.child("refit", 0.5))], errors)
+        model = self._model(
+            plan, data, [_whole_path(plan, data, context.child("refit", 0.5))], errors
+        )
         if not (data.target.is_number and context.is_kept):
             return model
         splits, paths = [split], [path]
@@ -195,7 +197,7 @@ class Boost(Learner, CountsFits):
                 _whole_path(plan, data.take(s.train), own.child(n)) for n, s in enumerate(splits)
             ]
         parts = [
-            self._model(plan, [p]).predict(data.x.take(s.test))
+            self._model(plan, data.take(s.train), [p]).predict(data.x.take(s.test))
             for p, s in zip(paths, splits, strict=True)
         ]
         return model.watching(data, average_over_folds(parts, splits, len(data)))
@@ -209,13 +211,13 @@ class Boost(Learner, CountsFits):
         stopping = context.child("stopping", share).within(share * context.seconds_left)
         paths, errors = _stop_early(plan, patience, folds, stopping)
         parts = [
-            self._model(plan, [path]).predict(own.x.take(split.test))
+            self._model(plan, own.take(split.train), [path]).predict(own.x.take(split.test))
             for path, (own, split) in zip(paths, folds, strict=True)
         ]
         if data.time is not None:  # the fold models have not seen the latest periods
             plan = plan._replace(rounds=int(errors.argmin()))
             paths = [_whole_path(plan, data, context.child("refit", 0.3))]
-        model = self._model(plan, paths, errors)
+        model = self._model(plan, data, paths, errors)
         predictions = average_over_folds(parts, splits, len(data))
         if context.is_kept and data.target.is_number:
             model = model.watching(data, predictions)
@@ -228,7 +230,7 @@ class Boost(Learner, CountsFits):
                 "no rows can be held out from 1 sample, group or period. Leave it unset.",
                 "patience",
             )
-        return self._model(plan, [_whole_path(plan._replace(rounds=0), data, context)])
+        return self._model(plan, data, [_whole_path(plan._replace(rounds=0), data, context)])
 
     def _sketch(self, data: Data) -> int | None:
         return (
@@ -241,7 +243,8 @@ class Boost(Learner, CountsFits):
         traits, name = self.booster.traits, kind_of(self.booster)
         if data.task not in traits.tasks:
             raise SpecError(f'"{name}" does not serve {data.task}. Use "gradient".', "booster")
-        loss = loss_for(self.loss or as_loss(traits.loss), data)
+        chosen = self.loss or as_loss(traits.loss or data.target.boost_loss)
+        loss = loss_for(chosen, data, for_boost=True)
         if traits.loss and kind_of(loss) != traits.loss:
             raise SpecError(f'"{name}" serves only the loss "{traits.loss}".', "loss")
         if traits.needs_curvature and loss.form == "pinball":
@@ -263,7 +266,9 @@ class Boost(Learner, CountsFits):
             candidates, self.booster, loss, start, *pace, data.target, lineage, sketch, self
         )
 
-    def _model(self, plan: Plan, paths: list[Path], errors: Floats | None = None) -> BoostModel:
+    def _model(
+        self, plan: Plan, data: Data, paths: list[Path], errors: Floats | None = None
+    ) -> BoostModel:
         names = (kind_of(self.learner),) if isinstance(self.learner, Learner) else self.learner
         settings = (
             plan.loss,
@@ -271,13 +276,16 @@ class Boost(Learner, CountsFits):
             errors,
             tuple(map(str, np.asarray(plan.target.names).tolist())),
         )
-        return BoostModel(
+        model = BoostModel(
             tuple(paths),
             tuple(names),
             *settings,
             prediction=plan.target.prediction,
             lineage=plan.lineage,
         )
+        if isinstance(plan.loss, RelativeLoss):
+            return attrs.evolve(model, link=plan.loss.fit_link(data, model.scores(data.x)))
+        return model
 
 
 def _check_classes(learner: Learner, n_classes: int) -> None:

@@ -80,6 +80,7 @@ class Rounds(ABC):
         self.plan, self.refits, self.context = plan, refits, context.local()
         self.data, self.watched = data, watched
         self.weight = None if data.weight is None else data.unit_weight
+        self.loss = plan.loss.among(data.y, self.weight)
         self.clusters = data.clusters if plan.subsample < 1 else None
         self.rng = context.child("subsample").rng()
         self.first_seeds = {place: context.child(place[-1]).seed for place in refits}
@@ -95,6 +96,7 @@ class Rounds(ABC):
         if watched:
             self.watched_scores = start_scores(self.start, self.least_start, plan.loss, watched.x)
             self.watched_weight = watched.unit_weight
+            self.watched_loss = plan.loss.among(watched.y, self.watched_weight)
             self.watched_errors = [self.watched_error(watched)]
 
     @abstractmethod
@@ -151,14 +153,14 @@ class Rounds(ABC):
         return taken if self.clusters is None else taken[self.clusters]
 
     def error(self, scores: Floats) -> float:
-        errors = self.plan.loss.score_errors(self.data.y, scores)
+        errors = self.loss.score_errors(self.data.y, scores)
         return float(
             errors.mean() if self.weight is None else np.average(errors, weights=self.weight)
         )
 
     def watched_error(self, watched: Data) -> float:
         return float(
-            self.watched_weight @ self.plan.loss.score_errors(watched.y, self.watched_scores)
+            self.watched_weight @ self.watched_loss.score_errors(watched.y, self.watched_scores)
         )
 
     def _least_start(self, scores: Floats) -> float:

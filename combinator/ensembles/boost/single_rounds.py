@@ -67,10 +67,11 @@ class SingleRounds(Rounds):
     def advance(self, most_rounds: int, context: Context) -> None:
         context = context.child(self.done)
         counts = self.subsample().astype(np.intp) if self.plan.subsample < 1 else None
-        weight = self.weight
+        weight, loss = self.weight, self.loss
         if counts is not None:
             weight = np.asarray(counts * (1.0 if weight is None else weight))
-        round = Round(self.data, self.plan.loss, self.scores, self.parts, weight)
+            loss = self.plan.loss.among(self.data.y, weight)
+        round = Round(self.data, loss, self.scores, self.parts, weight)
         with located("booster"), guarded("posing"):
             problems = self.plan.booster.pose(round)
             _check_posed(problems, len(self.data))
