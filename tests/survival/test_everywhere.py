@@ -1,0 +1,71 @@
+"""Survival works wherever values and classes do."""
+
+import joblib
+import numpy as np
+import pytest
+
+import combinator as cb
+from tests.survival import truth
+
+X, Y = truth.simulated()
+LINE = cb.learner("linear", penalty=1.0)
+STACK = cb.Stack({"line": LINE, "constant": "constant"}, cv=2)
+
+
+def test_the_kit_passes():
+    cb.testing.check_target("survival")
+
+
+@pytest.mark.parametrize(
+    "learner",
+    [
+        *(STACK.replace(combiner=name) for name in ("simplex", "mean", "median", "best", "greedy")),
+        cb.Bag(LINE, size=3),
+        cb.Stack({"inner": STACK, "bag": cb.Bag(cb.Hazards(LINE), size=2)}, cv=2),
+        cb.Hazards(cb.Bag(STACK, size=2)),
+    ],
+)
+def test_curves_are_combined(learner):
+    model = cb.Survival(learner, random_state=0).fit(X, Y)
+    assert model.score(X, Y) > 0.68
+    assert (np.diff(model.predict_raw(X)) <= 1e-12).all()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "structure",
+    [
+        {"sample_weight": np.arange(240) % 3, "groups": np.arange(240) // 4},
+        {"time": np.arange(240) // 20},
+    ],
+)
+def test_the_default_takes_structure_and_is_saved(structure, tmp_path):
+    table = X.assign(kind=np.tile(["a", "b", None], 80), x1=X["x1"].mask(X["x1"] > 1))
+    model = cb.Survival(random_state=0).fit(table, Y, **structure)
+    assert model.score(table, Y) > 0.68
+    cb.save(model, tmp_path / "model.cb")
+    times = np.linspace(0, 3, 70)
+    again = cb.load(tmp_path / "model.cb").predict_survival(table, times)
+    np.testing.assert_array_equal(again, model.predict_survival(table, times))
+
+
+def test_evaluate_shows_the_loss_and_both_metrics():
+    table = cb.evaluate(cb.Survival(STACK, random_state=0), X, Y, cv=2).table
+    assert table.loc["line", "concordance"] > 0.68
+    assert table.loc["line", "integrated_brier"] < table.loc["constant", "integrated_brier"]
+
+
+def test_a_cache_and_threads_change_nothing(tmp_path):
+    plain = cb.Survival(STACK, random_state=0).fit(X, Y).predict(X)
+    for _ in range(2):
+        cached = cb.Survival(STACK, random_state=0, cache=tmp_path, n_jobs=2).fit(X, Y)
+        np.testing.assert_array_equal(cached.predict(X), plain)
+
+
+def test_a_cluster_changes_nothing():
+    distributed = pytest.importorskip("distributed")
+    plain = cb.Survival(STACK, random_state=0).fit(X, Y).predict(X)
+    local = {"processes": False, "n_workers": 1, "dashboard_address": None}
+    with distributed.Client(**local), joblib.parallel_config(backend="dask"):
+        spread = cb.Survival(STACK, random_state=0, n_jobs=2).fit(X, Y)
+    np.testing.assert_array_equal(spread.predict(X), plain)
