@@ -84,6 +84,13 @@ class Loss(Recipe, ABC):
         """`score_errors` of predictions."""
         return self.score_errors(y, self.link(predictions))
 
+    def residuals(self, y: Array, predictions: Floats) -> Floats | None:
+        """(rows, any), linear in the predictions, if `errors` are the sums of their squares.
+
+        A stack then finds its weights exactly, and far sooner than by a numerical search.
+        """
+        return None
+
     def reported(self, mean_error: float) -> float:
         """The figure shown for a mean of `errors`."""
         return mean_error

@@ -24,8 +24,8 @@ class CensoredBrier(cb.Loss):
 
     Parameters
     ----------
-    times, observed, observed_before : tuple of float, optional
-        The times of the curves, the chance of being uncensored after each, and that chance for the
+    times, observed, events_observed : tuple of float, optional
+        The times of the curves, the chance of being observed until each, and that chance for the
         events since the time before. A fit learns them from its rows.
     """
 
@@ -33,7 +33,7 @@ class CensoredBrier(cb.Loss):
 
     times: tuple[float, ...] | None = attrs.field(default=None, repr=False)
     observed: tuple[float, ...] | None = attrs.field(default=None, repr=False)
-    observed_before: tuple[float, ...] | None = attrs.field(default=None, repr=False)
+    events_observed: tuple[float, ...] | None = attrs.field(default=None, repr=False)
 
     def for_data(self, data: cb.Data) -> Self:
         times, chance = timeline_of(data).times, uncensored(data.y, data.weight)
@@ -47,8 +47,8 @@ class CensoredBrier(cb.Loss):
         before = np.divide(seen, meant, out=chance.before(times), where=meant > 0)
         return self.replace(
             times=tuple(times.tolist()),
-            observed=tuple(chance.at(times).tolist()),
-            observed_before=tuple(before.tolist()),
+            observed=tuple(chance.before(times).tolist()),
+            events_observed=tuple(before.tolist()),
         )
 
     def value(self, y: cb.Array, scores: cb.Floats) -> cb.Floats:
@@ -74,16 +74,21 @@ class CensoredBrier(cb.Loss):
     def score_errors(self, y: cb.Array, scores: cb.Floats) -> cb.Floats:
         return 2 * self.value(y, scores) / self._is_judged.sum()
 
+    def residuals(self, y: cb.Array, predictions: cb.Floats) -> cb.Floats:
+        is_alive, weight = self._outcomes(y)
+        residuals: cb.Floats = np.sqrt(weight / self._is_judged.sum()) * (predictions - is_alive)
+        return residuals
+
     @property
     def _is_judged(self) -> cb.Array:
-        before = np.array(self.observed_before)
-        is_judged: cb.Array = before >= min(LEAST_OBSERVED, before[0])
+        observed = np.array(self.observed)
+        is_judged: cb.Array = observed >= min(LEAST_OBSERVED, observed[0])
         return is_judged
 
     def _outcomes(self, y: cb.Array) -> tuple[cb.Array, cb.Floats]:
         """(rows, times): whether the row is known to have had no event, and its weight."""
-        times, before = np.array(self.times), np.array(self.observed_before)
-        is_alive = y[:, :1] > times
+        times, before = np.array(self.times), np.array(self.events_observed)
+        is_alive = (y[:, :1] > times) | ((y[:, :1] == times) & (y[:, 1:] == 0))
         if_ended = y[:, 1] * np.r_[_inverse(before), 0.0][np.searchsorted(times, y[:, 0])]
         weight = np.where(is_alive, _inverse(np.array(self.observed)), if_ended[:, None])
         return is_alive, weight * self._is_judged

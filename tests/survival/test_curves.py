@@ -58,7 +58,9 @@ def test_concordance_counts_every_pair_with_ties_and_weights():
     curves = 1 - risk[:, None]
     assert metric.measure(y, curves, weight) == pytest.approx(truth.concordance(y, risk, weight))
     slopes = optimize.approx_fprime(weight, lambda own: truth.concordance(y, risk, own), 1e-6)
-    np.testing.assert_allclose(metric.influence(y, curves, weight), slopes * weight.sum(), atol=1e-5)
+    np.testing.assert_allclose(
+        metric.influence(y, curves, weight), slopes * weight.sum(), atol=1e-5
+    )
 
 
 @pytest.mark.parametrize("decimals", [1, 9])
@@ -87,3 +89,18 @@ def test_the_least_constant_loss_is_at_kaplan_meier():
     data = rows_of(X, y.round(1), np.arange(240) % 4 + 1)
     curve = data.target.constant(data.y, data.unit_weight)[0]
     np.testing.assert_allclose(CensoredBrier().for_data(data).best_constant(data), curve)
+
+
+def test_a_stack_finds_the_weights_of_least_loss():
+    X, y = truth.simulated()
+    data = rows_of(X, y, weight := np.arange(240) % 4 + 1)
+    stack = cb.Stack([cb.learner("tree", min_leaf=10), "constant"], cv=2)
+    model, loss = (
+        cb.Survival(stack, random_state=0).fit(X, y, weight),
+        CensoredBrier().for_data(data),
+    )
+    tree, constant = (model.held_out_[name].to_numpy() for name in stack.members)
+    best = optimize.minimize_scalar(
+        lambda share: loss.measure(data.y, share * tree + (1 - share) * constant, weight)
+    )
+    assert model.weights_["tree"] == pytest.approx(best.x, abs=1e-5)

@@ -40,7 +40,7 @@ def test_curves_are_combined(learner):
     ],
 )
 def test_the_default_takes_structure_and_is_saved(structure, tmp_path):
-    table = X.assign(kind=np.tile(["a", "b", None], 80), x1=X["x1"].mask(X["x1"] > 1))
+    table = X.assign(kind=np.tile(["a", "b", "c", None], 60), x1=X["x1"].mask(X["x1"] > 1))
     model = cb.Survival(random_state=0).fit(table, Y, **structure)
     assert model.score(table, Y) > 0.68
     cb.save(model, tmp_path / "model.cb")
@@ -50,7 +50,8 @@ def test_the_default_takes_structure_and_is_saved(structure, tmp_path):
 
 
 def test_evaluate_shows_the_loss_and_both_metrics():
-    table = cb.evaluate(cb.Survival(STACK, random_state=0), X, Y, cv=2).table
+    table = cb.evaluate(cb.Survival(STACK, random_state=0), X, Y, cv=2)
+    assert table.columns[0] == "censored_brier"
     assert table.loc["line", "concordance"] > 0.68
     assert table.loc["line", "integrated_brier"] < table.loc["constant", "integrated_brier"]
 

@@ -20,7 +20,7 @@ def test_curves_may_cross():
     rng = np.random.default_rng(0)
     X = rng.integers(0, 2, (1500, 1))
     y = np.column_stack([rng.weibull(np.where(X[:, 0], 3, 0.6)), np.ones(1500)])
-    model = cb.Survival(cb.learner("tree", min_leaf=20)).fit(X, y)
+    model = cb.Survival(cb.Hazards(cb.learner("tree", min_leaf=20), 15)).fit(X, y)
     early, late = np.diff(model.predict_survival([[0], [1]], [0.4, 1.6]), axis=0)[0]
     assert early > 0.2
     assert late < -0.1
@@ -29,7 +29,9 @@ def test_curves_may_cross():
 @pytest.mark.parametrize("learner", ["linear", LogisticRegression()])
 def test_a_bare_classifier_learns_hazards(learner):
     X, y = truth.simulated()
-    bare, wrapped = (cb.Survival(own).fit(X, y) for own in (learner, cb.Hazards(learner)))
+    bare, wrapped = (
+        cb.Survival(own, random_state=0).fit(X, y) for own in (learner, cb.Hazards(learner))
+    )
     np.testing.assert_allclose(bare.predict(X), wrapped.predict(X))
 
 

@@ -37,6 +37,10 @@ class Simplex(Combiner):
             levels = np.broadcast_to(loss.pinball_level, misses.shape[:2])
             by_level = np.concatenate(misses), weight.repeat(misses.shape[1]), levels.ravel()
             return Weighted(solvers.pinball_on_simplex(*by_level))
+        by_member = (loss.residuals(y, member) for member in predictions.swapaxes(0, 1))
+        root = np.sqrt(weight)[:, None]
+        if columns := [(root * own).ravel() for own in by_member if own is not None]:
+            return Weighted(solvers.least_squares_on_simplex(np.column_stack(columns)))
 
         def mean_error(mix: Floats) -> float:
             return float(weight @ loss.errors(y, held_out.mean_by(mix)))

@@ -3,6 +3,8 @@
 import tomllib
 from typing import Any
 
+import attrs
+
 from combinator.contracts.learner import Learner
 from combinator.contracts.loss import Loss, RelativeLoss
 from combinator.data.dataset import Data
@@ -30,8 +32,13 @@ def own_loss(learner: Learner, task: Task) -> Loss | None:
 
 
 def loss_label(loss: Loss) -> str:
-    """Such as "poisson" or "quantile(level=0.9)"."""
-    given = [f"{key}={value}" for key, value in loss.parameters().items() if value is not None]
+    """Such as "poisson" or "quantile(level=0.9)". Fields that have no repr are left out."""
+    kind: type = type(loss)
+    hidden = (
+        {field.alias for field in attrs.fields(kind) if not field.repr} if attrs.has(kind) else ()
+    )
+    shown = ((key, value) for key, value in loss.parameters().items() if key not in hidden)
+    given = [f"{key}={value}" for key, value in shown if value is not None]
     return f"{kind_of(loss)}({', '.join(given)})" if given else kind_of(loss)
 
 
