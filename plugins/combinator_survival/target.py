@@ -11,6 +11,7 @@ import pandas as pd
 import combinator.plugin as cb
 from combinator_survival.curves import Curves, Timeline
 from combinator_survival.kaplan_meier import surviving
+from combinator_survival.presets import PRESETS
 from combinator_survival.reading import read_outcomes
 
 
@@ -61,6 +62,9 @@ class Durations(cb.Target):
 
     def reduction(self, tasks: Collection[str]) -> str | None:
         return "hazards" if "classification" in tasks else None
+
+    def preset(self, name: str) -> Any:
+        return PRESETS[name]
 
     def example(self, values: cb.Floats) -> Any:
         time = np.exp(values / 2)
