@@ -11,11 +11,13 @@ import combinator.plugin as cb
 from combinator_linear.bma import priors
 from combinator_linear.bma.design import Design, design_of
 from combinator_linear.bma.discounting import discounted, without_copies
+from combinator_linear.bma.logistic.model import AveragedLogits
 from combinator_linear.bma.model import AveragedModel
 from combinator_linear.bma.posterior import RULES, Posterior, Space
 
 MOST_ENCODED_COLUMNS = 2000
-MOST_ENUMERATED = 25
+MOST_ENUMERATED, MOST_ENUMERATED_LOGITS = 25, 18
+MOST_NAMED = 10
 # A model has at least this many more rows than regressors, or its variances are not finite.
 SPARE_ROWS = 3
 ROWS_PER_EXPECTED_COLUMN = 10
@@ -28,12 +30,15 @@ FAINTEST_SD = 1e-4
 class LinearBMA(cb.Learner):
     """The average of the linear regressions on all subsets of the columns, under Zellner's prior.
 
+    For two classes the regressions are logistic, and their probabilities are averaged.
+
     Parameters
     ----------
-    g : {"uip", "ric", "bric", "hyper", "ebl"} or float, default "uip"
+    g : {"uip", "ric", "bric", "hyper", "ebl", "bic"} or float, default "uip"
         Zellner's g. "uip" is the number of rows, "ric" the squared number of regressors, and
         "bric" the larger of the two. "hyper" averages over g under the hyper-g prior with a = 3,
-        and "ebl" gives each model the g under which it is likeliest.
+        and "ebl" gives each model the g under which it is likeliest. "bic" weighs each model
+        by exp(−BIC / 2), and does not shrink its slopes.
     prior : {"auto", "uniform", "binomial", "beta_binomial"}, default "auto"
         The prior over models. Each column is included with probability one half, with a fixed
         probability, or with an unknown one that all share. "auto" is "uniform" if the rows can fit
@@ -46,7 +51,8 @@ class LinearBMA(cb.Learner):
     method : {"auto", "enumerate", "sample"}, default "auto"
         "auto" enumerates the models while that is quick, and otherwise samples.
     draws : int, default 2_000_000
-        The sampler's steps after burn-in, over all chains.
+        The sampler's steps after burn-in, over all chains. For classes, a step fits a model and
+        counts as 250 draws.
     prior_inclusion : mapping of str or int to float, optional
         The prior inclusion probabilities of some columns, by name or position. The others keep
         theirs. It does not apply with "beta_binomial".
@@ -60,7 +66,7 @@ class LinearBMA(cb.Learner):
     {'x0': 1.0, 'x1': 0.0}
     """
 
-    g: Literal["uip", "ric", "bric", "hyper", "ebl"] | cb.Positive = "uip"
+    g: Literal["uip", "ric", "bric", "hyper", "ebl", "bic"] | cb.Positive = "uip"
     prior: Literal["auto", "uniform", "binomial", "beta_binomial"] = "auto"
     prior_size: cb.Positive | None = None
     always: tuple[str | int, ...] = ()
@@ -68,7 +74,7 @@ class LinearBMA(cb.Learner):
     draws: Annotated[int, cb.Bounds(1000, 1_000_000_000)] = 2_000_000
     prior_inclusion: Mapping[str | int, Annotated[float, cb.Bounds(0, 1)]] | None = None
 
-    traits = cb.Traits(tasks=("regression",), weights=True, missing=True, categories=True)
+    traits = cb.Traits(weights=True, missing=True, categories=True)
 
     def __attrs_post_init__(self) -> None:
         super().__attrs_post_init__()
@@ -83,10 +89,16 @@ class LinearBMA(cb.Learner):
             )
 
     def check(self, data: cb.Data) -> None:
-        count = len(data.x.columns) - sum(p in (0, 1) for p in self._stated(data.x).values())
-        if self.method == "enumerate" and count > MOST_ENUMERATED:
+        if data.n_classes > 2:
             raise cb.SpecError(
-                f"at most {MOST_ENUMERATED} columns can be enumerated, but there are {count}. "
+                f'"linear_bma" serves two classes, but the target has {data.n_classes:,}. '
+                'Set one class against the rest, or use "linear".'
+            )
+        most = MOST_ENUMERATED_LOGITS if data.n_classes else MOST_ENUMERATED
+        count = len(data.x.columns) - sum(p in (0, 1) for p in self._stated(data.x).values())
+        if self.method == "enumerate" and count > most:
+            raise cb.SpecError(
+                f"at most {most} columns can be enumerated, but there are {count}. "
                 'Use method="sample", or name some in `always`.',
                 "method",
             )
@@ -97,11 +109,59 @@ class LinearBMA(cb.Learner):
                 f"of a category, but there are {width:,}. Choose some with `columns` or cb.Select."
             )
 
-    def fit(self, data: cb.Data, context: cb.Context) -> AveragedModel:
-        from combinator_linear.bma import search  # numba is slow to import
-
+    def fit(self, data: cb.Data, context: cb.Context) -> AveragedModel | AveragedLogits:
         stated = self._stated(data.x)
         always, never = ([c for c in stated if stated[c] == certain] for certain in (1, 0))
+        fit = self._fit_classes if data.n_classes else self._fit_values
+        model = fit(data, stated, always, never, context)
+        if model.inclusion_error > WORRYING_ERROR:
+            _warn(
+                "its chains disagree: an inclusion probability has a standard error above "
+                f"{WORRYING_ERROR}. Raise `draws`."
+            )
+        return model
+
+    def restore(self, state: cb.State) -> AveragedModel | AveragedLogits:
+        return AveragedLogits(**state) if "label" in state else AveragedModel(**state)
+
+    def _fit_classes(
+        self,
+        data: cb.Data,
+        stated: Mapping[int, float],
+        always: list[int],
+        never: list[int],
+        context: cb.Context,
+    ) -> AveragedLogits:
+        from combinator_linear.bma.logistic.averaging import averaged  # numba is slow to import
+
+        # A fold or a bootstrap draw may be separated by chance, which the user cannot mend.
+        is_whole = context.is_kept and len(np.unique(data.origin)) == len(data)
+        data = without_copies(data)
+        design = design_of(data, always, never)
+        space = self._space(design, stated)
+        model = averaged(
+            data, always, design, space, self.method, self.draws, context, names_separation=is_whole
+        )
+        if names := model.separating:
+            listed = ", ".join(f'"{name}"' for name in names[:MOST_NAMED])
+            _warn(
+                f"the classes are separated by {listed}{', ...' * (len(names) > MOST_NAMED)}: "
+                "some rows are predicted without error, so the rows set no limit to those slopes. "
+                "A weak prior keeps them finite, and their size is not to be trusted. Check for a "
+                "column that gives the answer away, merge rare levels, or use fewer columns."
+            )
+        return model
+
+    def _fit_values(
+        self,
+        data: cb.Data,
+        stated: Mapping[int, float],
+        always: list[int],
+        never: list[int],
+        context: cb.Context,
+    ) -> AveragedModel:
+        from combinator_linear.bma import search  # numba is slow to import
+
         plain = design_of(data, always, never)
         design = discounted(plain, without_copies(data))
         space = self._space(design, stated)
@@ -122,11 +182,6 @@ class LinearBMA(cb.Learner):
                 correlation=plain.correlation, n_rows=len(data), g=self._g(plain)
             )
             undiscounted = searched(same_models, context.child("evidence", 0.5))
-        if posterior.inclusion_error > WORRYING_ERROR:
-            _warn(
-                "its chains disagree: an inclusion probability has a standard error above "
-                f"{WORRYING_ERROR}. Raise `draws`."
-            )
         _, mixture = search.scored(space, posterior.mixture, context)
         method, evidence = "enumerate" if is_exact else "sample", _evidence(plain, undiscounted)
         model = _model(data.x, always, design, space, posterior, method, mixture, evidence)

@@ -27,7 +27,7 @@ class AveragedModel(cb.Model, cb.Additive, cb.HasQuantiles, cb.Exports):
         the spread between chains; 0 if the models were enumerated.
     log_marginal, n_parameters : of the rows taken as independent. The first is None if the target
         is constant, and the second is a posterior mean.
-    g : its value, or "hyper" or "ebl" if each model has its own.
+    g : its value, or the name of a rule that has no one value.
     top : (models, columns of the table) masks, best first.
     regressors, centre, length, correlation, design_effect : as in `Design`.
     mixture : (models, regressors) masks for the predictive distribution.
@@ -85,13 +85,8 @@ class AveragedModel(cb.Model, cb.Additive, cb.HasQuantiles, cb.Exports):
 
     def top_models(self, count: int = 10) -> pd.DataFrame:
         """The most probable models, up to 100. Bayes factors are against the intercept alone."""
-        columns = [tuple(self.columns[c] for c in np.flatnonzero(model)) for model in self.top]
-        table = {
-            "columns": columns,
-            "probability": self.top_probabilities,
-            "log_bayes_factor": self.top_log_bayes_factors,
-        }
-        return pd.DataFrame(table, pd.RangeIndex(1, len(columns) + 1, name="rank")).head(count)
+        ranked = self.top, self.top_probabilities, self.top_log_bayes_factors
+        return ranked_models(self.columns, *ranked).head(count)
 
     def quantiles(self, x: cb.Features, levels: cb.Floats) -> cb.Floats:
         found = np.empty((len(x), len(levels)))
@@ -168,3 +163,14 @@ class AveragedModel(cb.Model, cb.Additive, cb.HasQuantiles, cb.Exports):
         own = int(model[:regressor].sum())
         is_spanned = fit.whitener[own] @ fit.whitener[own] > 1 / SPANNED
         return np.nan if is_spanned else float(fit.positive()[own])
+
+
+def ranked_models(
+    names: tuple[str, ...], models: cb.Array, probabilities: cb.Floats, log_bayes_factors: cb.Floats
+) -> pd.DataFrame:
+    table = {
+        "columns": [tuple(names[c] for c in np.flatnonzero(model)) for model in models],
+        "probability": probabilities,
+        "log_bayes_factor": log_bayes_factors,
+    }
+    return pd.DataFrame(table, pd.RangeIndex(1, len(models) + 1, name="rank"))

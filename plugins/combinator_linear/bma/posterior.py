@@ -10,9 +10,9 @@ TOP_MODELS = 100
 MIXTURE_MODELS = 1024
 # About how many multiplications a kernel does before it returns, so that a fit can be cancelled.
 CHUNK_WORK = 2**28
-# In place of a value of g, the kernels take these codes for the rules that give each model its own.
-HYPER, EMPIRICAL = -1.0, -2.0
-RULES = {"hyper": HYPER, "ebl": EMPIRICAL}
+# In place of a value of g, the kernels take these codes for the rules that have no one value.
+HYPER, EMPIRICAL, BIC = -1.0, -2.0, -3.0
+RULES = {"hyper": HYPER, "ebl": EMPIRICAL, "bic": BIC}
 # Those rules take 1 − R² as at least this, or rounding errors would choose between exact fits.
 EXACT_FIT = 1e-13
 
@@ -74,10 +74,12 @@ def best(scores: cb.Floats) -> cb.Ints:
     return highest[np.lexsort((highest, -scores[highest]))]
 
 
-def representatives(probabilities: cb.Floats) -> tuple[cb.Ints, cb.Floats]:
+def representatives(
+    probabilities: cb.Floats, most: int = MIXTURE_MODELS
+) -> tuple[cb.Ints, cb.Floats]:
     """Positions and weights: all of a few models, or a systematic sample of many."""
-    if np.count_nonzero(probabilities) <= MIXTURE_MODELS:
+    if np.count_nonzero(probabilities) <= most:
         return np.flatnonzero(probabilities), probabilities[probabilities > 0]
-    marks = (np.arange(MIXTURE_MODELS) + 0.5) / MIXTURE_MODELS
+    marks = (np.arange(most) + 0.5) / most
     drawn, counts = np.unique(np.searchsorted(probabilities.cumsum(), marks), return_counts=True)
-    return drawn, counts / MIXTURE_MODELS
+    return drawn, counts / most

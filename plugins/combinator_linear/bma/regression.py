@@ -58,6 +58,10 @@ def regression_on(
     whitener = vectors / np.sqrt(np.maximum(eigenvalues, np.finfo(float).eps))
     target = correlation[-1, inside] @ whitener
     unexplained = max(1 - target @ target, 0.0)
+    if g == "bic":
+        degrees = n_rows - 1 - len(inside)
+        noise = np.array([max(unexplained, EXACT_FIT) / degrees])
+        return Regression(inside, whitener, target, np.ones(1), np.ones(1), noise, n_rows - 1)
     if isinstance(g, str):
         from combinator_linear.bma.shrinkage import values_of_g  # numba is slow to import
 

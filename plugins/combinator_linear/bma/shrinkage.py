@@ -9,7 +9,7 @@ import numpy as np
 from scipy import linalg
 
 import combinator.plugin as cb
-from combinator_linear.bma.posterior import EMPIRICAL, EXACT_FIT, HYPER
+from combinator_linear.bma.posterior import BIC, EMPIRICAL, EXACT_FIT, HYPER
 
 # The grid over log g ends where the density has fallen to exp(−TAIL) of its peak.
 TAIL = 30.0
@@ -19,6 +19,8 @@ MOST_TERMS = 10_000
 @cb.kernel
 def log_bayes_factor(unexplained: float, rank: int, n_rows: int, g: float) -> float:
     """Against the model with an intercept alone."""
+    if g == BIC:
+        return -(n_rows * math.log(_clipped(unexplained)) + rank * math.log(n_rows)) / 2
     if g == HYPER:
         return _log_integral(_clipped(unexplained), rank, n_rows) - math.log(2)
     if g == EMPIRICAL:
@@ -33,6 +35,8 @@ def slope_factors(
     unexplained: float, rank: int, n_rows: int, g: float
 ) -> tuple[float, float, float]:
     """E[u], E[u²] / E[u]², and the factor on the inverse correlation matrix in the covariance."""
+    if g == BIC:
+        return 1.0, 1.0, _clipped(unexplained) / (n_rows - 1 - rank)
     if g == HYPER:
         unexplained = _clipped(unexplained)
         rest, square = _hyper_moments(unexplained, rank, n_rows)
