@@ -99,7 +99,7 @@ def test_the_type_of_the_labels_changes_nothing_else(name):
             assert_array_equal(predicted, pair[expected], strict=True)
 
 
-@every_classifier
+@pytest.mark.parametrize("name", [n for n in serving("classification") if n != "linear_bma"])
 @pytest.mark.parametrize("rare", ["a", "z"])
 def test_a_class_of_one_row_keeps_its_column(name, rare):
     labels = np.where(HIGH, "high", "low").astype(object)

@@ -91,7 +91,7 @@ def predictions(fit, recipe, cells, y, structure):
             raise
         reject()
     except cb.SpecError as error:
-        if "read the answer off" not in str(error):
+        if not any(reason in str(error) for reason in ("read the answer off", "two classes, but")):
             raise
         reject()
     predict = getattr(model, "predict_proba", model.predict)

@@ -95,6 +95,7 @@ def first_and_last_loss(learner, booster, loss, n_classes, **settings):
         for name in LEARNERS
         for use in uses()
         if posed_task(use[0]) in bundled(name).traits.tasks
+        and (name, posed_task(use[0]), use[2]) != ("linear_bma", "classification", 3)
     ],
 )
 def test_every_bundled_learner_lowers_the_training_loss(name, booster, loss, n_classes):

@@ -9,6 +9,7 @@ import statsmodels.api as sm
 from scipy import integrate, special
 
 import combinator as cb
+from tests.reference import Case
 
 
 def table(rows=200, width=4, seed=0):
@@ -59,6 +60,17 @@ def test_bic_agrees_with_brute_force_and_levels_enter_together():
         np.array(expected), abs=1e-5
     )
     assert model.predict_proba(X.assign(kind=kind))[:, 1] == pytest.approx(chances, abs=1e-6)
+
+
+def test_bic_agrees_with_the_r_package_bma():
+    case = Case("bma_logistic_bic")
+    women = case.rows("train")
+    model = fitted(women[case.features], women[case.target], g="bic").model_
+    case.check(
+        inclusion_probability=model.inclusion,
+        posterior_mean=model.coefficients,
+        posterior_sd=model.sd,
+    )
 
 
 def test_bic_for_values_agrees_with_brute_force():
@@ -156,6 +168,13 @@ def test_a_fold_or_a_draw_that_is_separated_by_chance_draws_no_warning():
     X["rare"] = np.isin(np.arange(120), [*np.flatnonzero(y)[:4], np.argmin(y)])
     for recipe in cb.Stack(["linear_bma", "constant"], cv=3), cb.Bag("linear_bma", 6):
         assert cb.Classifier(recipe, random_state=0).fit(X, y).predict_proba(X).min() > 1e-4
+
+
+@pytest.mark.filterwarnings("ignore:.*far from the other values")
+def test_a_wild_cell_is_not_separation():
+    X, y = table()
+    X.loc[np.argmax(y), "x0"] = 99999
+    assert not fitted(X, y).model_.separating
 
 
 def test_three_classes_are_refused():

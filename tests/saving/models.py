@@ -108,7 +108,7 @@ def portable():
         tasks = cb.Regressor(learner).recipe().traits.tasks
         for n_classes in (0, 2, 3):
             serves = ("classification" if n_classes else "regression") in tasks
-            if serves and (name, n_classes) != ("column", 3):
+            if serves and not (name in ("column", "linear_bma") and n_classes == 3):
                 yield name, learner, n_classes
     for name in installed().names(cb.Combiner):
         combiner = cb.combiner(name, **SETTINGS.get(name, {}))

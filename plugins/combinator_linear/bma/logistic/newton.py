@@ -9,8 +9,11 @@ import combinator.plugin as cb
 # The fall in deviance that a step still promises.
 CONVERGED = 1e-8
 # Under separation the deviance settles while each step still moves some log odds by about 1.
-STILL_MOVING = 0.5
+# Those of a row with a wild cell move too, but by a tiny share of their size.
+STILL_MOVING, STILL_MOVING_SHARE = 0.5, 0.005
 DAMPING = 1e-10
+# With a larger variance, a slope rests only on rows that other columns have already made certain.
+UNBOUNDED = 0.01 / DAMPING
 MOST_STEPS = 100
 MOST_HALVINGS = 40
 LARGEST_EXPONENT = 700
@@ -79,5 +82,6 @@ def _maximised(
                 break
         else:
             break
-    is_separated = bool(np.abs(step @ columns).max() > STILL_MOVING)
+    moves = np.abs(step @ columns) - STILL_MOVING_SHARE * np.abs(coefficients @ columns)
+    is_separated = bool(moves.max() > STILL_MOVING or covariance.max() > UNBOUNDED)
     return Logit(coefficients + step, covariance, deviance, chances, is_separated)
