@@ -217,4 +217,4 @@ def test_it_is_saved_and_explained(tmp_path):
     assert np.array_equal(loaded.predict_proba(X), model.predict_proba(X))
     pd.testing.assert_frame_equal(loaded.summary(), model.summary())
     assert cb.importance(model, X, y).index[-1] == "x3"
-    assert cb.explain(model, X.head(20))[list(X)].abs().mean().idxmin() == "x3"
+    assert cb.explain(model, X.head(20)).values.abs().mean().idxmin() == "x3"

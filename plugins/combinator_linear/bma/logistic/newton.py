@@ -84,4 +84,6 @@ def _maximised(
             break
     moves = np.abs(step @ columns) - STILL_MOVING_SHARE * np.abs(coefficients @ columns)
     is_separated = bool(moves.max() > STILL_MOVING or covariance.max() > UNBOUNDED)
-    return Logit(coefficients + step, covariance, deviance, chances, is_separated)
+    return Logit(
+        coefficients + step, covariance.astype(np.float64), deviance, chances, is_separated
+    )

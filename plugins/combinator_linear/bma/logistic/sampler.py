@@ -108,7 +108,7 @@ class Sampler:
         cost = np.log(space.n_rows) if shrinkage == 1 else -np.log1p(-shrinkage)
 
         def gains(statistics: cb.Floats, effects: cb.Floats) -> cb.Floats:
-            return np.asarray(shrinkage * statistics / effects - cost) / 2
+            return np.asarray((shrinkage * statistics / effects - cost) / 2)
 
         owned = self._owners[fit.inside] == np.flatnonzero(model)[:, None]
         firsts, size = space.starts[:-1] + 1, len(owned)
