@@ -21,6 +21,7 @@ class Durations(cb.Target):
 
     task = "survival"
     estimator = "combinator_survival.estimator:Survival"
+    report = "combinator_survival.report:SurvivalReport"
     loss = "censored_brier"
     boost_loss = "cox"
     metrics = ("concordance", "integrated_brier")
