@@ -65,7 +65,7 @@ from combinator.data.column import Column, encoding, text_of
 from combinator.data.dataset import Data, Problem
 from combinator.data.error_covariance import ErrorCovariance
 from combinator.data.features import Features
-from combinator.data.predictions import Prediction, Probabilities
+from combinator.data.predictions import Prediction, Probabilities, Readout
 from combinator.data.private_text import LevelHash
 from combinator.data.source import rows_of
 from combinator.data.targets import EVERY_TASK, Classes, Target, Values
@@ -193,6 +193,7 @@ __all__ = [
     "Prepares",
     "Probabilities",
     "Problem",
+    "Readout",
     "Reduction",
     "Refitter",
     "RelativeLoss",

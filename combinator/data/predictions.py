@@ -1,7 +1,7 @@
 """Kinds of prediction. The predictions themselves are plain arrays, with the rows first."""
 
-from collections.abc import Sequence
-from typing import Any, ClassVar
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, NamedTuple
 
 import attrs
 
@@ -9,6 +9,21 @@ from combinator.arrays import Array, Floats, floored, one_hot
 from combinator.stateful import Stateful
 
 MOST_CLASSES = 1_000_000
+
+
+class Readout(NamedTuple):
+    """One number that is worked out from a whole prediction, such as a point on a curve.
+
+    Parameters
+    ----------
+    quantity : str
+        The words for it, such as "survival at 365".
+    read : callable
+        Gives the (rows,) numbers from the rows' predictions.
+    """
+
+    quantity: str
+    read: Callable[[Floats], Floats]
 
 
 @attrs.frozen

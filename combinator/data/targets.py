@@ -10,7 +10,7 @@ import pandas as pd
 
 from combinator.arrays import Array, Floats, Ints, one_hot
 from combinator.data import vectors
-from combinator.data.predictions import Prediction, Probabilities
+from combinator.data.predictions import Prediction, Probabilities, Readout
 from combinator.stateful import Stateful
 
 Task: TypeAlias = str
@@ -138,6 +138,13 @@ class Target(Stateful):
         headings = (f"{self.prediction.part}_{name}" for name in self.names)
         decided = {"prediction": decisions} if decisions.ndim == 1 else {}
         return decided | dict(zip(headings, entries, strict=True))
+
+    def readout(self, of: Any) -> Readout | None:
+        """What `explain`, `effect` and `predict --at` mean by `of`, which may be None or text.
+
+        With None, `of` is the name of one entry of a prediction.
+        """
+        return None
 
     def example(self, values: Floats) -> Any:
         """For the plugin kit, a user's `y` that follows these numbers, which lie from 1 to 9."""

@@ -36,6 +36,10 @@ class CoxLoss(cb.RelativeLoss):
         """The curvature with the baseline held still, which bounds it in every direction."""
         return self._sets(y).under(scores).expected()
 
+    def score_errors(self, y: cb.Array, scores: cb.Floats) -> cb.Floats:
+        """Less that of equal scores, so that many rows and few can be compared."""
+        return self.value(y, scores) - self._sets(y).indifferent
+
     def best_constant(self, data: cb.Data) -> cb.Floats:
         return np.zeros(())
 

@@ -1,5 +1,6 @@
 """Cox's partial likelihood, with Efron's rule for ties and with weights as in R's `survival`."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +33,11 @@ class RiskSets:
         self.at = self.seen[self.events] - 1
         self.gone = (np.arange(len(events)) - self.first[self.at]) / self.tied[self.at]
         self.mass = (self.by_time(self.weight[self.events]) / self.tied)[self.at]
+
+    @cached_property
+    def indifferent(self) -> cb.Floats:
+        """Each row's loss if all scores are equal."""
+        return self.under(np.zeros(len(self.weight))).by_row()
 
     def by_time(self, of_events: cb.Floats) -> cb.Floats:
         """Sums over the events of each time."""

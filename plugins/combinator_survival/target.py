@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 import combinator.plugin as cb
-from combinator_survival.curves import Curves, Timeline
+from combinator_survival.curves import Curves, Timeline, risk_of
 from combinator_survival.kaplan_meier import surviving
 from combinator_survival.presets import PRESETS
-from combinator_survival.reading import read_outcomes
+from combinator_survival.reading import read_outcomes, read_times
 
 
 @attrs.frozen(eq=False)
@@ -66,6 +66,20 @@ class Durations(cb.Target):
 
     def preset(self, name: str) -> Any:
         return PRESETS[name]
+    def columns(self, decisions: cb.Array, predictions: cb.Floats) -> dict[str, cb.Array]:
+        """Only the risk, since the times of the curves are not of the user's choosing."""
+        return {"prediction": decisions}
+
+    def readout(self, of: Any) -> cb.Readout:
+        if of is None:
+            return cb.Readout("risk", risk_of)
+        try:
+            [time] = times = read_times(of)
+        except (cb.DataError, ValueError):
+            raise cb.SpecError(f"expected one time from 0, but got {of!r}.") from None
+        return cb.Readout(
+            f"survival at {time:.12g}", lambda curves: self.timeline.survival(curves, times)[:, 0]
+        )
 
     def example(self, values: cb.Floats) -> Any:
         time = np.exp(values / 2)

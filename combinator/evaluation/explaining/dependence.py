@@ -50,8 +50,8 @@ def effect(
         The most values that are picked: evenly spaced quantiles, or the commonest levels.
     of : label, optional
         The class whose probability is averaged, or the entry of another kind of prediction.
-        By default it is the model's `positive`, if
-        that was set, and otherwise the last.
+        By default it is the model's `positive`, if that was set, and otherwise the last. For
+        `Survival` it is a time, for the chance of surviving it; by default the risk is taken.
     sample_weight : array-like of shape (rows,), optional
         The rows' weights in the mean. A zero removes the row.
     verbose : bool, optional
@@ -95,12 +95,12 @@ def averaged(
         x = rows.replacing([position], tried, np.full(len(rows), point))
         members: Mapping[str, Floats] = ensemble.predict_members(x) if ensemble else {}
         each = {"ensemble": subject.picked(fitted.predict(x))}
-        each |= {n: p if subject.entry is None else p[:, subject.entry] for n, p in members.items()}
+        each |= {name: subject.read(own) for name, own in members.items()}
         amounts = {name: amounts_of(own, rows.exposure) for name, own in each.items()}
         means.append({name: np.average(own, weights=rows.weight) for name, own in amounts.items()})
     table = pd.DataFrame(means, _index(tried, position, cells).set_names([rows.label(position)]))
-    if subject.entry is not None:
-        table.attrs.update(of=subject.entry_name, quantity=subject.result.kind.prediction.quantity)
+    if subject.entry is not None or subject.readout:
+        table.attrs.update(of=subject.entry_name, quantity=subject.quantity)
     return table
 
 

@@ -51,8 +51,8 @@ def explain(
         The rows that they are compared with. By default, a sample of 100 rows of `X`.
     of : label, optional
         The class whose probability is explained, or the entry of another kind of prediction.
-        By default it is the model's `positive`, if
-        that was set, and otherwise the last.
+        By default it is the model's `positive`, if that was set, and otherwise the last. For
+        `Survival` it is a time, for the chance of surviving it; by default the risk is taken.
     samples : int, default 100
         The fewest orders of the columns that are sampled for a row. Every background row gets an
         equal number, and at least one. Four times as many halve the error.
@@ -86,6 +86,9 @@ def explain(
     inexact: list[Piece] = []
     for run in with_progress(_runs(len(x), EXACT_ROWS), "Explaining", verbose):
         whole = Piece(subject.result.fitted, _own(x, run), others, np.arange(len(x.columns)))
+        if subject.readout:  # the pieces' readouts need not add up to that of the whole
+            inexact = [whole]
+            break
         # A run in which a stack's limits bind has one more piece, which then serves all rows.
         inexact = max(inexact, list(whole.add_exact(values[run], subject.entry)), key=len)
 
@@ -109,7 +112,7 @@ def explain(
         error,
         _as_frame(X).set_axis(subject.headings, axis="columns"),
         subject.entry_name,
-        subject.result.kind.prediction.quantity,
+        subject.quantity,
     )
 
 

@@ -8,8 +8,9 @@ import pandas as pd
 
 from combinator.arrays import Floats, Ints
 from combinator.data.features import Features
+from combinator.data.predictions import Readout
 from combinator.data.source import Source
-from combinator.errors import DataError, SpecError, brief, suggest
+from combinator.errors import DataError, SpecError, brief, located, suggest
 from combinator.estimators.base import Estimator
 from combinator.estimators.frames import index_of
 from combinator.estimators.positive import chosen_of
@@ -21,6 +22,7 @@ class Subject:
     """
     x, exposure : the columns that were learnt from, and what multiplies each row's prediction.
     entry : which entry of a prediction is explained, such as a class; None for a single number.
+    readout : what is explained in place of an entry, if the kind of target says so.
     headings, index : of the columns and rows of the user's table.
     places : for each column of `x`, its position in the user's table.
     """
@@ -32,6 +34,7 @@ class Subject:
     headings: "pd.Index[Any]"
     index: Any
     places: Ints
+    readout: Readout | None = None
 
     @classmethod
     def of(cls, model: Estimator, X: Any, of: Any = None) -> "Subject":
@@ -54,19 +57,31 @@ class Subject:
             names = source.names or roles.all_names(result.schema.names)
             places = [place for place in range(len(names)) if place not in roles.taken]
         labels = X.columns if isinstance(X, pd.DataFrame) else pd.Index(names)
-        return cls(result, x, exposure, _entry(model, of), labels, index_of(X), np.array(places))
+        with located("of"):
+            readout = result.kind.readout(of)
+        entry = None if readout else _entry(model, of)
+        return cls(result, x, exposure, entry, labels, index_of(X), np.array(places), readout)
+
+    @property
+    def quantity(self) -> str:
+        return (self.readout or self.result.kind.prediction).quantity
 
     @property
     def entry_name(self) -> Any:
         return None if self.entry is None else _names(self.result)[self.entry]
 
     def picked(self, predictions: Floats) -> Floats:
-        """The entry in question, of each row."""
+        """The number in question, which every row must have."""
         if np.isnan(predictions).any():
             raise DataError(
                 "The model has no prediction for some mixtures of these rows, since every forecast "
                 "is missing there. Give rows that have at least one forecast in common."
             )
+        return self.read(predictions)
+
+    def read(self, predictions: Floats) -> Floats:
+        if self.readout:
+            return self.readout.read(predictions)
         return predictions if self.entry is None else predictions[..., self.entry]
 
 

@@ -88,6 +88,9 @@ def fit(**given: Any) -> None:
     default=None,
     help="With --set, hold the level for each class, or only over all rows.  [default: by class]",
 )
+@click.option(
+    "--at", metavar="TIME", multiple=True, help="Add the chance of surviving this time. Repeatable."
+)
 @options.costs
 @click.option("--explain", is_flag=True, help="Add each column's contribution to the prediction.")
 @click.option(
@@ -98,7 +101,8 @@ def fit(**given: Any) -> None:
 @click.option(
     "--of",
     metavar="CLASS",
-    help="With --explain, whose probability.  [default: that of fit --positive, or the last]",
+    help="With --explain, whose probability, or a time to survive.  "
+    "[default: that of fit --positive, or the last]",
 )
 @options.column("--keep", "A column to copy to the output.", multiple=True)
 @click.option("--out", type=OUTPUT, help="Write here instead of printing.")

@@ -19,8 +19,10 @@ from combinator.tools.cli.messages import say
 def contributions(
     estimator: Any, x: pd.DataFrame, background: Path | None, dialect: Dialect, of: str | None
 ) -> dict[str, Any]:
-    result, label, others = estimator.result_, None, None
-    if of is not None:
+    result, label, others = estimator.result_, of, None
+    with located("--of"):
+        readout = result.kind.readout(of)
+    if of is not None and not readout:
         if not result.kind.prediction.shape:
             raise click.UsageError("--of is for classes, and other predictions of several parts.")
         with located("--of"):
@@ -43,6 +45,8 @@ def contributions(
         explanation = cb.explain(estimator, x, others, of=label)
     if explanation.of is not None:
         say(f'The contributions are to the {explanation.quantity} of "{explanation.of}".')
+    elif readout:
+        say(f"The contributions are to the {readout.quantity}.")
     if not explanation.exact:
         say(f"The contributions are sampled, with a typical error of {explanation.error:.2g}.")
     by_column = {f"contribution_{name}": explanation.values[name] for name in result.schema.names}

@@ -7,7 +7,7 @@ import click
 import pandas as pd
 
 import combinator as cb
-from combinator.errors import DataError, warn
+from combinator.errors import DataError, located, warn
 from combinator.evaluation.combine import Combined
 from combinator.tools.cli import inputs, new_rows, output
 from combinator.tools.cli.contributions import contributions
@@ -24,6 +24,7 @@ def predict(
     quantiles: list[float],
     set_level: float | None,
     by_class: bool | None,
+    at: tuple[str, ...],
     costs: list[tuple[str, float]],
     explain: bool,
     background: Path | None,
@@ -47,6 +48,10 @@ def predict(
     if (background or of is not None) and not explain:
         raise click.UsageError(f"{'--background' if background else '--of'} needs --explain.")
     result = estimator.result_
+    with located("--at"):
+        readouts = [own for point in at if (own := result.kind.readout(point))]
+    if len(readouts) < len(at):
+        raise click.UsageError(f"--at is for curves, and not for {estimator.task}.")
     table = new_rows.read_table_for(result, data, dialect, keep)
     kept = {name: table.written(table.find(name)) for name in keep}
     x = new_rows.features(table, result)
@@ -57,6 +62,8 @@ def predict(
         )
     with inputs.placed_in(table):
         results = _predictions(estimator, x, interval, quantiles, set_level, by_class)
+        for readout in readouts:
+            results[readout.quantity.replace(" ", "_")] = readout.read(estimator.predict_raw(x))
     if explain:
         results |= contributions(estimator, x, background, dialect, of)
     if clashes := [name for name in kept if name in results]:

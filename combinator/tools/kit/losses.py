@@ -10,7 +10,7 @@ from combinator.arrays import Array, Floats
 from combinator.bundled.losses.choosing import loss_for
 from combinator.bundled.losses.classes import Log
 from combinator.bundled.losses.values import Squared
-from combinator.contracts.loss import Loss
+from combinator.contracts.loss import Loss, RelativeLoss
 from combinator.data.dataset import Data
 from combinator.engine.specs.building import learner, resolve
 from combinator.ensembles.bag.recipe import Bag
@@ -30,19 +30,20 @@ def check_loss(loss: Any, *, skip: Collection[str] = ()) -> None:
     skip : the names of checks to leave out.
     """
     recipe: Loss = resolve(loss, Loss)
-    run_checks(_CHECKS, _Case.all_of(recipe, recipe.tasks), skip)
+    checks = _RELATIVE_CHECKS if isinstance(recipe, RelativeLoss) else _CHECKS
+    run_checks(checks, _Case.all_of(recipe, recipe.tasks), skip)
 
 
 class _Case(Case[Loss]):
     def admit(self) -> None:
-        loss_for(self.recipe, self.sample.data)
+        loss_for(self.recipe, self.sample.data, for_boost=True)
 
     def host(self) -> Boost:
         return Boost(learner("linear", penalty=1.0), loss=self.recipe, rounds=3)
 
     @cached_property
     def loss(self) -> Loss:
-        return loss_for(self.recipe, self.sample.data)
+        return loss_for(self.recipe, self.sample.data, for_boost=True)
 
     @property
     def predictions(self) -> Floats:
@@ -184,6 +185,41 @@ def _in_a_stack(case: _Case) -> None:
     case.estimate(Stack([case.sample.learner, "constant"], cv=2, loss=case.recipe))
 
 
+@check(
+    "derivatives",
+    "Among weighted rows, gradient and curvature must be the derivatives of the weighted sum of "
+    "value, each divided by its row's weight.",
+    is_basic=True,
+)
+def _derivatives_among_rows(case: _Case) -> None:
+    y, weight, scores = case.sample.y, case.sample.weight, case.scores
+    loss = case.loss.among(y, weight)
+    gradient, curvature = loss.gradient(y, scores), loss.curvature(y, scores)
+    for place in list(np.ndindex(scores.shape))[::7]:
+        nudge = np.zeros_like(scores)
+        nudge[place] = 100 * NUDGE
+        up, down, own = scores + nudge, scores - nudge, weight[place[0]]
+        rises = (
+            weight @ (loss.value(y, up) - loss.value(y, down)) / own,
+            (loss.gradient(y, up) - loss.gradient(y, down))[place],
+        )
+        found = np.array([gradient[place], curvature[place]])
+        expect_same(found, np.array(rises) / (200 * NUDGE), "they differ from numerical ones", 1e-4)
+
+
+@check("in a boost", "fit_link must give predictions that follow the scores.")
+def _predicts_in_a_boost(case: _Case) -> None:
+    data = case.sample.data
+    judge, errors = loss_for(None, data), []
+    for recipe in (case.host(), learner("constant")):
+        errors.append(judge.measure(data.y, case.estimate(recipe).result_.fitted.predict(data.x)))
+    expect(errors[0] < errors[1], "three rounds did not lower the target's own loss")
+
+
+_RELATIVE_CHECKS = (
+    *(_derivatives_among_rows, _step_curvature, _predicts_in_a_boost, _in_a_bag),
+    *recipes.RECIPE_CHECKS,
+)
 _CHECKS = (
     *(_shapes, _gradient, _curvature, _step_curvature, _link, _best_constant, _errors, _form),
     *(_input, _absent_class, _in_a_boost, _in_a_bag, _in_a_stack),
