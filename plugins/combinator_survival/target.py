@@ -66,6 +66,7 @@ class Durations(cb.Target):
 
     def preset(self, name: str) -> Any:
         return PRESETS[name]
+
     def columns(self, decisions: cb.Array, predictions: cb.Floats) -> dict[str, cb.Array]:
         """Only the risk, since the times of the curves are not of the user's choosing."""
         return {"prediction": decisions}

@@ -41,7 +41,7 @@ def test_a_pipeline_that_picks_columns_gets_the_frame_and_its_parameters():
 @pytest.mark.parametrize(
     "peer",
     [
-        linear.CoxnetSurvivalAnalysis(normalize=True),
+        linear.CoxnetSurvivalAnalysis(alphas=[0.001]),
         svm.FastSurvivalSVM(rank_ratio=0.5, fit_intercept=True),
     ],
 )
