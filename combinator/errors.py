@@ -3,7 +3,9 @@
 import difflib
 import reprlib
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from types import TracebackType
 from typing import TypeAlias
@@ -218,18 +220,41 @@ class located:
             error.path = (*self.path, *error.path)
 
 
+_said: ContextVar[set[str] | None] = ContextVar("said", default=None)
+
+
+@contextmanager
+def warning_once() -> Iterator[None]:
+    """Within it, a warning that repeats another word for word is left out."""
+    before = _said.set(set())
+    try:
+        yield
+    finally:
+        _said.reset(before)
+
+
+def _is_new(warning: Warning) -> bool:
+    if (said := _said.get()) is None:
+        return True
+    is_new = str(warning) not in said
+    said.add(str(warning))
+    return is_new
+
+
 def warn(message: str | Worded, kind: type[CombinatorWarning] = CombinatorWarning) -> None:
     """Show the user a `CombinatorWarning`, which should name the cause and say what to do."""
     warning = kind(str(message))
     warning.command_line = message.command_line if isinstance(message, Worded) else None
-    warnings.warn(warning, stacklevel=2)
+    if _is_new(warning):
+        warnings.warn(warning, stacklevel=2)
 
 
 def warn_at(place: Place, problem: str, kind: type[CombinatorWarning] = CombinatorWarning) -> None:
     """Warn of a place in the user's data, which the command line then names in its file."""
     warning = kind(f"{place}: {problem}")
     warning.place = place
-    warnings.warn(warning, stacklevel=2)
+    if _is_new(warning):
+        warnings.warn(warning, stacklevel=2)
 
 
 class _Brief(reprlib.Repr):

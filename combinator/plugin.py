@@ -75,7 +75,9 @@ from combinator.engine.members.fitted import Fitted
 from combinator.engine.members.guards import as_learner, as_members, check
 from combinator.engine.members.parts import walk
 from combinator.engine.registry.hooks import hookimpl
+from combinator.engine.resampling.cv import ordered_by
 from combinator.engine.resampling.splits import average_over_folds, hold_out_split, inner_splits
+from combinator.ensembles.record import HasRecord, Record
 from combinator.ensembles.spread.posterior import error_quantiles
 from combinator.ensembles.stack.haste import WrapsWhole
 from combinator.ensembles.wrappers.change import Change
@@ -93,10 +95,13 @@ from combinator.errors import (
     located,
     suggest,
     warn,
+    warning_once,
 )
+from combinator.estimators.stand_in import StandIn
 from combinator.stateful import State, Stateful
 
 if TYPE_CHECKING:
+    from combinator.data.vectors import read_columns as read_columns
     from combinator.estimators.base import Estimator as Estimator
     from combinator.tools.reporting.charts import Chart as Chart
     from combinator.tools.reporting.headline import Figure as Figure
@@ -112,6 +117,7 @@ _ON_FIRST_USE = {
     "Page": "combinator.tools.reporting.own_page:Page",
     "Section": "combinator.tools.reporting.own_page:Section",
     "TargetReport": "combinator.tools.reporting.kinds:TargetReport",
+    "read_columns": "combinator.data.vectors:read_columns",
     "testing": "combinator.testing",
 }
 
@@ -165,6 +171,7 @@ __all__ = [
     "HasMembers",
     "HasParts",
     "HasQuantiles",
+    "HasRecord",
     "HasStages",
     "HasSummary",
     "HasTerms",
@@ -194,6 +201,7 @@ __all__ = [
     "Probabilities",
     "Problem",
     "Readout",
+    "Record",
     "Reduction",
     "Refitter",
     "RelativeLoss",
@@ -205,6 +213,7 @@ __all__ = [
     "SpecError",
     "Split",
     "Stage",
+    "StandIn",
     "State",
     "Stateful",
     "Summable",
@@ -239,12 +248,14 @@ __all__ = [
     "inner_splits",
     "kernel",
     "located",
+    "ordered_by",
     "rows_of",
     "suggest",
     "text_columns",
     "text_of",
     "walk",
     "warn",
+    "warning_once",
 ]
 
 

@@ -48,6 +48,7 @@ class Data:
     copies : the `origin` of the first row that each row is a copy of; None if the table has none.
     periods : a pandas index of the user's own value for each period; None if rows are the periods.
     positive : of two classes, the code of the one that metrics are about.
+    blocks : codes from 0, by which shuffled folds are dealt if they are shared with other targets.
     """
 
     x: Features
@@ -67,6 +68,7 @@ class Data:
     copies: Ints | None = None
     periods: Any = attrs.field(default=None, kw_only=True)
     positive: int | None = attrs.field(default=None, kw_only=True)
+    blocks: Ints | None = attrs.field(default=None, kw_only=True)
     target: Target = attrs.field(
         default=attrs.Factory(lambda d: values_or_classes(d.n_classes, d.labels), True),
         kw_only=True,
@@ -131,7 +133,7 @@ class Data:
         """These rows, given as positions."""
         arrays = {
             name: array[rows]
-            for name in ("y", "weight", "groups", "time", "counts", "origin", "copies")
+            for name in ("y", "weight", "groups", "time", "counts", "origin", "copies", "blocks")
             if (array := getattr(self, name)) is not None
         }
         return self.replace(x=self.x.take(rows), **arrays)

@@ -47,6 +47,7 @@ def read_roles(roles: Any, kind: Target) -> dict[str, str | int]:
             raise SpecError(problem, "roles", role)
     if "exposure" in read and not kind.is_number:
         problem = f"an exposure is for counts and amounts, not for {kind.task}."
+        problem = "an exposure is for one target. Fit each alone." if kind.stand_in else problem
         raise SpecError(problem, "roles", "exposure")
     return read
 

@@ -55,6 +55,8 @@ class Target(Stateful):
         errors, from which intervals are learnt, and an exposure.
     holds_labels : bool
         Whether `y` holds labels of classes, which a data file then gives just as they are written.
+    stand_in : str
+        For a kind that `combinator_claim` returns, its subclass of `StandIn`, as "module:Class".
     """
 
     task: ClassVar[Task]
@@ -67,6 +69,7 @@ class Target(Stateful):
     n_columns: ClassVar[int | None] = 1
     is_number: ClassVar[bool] = False
     holds_labels: ClassVar[bool] = False
+    stand_in: ClassVar[str] = ""
 
     def read(self, y: Any) -> tuple[Self, Array]:
         """The kind as fitted, and `data.y`. As it stands, this takes finite numbers.

@@ -123,6 +123,6 @@ def _read(
         kind, y = read("y", y, kind.read, kind.n_columns)
     structure = {"weight": weight, "groups": groups, "time": time, "periods": periods}
     data = Data(x, y, origin=kept, n_given=n_rows, **structure).posed(y, kind)
-    if kind.holds_labels and groups is not None and time is None:
+    if kind.holds_labels and y.ndim == 1 and groups is not None and time is None:
         vectors.warn_of_classes_in_one_group(kind.names, y, groups)
     return Training(with_copies(data), schema, roles, exposed)

@@ -37,8 +37,8 @@ def read_vector(name: str, values: Any, n_rows: int) -> Cells:
     return cells
 
 
-def read_columns(name: str, values: Any, n_rows: int, count: int | None) -> pd.DataFrame:
-    """`count` values for each row, or any number for None, indexed by position."""
+def read_columns(name: str, values: Any, n_rows: int | None, count: int | None) -> pd.DataFrame:
+    """A frame of `n_rows` rows and `count` columns, indexed by position. None allows any number."""
     if getattr(getattr(values, "dtype", None), "names", None):  # a structured array
         values = pd.DataFrame(values)
     wanted = f"{name} must have {count or 'several'} columns"
@@ -47,12 +47,13 @@ def read_columns(name: str, values: Any, n_rows: int, count: int | None) -> pd.D
     source = Source(values)
     if count not in (None, source.n_columns):
         raise DataError(f"{wanted}, but has {source.n_columns}.")
+    n_rows = source.n_rows if n_rows is None else n_rows
     columns = [read_vector(name, source.column(at), n_rows) for at in range(source.n_columns)]
     return pd.concat(columns, axis=1, keys=source.names or range(len(columns)))
 
 
 def warn_if_reordered(name: str, values: Any, table: Any) -> None:
-    if isinstance(values, pd.Series) and isinstance(table, pd.DataFrame):
+    if isinstance(values, pd.Series | pd.DataFrame) and isinstance(table, pd.DataFrame):
         own, rows = values.index, table.index
         if len(own) == len(rows) and not own.equals(rows) and set(own) == set(rows):
             warn(

@@ -89,6 +89,10 @@ class Record(Stateful):
             *fields, allows_asymmetry=True, clusters=clusters_of(data), keeps_older_rules=False
         )
 
+    def revised(self, data: Data, ensemble: Floats) -> "Record":
+        """With other predictions of the ensemble for `data`, its rows, and their own spread."""
+        return attrs.evolve(self, ensemble=ensemble, spread=Pending.of(data, ensemble))
+
     def on_all_rows(self, predictions: Floats, n_rows: int) -> Floats:
         """In the order of the table given to `fit`, with NaN on its rows of weight zero."""
         every_row = np.full((n_rows, *predictions.shape[1:]), np.nan)

@@ -1,6 +1,7 @@
 """The estimator of any kind of target."""
 
 import copyreg
+import pkgutil
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, ClassVar, Self
@@ -35,12 +36,21 @@ from combinator.engine.specs.building import kind_of, resolve
 from combinator.engine.specs.paths import nested_parameters, with_parameters
 from combinator.ensembles.presets import preset
 from combinator.ensembles.record import Record, record_of
-from combinator.errors import CombinatorError, DataError, Place, SpecError, located, suggest
+from combinator.errors import (
+    CombinatorError,
+    DataError,
+    Place,
+    SpecError,
+    located,
+    suggest,
+    warning_once,
+)
 from combinator.estimators.checks import check_training
 from combinator.estimators.frames import index_of, members_frame
 from combinator.estimators.lost_levels import expecting_new_levels
 from combinator.estimators.result import Result
 from combinator.estimators.settings import context_of, deadline_of, setting, threads_of
+from combinator.estimators.stand_in import StandIn, handed_over
 from combinator.estimators.timing import account_for_time
 
 # On fewer rows, setting thread limits would cost more than the prediction.
@@ -103,7 +113,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             A pandas or polars frame, an Arrow table, an array, a list of rows or of dicts, a dict
             of columns, or a sparse matrix. It may hold text, dates and missing cells.
         y : array-like of shape (rows,)
-            The target: numbers for a `Regressor`, and labels for a `Classifier`.
+            The target: numbers for a `Regressor`, and labels for a `Classifier`. Several columns
+            are several targets, each of which may be missing in some rows.
         sample_weight : array-like of shape (rows,), optional
             Relative weights. A zero removes the row.
         groups : array-like of shape (rows,), optional
@@ -126,6 +137,16 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             If a learner fails.
         """
         deadline, learner = deadline_of(self), self.recipe()
+        if stand_in := self.stand_in_for(y):
+            training = read_training(X, y, stand_in.kind, sample_weight, groups, time, self.roles)
+            with warning_once():
+                problems = self.checked_problems(stand_in, learner, training)
+                with self._running() as context:
+                    timed = context.replace(deadline=deadline)
+                    fitted = in_time(lambda own: stand_in.fit(learner, training, own), timed)
+            schema = expecting_new_levels(next(iter(problems.values())), learner).schema
+            result = Result.of(fitted, training._replace(schema=schema), X, y)
+            return self.adopt(account_for_time(result, deadline, self.time_limit))
         training = self.read_training(X, y, sample_weight, groups, time)
         self.check_training(learner, training)
         with self._running() as context:
@@ -142,6 +163,38 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def target_kind(self) -> Target:
         """What reads `y`. An estimator with settings of its own for that passes them here."""
         return target_of(self.task)
+
+    def stand_in_for(self, y: Any) -> StandIn | None:
+        """What acts for this estimator, if a plugin claims that `y`."""
+        kind = installed().hook.combinator_claim(task=self.task, y=y)
+        return None if kind is None else pkgutil.resolve_name(kind.stand_in)(self, kind)
+
+    def stand_in(self) -> StandIn | None:
+        """What acts for this estimator, if a plugin claimed the `y` of its fit."""
+        kind = self._result.kind
+        return pkgutil.resolve_name(kind.stand_in)(self, kind) if kind.stand_in else None
+
+    def checked_problems(
+        self, stand_in: StandIn, learner: Learner, training: Training
+    ) -> dict[str, Training]:
+        """Each target's own rows, checked as those of a fit are."""
+        problems = {}
+        for name, data in stand_in.problems(training.data).items():
+            try:
+                problems[name] = self.settled(training._replace(data=data))
+                self.check_training(learner, problems[name])
+            except CombinatorError as error:
+                error.append(f' (This is about the target "{name}".)')
+                raise
+        return problems
+
+    def settled(self, training: Training) -> Training:
+        """The rows, with whatever this estimator's settings say about their target."""
+        return training
+
+    def result_of(self, fitted: Fitted, training: Training, context: Context) -> Result:
+        """What `adopt` takes, for a model that a stand-in fitted on one target."""
+        return self._completed(Result.of(fitted, training, None, None), training, context)
 
     def check_settings(self) -> None:
         """Raise a SpecError if a parameter that a subclass adds is wrong, whatever the rows.
@@ -168,7 +221,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def read_training(self, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any) -> Training:
         """The arguments of `fit` or `evaluate`, as the rows that a learner is fitted on."""
-        return read_training(X, y, self.target_kind(), sample_weight, groups, time, self.roles)
+        kind = self.target_kind()
+        return self.settled(read_training(X, y, kind, sample_weight, groups, time, self.roles))
 
     def check_training(self, learner: Learner, training: Training) -> None:
         """Refuse a recipe that does not suit the rows, before anything is fitted."""
@@ -231,6 +285,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         predictions = self._predictions(x, exposure)[rows]
         return -loss_for(None, data).measure(data.y, predictions, data.unit_weight)
 
+    @handed_over
     def predict_members(self, X: Any) -> pd.DataFrame:
         """Predict with each fitted member of a stack or a bag.
 
@@ -275,6 +330,14 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return self._result.fitted.for_users
 
     @property
+    def estimators_(self) -> dict[str, Self]:
+        """After a fit of several targets, a fitted estimator of each, by its name."""
+        if (stand_in := self.stand_in()) is None:
+            raise AttributeError("This model has no estimators_: it has one target.")
+        return dict(stand_in.estimators())
+
+    @property
+    @handed_over
     def weights_(self) -> dict[str, float]:
         """Each member's weight, by its name. Only a weighted sum of members has this attribute."""
         if not isinstance(weights := getattr(self.model_, "weights", None), dict):
@@ -282,6 +345,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return dict(weights)
 
     @property
+    @handed_over
     def held_out_(self) -> pd.DataFrame:
         """Held-out predictions for the rows given to `fit`; NaN on rows never held out."""
         record = self._record()
@@ -294,6 +358,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         )
 
     @property
+    @handed_over
     def held_out_prediction_(self) -> Floats:
         """The ensemble's prediction for each row given to `fit`, from fits that did not see it.
 

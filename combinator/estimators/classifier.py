@@ -26,6 +26,7 @@ from combinator.estimators.costs import cost_matrix, decisions, read_costs
 from combinator.estimators.frames import index_of
 from combinator.estimators.positive import positive_of
 from combinator.estimators.result import Result
+from combinator.estimators.stand_in import handed_over
 
 
 class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
@@ -70,7 +71,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     Attributes
     ----------
     classes_ : ndarray of shape (classes,)
-        The labels, sorted.
+        The labels, sorted. For several targets it is a list of those.
     positive_ : label or None
         That class; None if there are more than two.
     model_ : Model
@@ -81,6 +82,8 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         The members' predictions for training rows that they were not fitted on.
     held_out_prediction_ : ndarray of shape (rows, classes)
         The ensemble's own, from members and a combiner that did not see the row.
+    estimators_ : dict
+        After a fit of several targets, a fitted estimator of each, by its name.
     n_features_in_ : int
         How many columns `fit` saw.
     feature_names_in_ : ndarray of str
@@ -131,7 +134,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         self.positive = positive
 
     def read_training(self, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any) -> Training:
-        """The rows, which know the positive class. Costs are checked before any work is done."""
+        """The rows. Inside another fit, settings that name classes are refused."""
         for name in "costs", "positive":
             if getattr(self, name) is not None and within_fit.get():
                 raise SpecError(
@@ -139,7 +142,10 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
                     "the outermost Classifier.",
                     name,
                 )
-        training = super().read_training(X, y, sample_weight, groups, time)
+        return super().read_training(X, y, sample_weight, groups, time)
+
+    def settled(self, training: Training) -> Training:
+        """The rows, which know the positive class. Costs are checked before any work is done."""
         cost_matrix(self.costs, training.data.target.names)
         return training._replace(data=with_positive(training.data, self.positive))
 
@@ -156,17 +162,20 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         return None if matrix is None else functools.partial(decisions, matrix=matrix)
 
     @property
+    @handed_over
     def classes_(self) -> Array:
         """The labels, sorted."""
         assert self._result.classes is not None
         return self._result.classes
 
     @property
+    @handed_over
     def positive_(self) -> Any:
         """Of two classes, the one that metrics, curves and the report are about; else None."""
         code = positive_of(self)
         return None if code is None else self.classes_.tolist()[code]
 
+    @handed_over
     def predict(self, X: Any) -> Array:
         """Predict the class of least expected cost.
 
@@ -180,11 +189,12 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         Returns
         -------
         ndarray of shape (rows,)
-            Labels, of the same type as those given to `fit`.
+            Labels, of the same type as those given to `fit`; or (rows, targets).
         """
         labels: Array = self.classes_[self._decisions(X)]
         return labels
 
+    @handed_over
     def predict_proba(self, X: Any) -> Floats:
         """Predict the probability of each class.
 
@@ -196,10 +206,12 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         Returns
         -------
         ndarray of shape (rows, classes)
-            Probabilities, in the order of `classes_`. Each row sums to 1.
+            Probabilities, in the order of `classes_`. Each row sums to 1. Several targets give a
+            list of these.
         """
         return self.predict_raw(X)
 
+    @handed_over
     def predict_set(self, X: Any, level: float = 0.9, by_class: bool | None = None) -> pd.DataFrame:
         """Predict sets of classes that hold a new row's true class with probability `level`.
 
@@ -220,7 +232,8 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         Returns
         -------
         DataFrame of bool
-            A column for each of `classes_`, true where that class is in the row's set.
+            A column for each of `classes_`, true where that class is in the row's set. Several
+            targets give a list of these.
 
         Raises
         ------
@@ -271,8 +284,12 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         float
             The accuracy, which is 1 at best.
         """
-        return float(super().score(X, y, self._weight_to_score(X, sample_weight)))
+        weight = self._weight_to_score(X, sample_weight)
+        if stand_in := self.stand_in():
+            return float(stand_in.answer("score", X, y, weight))
+        return float(super().score(X, y, weight))
 
+    @handed_over
     def staged_predict(self, X: Any) -> Iterator[Array]:
         """Predict labels with a boost after each of its rounds.
 
@@ -288,6 +305,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         """
         return map(self._labels, self._staged(X))
 
+    @handed_over
     def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
         """Predict probabilities with a boost after each of its rounds.
 
@@ -322,6 +340,11 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         matrix = cost_matrix(self.costs, self.classes_)
         labels: Array = self.classes_[decisions(probabilities, matrix)]
         return labels
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = tags.classifier_tags.multi_label = True
+        return tags
 
     def _completed(self, result: Result, training: Training, context: Context) -> Result:
         return attrs.evolve(result, positive=positive_code(training.data.replace(positive=None)))

@@ -16,6 +16,7 @@ from combinator.errors import SpecError, located
 from combinator.estimators.base import Estimator
 from combinator.estimators.bounds import NO_SPREAD, interval_from, quantiles_from, with_bounds
 from combinator.estimators.result import Result
+from combinator.estimators.stand_in import handed_over
 
 Probability = Annotated[float, Bounds(0, 1, "both")]
 
@@ -62,6 +63,8 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
         The members' predictions for training rows that they were not fitted on.
     held_out_prediction_ : ndarray of shape (rows,)
         The ensemble's own, from members and a combiner that did not see the row.
+    estimators_ : dict
+        After a fit of several targets, a fitted estimator of each, by its name.
     n_features_in_ : int
         How many columns `fit` saw.
     feature_names_in_ : ndarray of str
@@ -81,6 +84,7 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
 
     task: ClassVar[Task] = "regression"
 
+    @handed_over
     def predict(self, X: Any) -> Floats:
         """Predict the target.
 
@@ -92,11 +96,12 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
         Returns
         -------
         ndarray of shape (rows,)
-            The predictions.
+            The predictions. For several targets they are (rows, targets).
         """
         predictions = self.predict_raw(X)
         return predictions if predictions.flags.writeable else predictions.copy()
 
+    @handed_over
     def predict_interval(self, X: Any, level: float = 0.9) -> Floats:
         """Predict bounds that hold a new row's target with probability `level`.
 
@@ -115,7 +120,7 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
         Returns
         -------
         ndarray of shape (rows, 2)
-            The lower and the upper bounds.
+            The lower and the upper bounds. For several targets they are (rows, targets, 2).
 
         Raises
         ------
@@ -134,6 +139,7 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
             level = conform(level, Probability)
         return self._bounds(X, 2, interval_from, level)
 
+    @handed_over
     def predict_quantiles(self, X: Any, levels: Sequence[float] | Floats) -> Floats:
         """Predict the values that a new row's target stays under with these probabilities.
 
@@ -150,7 +156,7 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
         Returns
         -------
         ndarray of shape (rows, levels)
-            A column for each level, in the order given.
+            A column for each level, in the order given; or (rows, targets, levels).
 
         Raises
         ------
@@ -189,8 +195,12 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
         float
             The R², which is 1 at best.
         """
-        return float(super().score(X, y, self._weight_to_score(X, sample_weight)))
+        weight = self._weight_to_score(X, sample_weight)
+        if stand_in := self.stand_in():
+            return float(stand_in.answer("score", X, y, weight))
+        return float(super().score(X, y, weight))
 
+    @handed_over
     def staged_predict(self, X: Any) -> Iterator[Floats]:
         """Predict with a boost after each of its rounds.
 
@@ -205,6 +215,11 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
             The predictions after one more round.
         """
         return self._staged(X)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
 
     def _completed(self, result: Result, training: Training, context: Context) -> Result:
         return with_bounds(result, training, context)

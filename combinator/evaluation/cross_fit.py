@@ -58,7 +58,14 @@ def cross_fit(
     >>> predictions["ensemble"].head(3).round().tolist()
     [1.0, 3.0, 5.0]
     """
-    outer = OuterFolds.of(estimator, X, y, cv, sample_weight, groups, time)
+    arguments = estimator, X, y, cv, sample_weight, groups, time
+    if targets := OuterFolds.by_target(*arguments):
+        frames = {name: _frame(own, X) for name, own in targets.items()}
+        return pd.concat(frames, axis=1, names=["target"])
+    return _frame(OuterFolds.of(*arguments), X)
+
+
+def _frame(outer: OuterFolds, X: Any) -> pd.DataFrame:
     judged, data = outer.run(), outer.data
     columns = {}
     for name, predictions in judged.predictions.items():

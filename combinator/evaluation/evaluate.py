@@ -21,8 +21,9 @@ from combinator.data.features import Features
 from combinator.engine.members.fitted import Fitted
 from combinator.engine.members.guards import guarded
 from combinator.engine.resampling.cv import folds_of
-from combinator.errors import DataError, SpecError, located, warn
+from combinator.errors import DataError, SpecError, located, warn, warning_once
 from combinator.estimators.base import Estimator
+from combinator.evaluation.by_target import stacked
 from combinator.evaluation.combine import Combined
 from combinator.evaluation.distributions import levels_of
 from combinator.evaluation.inference import Estimate, mean_of
@@ -61,7 +62,7 @@ def evaluate(
 
     An estimator may bring its own folds and rivals, as a `Forecaster` brings rolling origins. If
     it divides them into parts, such as steps ahead, the index has the part and then the rival,
-    and `table.loc["all"]` is the usual table.
+    and `table.loc["all"]` is the usual table. With several targets, the index has the target first.
 
     Parameters
     ----------
@@ -128,7 +129,15 @@ def evaluate(
         trials := estimator.trials(X, y, cv, sample_weight, groups, time, horizon)
     ):
         return _of_trials(trials, estimator, loss, metrics)
-    outer = OuterFolds.of(estimator, X, y, cv, sample_weight, groups, time, loss, horizon)
+    arguments = estimator, X, y, cv, sample_weight, groups, time, loss, horizon
+    with warning_once():
+        if targets := OuterFolds.by_target(*arguments):
+            return stacked({n: _of_folds(own, horizon, metrics) for n, own in targets.items()})
+    return _of_folds(OuterFolds.of(*arguments), horizon, metrics)
+
+
+def _of_folds(outer: OuterFolds, horizon: int | None, metrics: Any) -> pd.DataFrame:
+    estimator = outer.estimator
     named = _named(metrics, outer.data, estimator)
     rule = estimator.decision_rule(outer.data.target)
     questions = _questions(named, outer, asks_decision=rule is None)

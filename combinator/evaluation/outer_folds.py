@@ -17,7 +17,7 @@ from combinator.contracts.loss import Loss
 from combinator.data.dataset import Data
 from combinator.data.exposure import Exposed, amounts_of
 from combinator.data.features import Features
-from combinator.data.training import Training
+from combinator.data.training import Training, read_training
 from combinator.engine.execution.time_limit import in_time
 from combinator.engine.members.fitted import Fitted
 from combinator.engine.members.guards import guarded
@@ -27,6 +27,7 @@ from combinator.errors import DataError, FitError, SpecError, Worded, brief
 from combinator.estimators.base import Estimator
 from combinator.estimators.checks import check_training
 from combinator.estimators.settings import context_of, deadline_of
+from combinator.evaluation.by_target import SharedFits
 from combinator.evaluation.distributions import fold_quantiles
 
 # Predictions this close, as a share of their size, differ only in the order of their sums.
@@ -36,6 +37,7 @@ MOST_INNER_ROWS = 20_000
 
 # What to ask each fold's model about its held-out rows, besides its predictions.
 Question: TypeAlias = Callable[[Fitted, Features], Floats | None]
+Fitter: TypeAlias = Callable[[Learner, Context], Fitted]
 
 
 class InnerPredictions(NamedTuple):
@@ -112,6 +114,7 @@ class OuterFolds:
     loss_name: str
     gap: int
     training: Training
+    among: tuple[SharedFits, str] | None = None  # if it is one target of several, and which
 
     @property
     def exposed(self) -> Exposed | None:
@@ -139,11 +142,52 @@ class OuterFolds:
         learner, folds = estimator.recipe().for_task(estimator.task), folds_of(as_cv(cv))
         training = estimator.read_training(X, y, sample_weight, groups, time)
         data = folds.ordered(ordered_by(learner, training.data))
+        check_training(learner, training._replace(data=data))
+        return cls._on(estimator, learner, folds, data, training, loss, horizon)
+
+    @classmethod
+    def by_target(
+        cls,
+        estimator: Any,
+        X: Any,
+        y: Any,
+        cv: Any,
+        sample_weight: Any,
+        groups: Any,
+        time: Any,
+        loss: Any = None,
+        horizon: int | None = None,
+    ) -> dict[str, "OuterFolds"]:
+        """Those of each target, if a plugin claims `y`; otherwise none."""
+        if not isinstance(estimator, Estimator) or not (stand_in := estimator.stand_in_for(y)):
+            return {}
+        learner, folds = estimator.recipe().for_task(estimator.task), folds_of(as_cv(cv))
+        whole = read_training(X, y, stand_in.kind, sample_weight, groups, time, estimator.roles)
+        whole = whole._replace(data=folds.ordered(ordered_by(learner, whole.data)))
+        shared = SharedFits(stand_in, whole)
+        return {
+            name: attrs.evolve(
+                cls._on(estimator, learner, folds, own.data, own, loss, horizon),
+                among=(shared, name),
+            )
+            for name, own in estimator.checked_problems(stand_in, learner, whole).items()
+        }
+
+    @classmethod
+    def _on(
+        cls,
+        estimator: Estimator,
+        learner: Learner,
+        folds: Folds,
+        data: Data,
+        training: Training,
+        loss: Any,
+        horizon: int | None,
+    ) -> "OuterFolds":
         if horizon and data.time is None:
             needed = Worded('time= or cv="time".', "--time or --gap.")
             raise SpecError(["it applies only with ", needed], "horizon")
         gap = max(data.gap, (horizon or 1) - 1)
-        check_training(learner, training._replace(data=data))
         chosen = as_loss(loss) or own_loss(learner, data.task)
         measure = loss_for(chosen, data)
         name = loss_label(chosen or measure)
@@ -165,14 +209,24 @@ class OuterFolds:
             own = context.child(f"outer fold {number}", 1 / len(splits))
             own = own.replace(is_kept=is_kept or bool(levels), deadline=deadline_of(self.estimator))
             try:
+                fit = fitters[number] if fitters else None
                 fold = self.learner, self.training._replace(data=data), splits[number], self.loss
-                return in_time(lambda timed: _predictions(*fold, timed, questions, levels), own)
+                return in_time(
+                    lambda timed: _predictions(*fold, timed, questions, levels, fit), own
+                )
             except (DataError, FitError) as error:
                 error.prepend(f"in outer fold {number}, ")
                 raise
 
         with context_of(self.estimator) as context:
-            splits = splits_with_gap(self.folds, self.data, self.gap, context)
+            splits: Sequence[Split]
+            fitters: Sequence[Fitter] = ()
+            if self.among:
+                shared, name = self.among
+                trials = shared.trials(name, data, self.folds, self.gap, context)
+                splits, fitters = zip(*trials, strict=True)
+            else:
+                splits = splits_with_gap(self.folds, self.data, self.gap, context)
             folds = context.map(run_fold, range(len(splits)))
             results, answers, found, spreads = zip(*folds, strict=True)
         rows = np.concatenate([split.test for split in splits])
@@ -221,10 +275,12 @@ def _predictions(
     context: Context,
     questions: Mapping[str, Question],
     levels: Sequence[float],
+    fit: Fitter | None,
 ) -> _Fold:
     data, ensemble, inner = training.data, ability(learner, Comparable), None
     known = data.take(split.train)
-    fitted = context.fit(ensemble.comparable() if ensemble else learner, known)
+    recipe = ensemble.comparable() if ensemble else learner
+    fitted = fit(recipe, context) if fit else context.fit(recipe, known)
     x = data.x.take(split.test)
     predictions = {"ensemble": fitted.predict(x)}
     if ensemble and not _fits_the_constant(data, split):

@@ -55,6 +55,11 @@ def combinator_targets() -> Mapping[str, type[Target]] | None:
 
 
 @hookspec(firstresult=True)
+def combinator_claim(task: str, y: Any) -> Target | None:
+    """A kind that takes this `y` from the usual one of the task, or None. It has a `stand_in`."""
+
+
+@hookspec(firstresult=True)
 def combinator_adapt(obj: object) -> Learner | None:
     """A snapshot of a foreign object as a learner, or None if it is not this plugin's kind."""
 

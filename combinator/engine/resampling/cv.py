@@ -15,7 +15,12 @@ from combinator.contracts.fields import Bounds, Count, conform
 from combinator.contracts.recipe import Recipe
 from combinator.data.dataset import Data
 from combinator.engine.resampling.periods import as_period, check_past, first_from
-from combinator.engine.resampling.splits import forward_splits, hold_out_split, inner_splits
+from combinator.engine.resampling.splits import (
+    forward_splits,
+    hold_out_split,
+    inner_splits,
+    splits_by_blocks,
+)
 from combinator.engine.resampling.user_splits import (
     check_range,
     check_user_splits,
@@ -59,6 +64,8 @@ class KFolds(Folds):
     def make(self, data: Data, context: Context) -> Sequence[Split]:
         if data.time is not None and self.repeats > 1:
             raise SpecError("folds that go forward in time cannot be repeated.", "cv", "repeats")
+        if self.repeats == 1 and (shared := splits_by_blocks(data, self.count)):
+            return shared
         repeats = (context.child(repeat) for repeat in range(self.repeats))
         return [split for each in repeats for split in inner_splits(data, self.count, each)]
 

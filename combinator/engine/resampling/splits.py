@@ -24,6 +24,14 @@ def inner_splits(data: Data, count: int, context: Context) -> list[Split]:
     return [_split(fold == each) for each in folds] if len(folds) > 1 else []
 
 
+def splits_by_blocks(data: Data, count: int) -> list[Split]:
+    """The folds that these rows share with other targets; none if one would be empty."""
+    if data.blocks is None or data.time is not None:
+        return []
+    fold = data.blocks % count
+    return [_split(fold == each) for each in range(count)] if len(np.unique(fold)) == count else []
+
+
 def hold_out_split(data: Data, fraction: float, context: Context) -> Split | None:
     """One split that holds out about this fraction, or None if the rows are too few."""
     if data.time is not None:

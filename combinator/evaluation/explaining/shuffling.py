@@ -12,8 +12,11 @@ from combinator.bundled.metrics.choosing import subject_of
 from combinator.contracts.fields import Count, conform
 from combinator.contracts.metric import Metric
 from combinator.data.dataset import Data
-from combinator.errors import DataError, SpecError, located
+from combinator.data.source import Source, rows_of
+from combinator.data.vectors import read_vector
+from combinator.errors import DataError, SpecError, located, warning_once
 from combinator.estimators.base import Estimator
+from combinator.evaluation.by_target import stacked
 from combinator.evaluation.explaining.progress import with_progress
 from combinator.evaluation.explaining.rows import Rows
 from combinator.evaluation.explaining.subject import Subject, generator_of
@@ -77,6 +80,7 @@ def importance(
     DataFrame
         By column, largest first: `importance` and its standard error `se`, which covers the luck
         of these rows and shuffles, but not of the fit. `attrs["loss"]` names the loss or metric.
+        With several targets, the index has the target first.
 
     Examples
     --------
@@ -88,6 +92,19 @@ def importance(
     >>> cb.importance(model, X, y).index.tolist()
     ['rooms', 'town']
     """
+    if isinstance(model, Estimator) and (stand_in := model.stand_in()):
+        settings = {"columns": columns, "loss": loss, "metric": metric, "repeats": repeats}
+        settings |= {"random_state": random_state, "verbose": verbose}
+        by_row = {"sample_weight": sample_weight, "groups": groups, "time": time}
+        outcomes, tables = stand_in.outcomes(y), {}
+        with warning_once():
+            for name, own in stand_in.estimators().items():
+                if outcomes[name].notna().any():
+                    known = _where_known(X, y=outcomes[name], **by_row)
+                    tables[name] = importance(own, **known, **settings)
+        if not tables:
+            raise DataError("y is missing in every row.")
+        return stacked(tables)
     rows = Rows.of(Subject.of(model, X), X, sample_weight)
     trial = Trial.of(model, rows, y, loss=loss, metric=metric, groups=groups, time=time)
     with located("columns"):
@@ -95,6 +112,16 @@ def importance(
     with located("repeats"):
         repeats = conform(repeats, Count)
     return shuffled(trial, sets, repeats, random_state, verbose)
+
+
+def _where_known(X: Any, **by_row: Any) -> dict[str, Any]:
+    """The table and its vectors, on the rows that have a `y`."""
+    n_rows = Source(X).n_rows
+    cells = {
+        name: read_vector(name, own, n_rows) for name, own in by_row.items() if own is not None
+    }
+    rows = np.flatnonzero(cells["y"].notna())
+    return {"X": rows_of(X, rows)} | {name: own.iloc[rows].array for name, own in cells.items()}
 
 
 def shuffled(

@@ -42,6 +42,8 @@ class Subject:
             raise SpecError(
                 f"must be a fitted Regressor or Classifier, not {brief(model)}.", "model"
             )
+        if stand_in := model.stand_in():
+            model, of = stand_in.narrowed(of)
         source = Source(X)
         x, exposure = model.read_rows(X)
         if not len(x):

@@ -174,7 +174,11 @@ def training(
 ) -> tuple[WrittenTable, Roles, pd.DataFrame, Any]:
     """The rows that have a target, every role, `X` and `y`. The estimator is told the roles."""
     roles = inputs.with_spec_roles(table, roles, estimator.roles or {})
-    kind = estimator.target_kind()
+    targets = list(dict.fromkeys(map(table.find, roles.target)))
+    stand_in = estimator.stand_in_for(pd.DataFrame(columns=targets))
+    kind = stand_in.kind if stand_in else estimator.target_kind()
+    if roles.exposure and stand_in:
+        raise click.UsageError("An exposure is for one target. Give --target once.")
     if roles.exposure and not kind.is_number:
         raise click.UsageError(f"An exposure is for counts and amounts, not for {kind.task}.")
     if keeps_blanks:

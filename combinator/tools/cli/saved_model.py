@@ -7,7 +7,7 @@ import click
 import pandas as pd
 
 import combinator as cb
-from combinator.errors import DataError, located, warn
+from combinator.errors import DataError, located, warn, warning_once
 from combinator.evaluation.combine import Combined
 from combinator.tools.cli import inputs, new_rows, output
 from combinator.tools.cli.contributions import contributions
@@ -124,6 +124,13 @@ def _predictions(
     set_level: float | None,
     by_class: bool | None,
 ) -> dict[str, Any]:
+    if stand_in := estimator.stand_in():
+        asked = interval, levels, set_level, by_class
+        with warning_once():
+            each = {
+                name: _predictions(own, x, *asked) for name, own in stand_in.estimators().items()
+            }
+        return {f"{name}_{key}": cells for name in each for key, cells in each[name].items()}
     kind, decisions = estimator.result_.kind, estimator.predict(x)
     raw = estimator.predict_raw(x) if kind.prediction.shape else decisions
     results: dict[str, Any] = kind.columns(decisions, raw)

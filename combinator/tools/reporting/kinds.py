@@ -25,7 +25,7 @@ from combinator.tools.reporting.charts import Chart
 from combinator.tools.reporting.confusion import Confusion
 from combinator.tools.reporting.headline import Figure
 from combinator.tools.reporting.own_page import Page
-from combinator.tools.reporting.parts import Part
+from combinator.tools.reporting.parts import Part, whole
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -66,6 +66,11 @@ class TargetReport:
     def page(self) -> Page | None:
         """The whole report, for a model that held-out rows do not describe; None for the usual."""
         return None
+
+    @staticmethod
+    def on(estimator: Estimator) -> "TargetReport":
+        """That of another fitted estimator, whose figures and charts a `page` may show."""
+        return report_on(whole(estimator.result_), estimator)
 
     def subject(self, of: str) -> str:
         """What was done, before "on 300 rows". `of` is such as " of price", or empty."""
