@@ -70,3 +70,10 @@ def test_a_bag_in_time_is_judged_on_later_periods():
 def test_a_block_as_long_as_the_data_is_refused():
     with pytest.raises(cb.SpecError, match="block: must be below the 200 periods"):
         regress(cb.Bag("stump", bootstrap="blocks", block=200), *values())
+
+
+def test_an_early_fold_with_one_class_predicts_that_class():
+    X, y = np.arange(40.0)[:, None], np.r_[np.zeros(24, int), np.arange(16) % 2]
+    model = cb.Classifier(cb.Bag("tree", 5), random_state=0).fit(X, y, time=np.arange(40))
+    early = model.held_out_prediction_[:24, 0]
+    assert np.nanmin(early) == pytest.approx(1, abs=0.01)

@@ -19,6 +19,7 @@ from combinator.data.dataset import Data
 from combinator.data.targets import EVERY_TASK, Task
 from combinator.engine.members.constant import Constant
 from combinator.engine.members.guards import as_learner, check, check_rules
+from combinator.engine.members.one_fit import teaches_nothing
 from combinator.engine.resampling.splits import average_over_folds, inner_splits
 from combinator.ensembles.bag.batch import Batch, Units, at_once, pieces
 from combinator.ensembles.bag.model import BagModel
@@ -163,6 +164,8 @@ class Bag(Learner, CountsFits):
             if numbers.start and not context.seconds_left:
                 return []
             own = context.replace(progress=Progress(context.progress, len(numbers) / self.size))
+            if teaches_nothing(data):  # as an early fold may; `fit` would give no draws
+                return Batch(Constant(), units, numbers, predicts).fit(data, own).drawn
             with located("learner"):
                 fitted = own.fit(Batch(self.learner, units, numbers, predicts), data)
             drawn: list[Drawn] = fitted.model.drawn
