@@ -21,6 +21,7 @@ nav:
       - docs/predict-intervals.md
       - docs/decide-among-classes.md
       - docs/predict-amounts.md
+      - docs/predict-durations.md
       - docs/forecast-series.md
       - docs/combine-forecasts.md
       - docs/estimate-an-effect.md

@@ -91,6 +91,12 @@ def test_the_command_line_page_runs_every_command(tmp_path):
     assert {command.split()[1] for command in commands} == set(main.commands)
 
 
+def test_the_commands_for_durations_give_chances_that_fall_with_time(tmp_path):
+    run_commands(ROOT / "docs" / "predict-durations.md", tmp_path)
+    found = pd.read_csv(tmp_path / "chances.csv")
+    assert (found["survival_at_365"] > found["survival_at_1825"]).all()
+
+
 def test_the_plugin_tutorial_yields_a_plugin_that_passes_its_test(tmp_path):
     page = ROOT / "docs" / "plugins.md"
     for _, code in [*blocks(page, "py"), *blocks(page, "toml")]:

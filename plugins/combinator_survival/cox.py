@@ -8,7 +8,7 @@ from scipy import special
 import combinator.plugin as cb
 from combinator_survival.baseline import Baseline
 from combinator_survival.cox_solver import choose_penalty, independent_columns, solve
-from combinator_survival.partial_likelihood import RiskSets
+from combinator_survival.partial_likelihood import WIDEST_GAP, RiskSets
 
 # With fewer groups that have an event, a sandwich's standard errors are too small.
 FEWEST_GROUPS = 20
@@ -132,11 +132,15 @@ def _standard_errors(
     fit, design = sets.under(design @ coefficients), design[:, kept]
     inverse = np.linalg.inv(fit.derivatives(design)[1] + 1e-9 * np.eye(len(kept)))
     variances, degrees = inverse.diagonal(), None
-    if (is_unbounded := np.abs(variances) > UNBOUNDED**2).any() and len(sets.events):
+    is_unbounded = np.abs(variances) > UNBOUNDED**2
+    if fit.scores.min() < -WIDEST_GAP / 2:  # a perfect order drives the scores ever further apart
+        is_unbounded[np.abs(coefficients[kept]).argmax()] = True
+    if is_unbounded.any() and len(sets.events):
         cb.warn(
             f'Without a penalty, "cox" has no finite estimate for '
-            f'"{data.x.names[kept[is_unbounded.argmax()]]}": the events are too few, or it tells '
-            "their order perfectly. Leave penalty unset, or drop the column."
+            f'"{data.x.names[kept[is_unbounded.argmax()]]}": it tells the order of the events '
+            "perfectly, they are too few, or other columns all but imply it. "
+            "Leave penalty unset, or drop the column."
         )
     clusters = data.clusters
     if data.time is not None:

@@ -83,6 +83,9 @@ def test_a_column_that_separates_is_named():
     with pytest.warns(cb.CombinatorWarning, match="no finite estimate.*cured"):
         found = cb.Survival(PLAIN).fit(marked, Y).summary()
     assert found["p_value"].isna().tolist() == [False, False, True]
+    time = np.arange(1.0, 41.0) ** 2
+    with pytest.warns(cb.CombinatorWarning, match="no finite estimate"):
+        cb.Survival(PLAIN).fit(time[:, None], np.c_[time, np.ones(40)])
 
 
 def test_the_chosen_penalty_shrinks_noise_and_spares_signal():
