@@ -24,11 +24,12 @@ _SPLINE: Table = {"kind": "spline", "size": 80}
 _STIFF_SPLINE: Table = _SPLINE | {"penalty": 60.0}
 
 _FAST: Table = {
-    "cox": {"kind": "cox"},
+    "cox": {"kind": "cox", "penalty": 20.0},
     "spline_boost": _hazards(_boost(60, 0.1, 6, 20.0, start=_STIFF_SPLINE)),
     "deep_boost": _hazards(_boost(300, 0.2, 24, 10.0, patience=10)),
 }
 _DEFAULT: Table = _FAST | {
+    "cox": {"kind": "cox"},
     "spline": _hazards(_SPLINE),
     "lasso": _hazards({"kind": "lasso"}, 4),
     "forest": _hazards(_forest(40), 4),
@@ -45,18 +46,23 @@ _FULL: Table = _DEFAULT | {
 }
 _LIMITS: dict[str, Table] = {
     "skip_below": {"deep_boost": {"rows": 3000}},
-    "skip_above": {"lasso": {"rows_per_column": 10}, "kernel": {"columns": 1000}},
+    "skip_above": {"kernel": {"columns": 1000}},
     "sample_above": dict.fromkeys(("spline", "spline_boost", "forest", "kernel"), 20_000),
 }
 
 
-def _stack(members: Table) -> Table:
+def _stack(members: Table, for_wide_tables: tuple[str, ...]) -> Table:
+    ceilings = _LIMITS["skip_above"] | {name: {"rows_per_column": 10} for name in for_wide_tables}
     limits = {
         argument: {name: limit for name, limit in by_name.items() if name in members} or None
-        for argument, by_name in _LIMITS.items()
+        for argument, by_name in (_LIMITS | {"skip_above": ceilings}).items()
     }
     stack = {"kind": "stack", "wrapper": "encode", "most_held_out": 20_000, "omit_wild": True}
     return stack | {"members": members} | limits
 
 
-PRESETS = {"fast": _stack(_FAST), "default": _stack(_DEFAULT), "full": _stack(_FULL)}
+PRESETS = {
+    "fast": _stack(_FAST, for_wide_tables=()),
+    "default": _stack(_DEFAULT, for_wide_tables=("cox", "lasso")),
+    "full": _stack(_FULL, for_wide_tables=("cox", "lasso")),
+}

@@ -50,7 +50,8 @@ def test_the_default_takes_structure_and_is_saved(structure, tmp_path):
 
 
 def test_evaluate_shows_the_loss_and_both_metrics():
-    table = cb.evaluate(cb.Survival(STACK, random_state=0), X, Y, cv=2)
+    metrics = ["concordance", "integrated_brier"]
+    table = cb.evaluate(cb.Survival(STACK, random_state=0), X, Y, cv=2, metrics=metrics)
     assert table.loc["line", "concordance"] > 0.68
     assert table.loc["line", "integrated_brier"] < table.loc["constant", "integrated_brier"]
 
