@@ -9,9 +9,17 @@ from combinator.engine.registry.plugins import installed
 
 
 def table_learners():
-    """The bundled learners' names, less those that only a `cb.Forecaster` can fit."""
+    """The bundled learners' names, less those that serve neither values nor classes."""
+    others = (
+        "combinator_forecast",
+        "combinator_ordinal",
+        "combinator_several",
+        "combinator_survival",
+    )
     names = [name for name in installed().names(cb.Learner) if "." not in name]
-    return [n for n in names if not hasattr(installed().find(n, (cb.Learner,)), "fit_series")]
+    return [
+        n for n in names if not installed().find(n, (cb.Learner,)).__module__.startswith(others)
+    ]
 
 
 def values(rows=200, seed=0, noise=0.5):

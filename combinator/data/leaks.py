@@ -97,7 +97,8 @@ def _gives_away(cells: Floats, y: Array, has_levels: bool, kind: Target) -> bool
         if known.mean() < 0.5 or not _is_varied(y[known]):
             return False
         cells, y = cells[known], y[known]
-    if has_levels or kind.holds_labels:
+    # Any rare flag whose rows share one of two targets would pass for being in their order.
+    if has_levels or kind.holds_labels or len(pd.unique(y)) == 2:
         return _recodes(cells, y, has_levels)
     if not (_never_falls(cells, y) or _never_falls(-cells, y)):
         return False

@@ -256,6 +256,10 @@ def score_splits(data: Data) -> Sequence[Split]:
 
 
 def score_targets(data: Data) -> tuple[Floats, tuple[str, ...]]:
+    if data.y.ndim > 1:  # the columns share a penalty, so their units must not count
+        columns = np.ma.masked_invalid(data.y.astype(np.float64))
+        standard = ((columns - columns.mean(axis=0)) / columns.std(axis=0)).filled(0.0)
+        return standard, tuple(f" of target {at + 1}" for at in range(standard.shape[1]))
     if data.n_classes <= 2:
         return data.y[:, None].astype(np.float64), ("",)
     labels = data.labels or range(data.n_classes)

@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
+import itertools
 from combinator_onnx.graph import TYPE_CODES, Graph
 
 # NumPy's elementwise functions by name, with the operator that is each.
@@ -79,6 +80,9 @@ class Tensor(NDArrayOperatorsMixin):
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
         (out,) = options.pop("out", (None,))
+        if method == "accumulate" and self.ndim == 2 and options in ({"axis": 1}, {"axis": -1}):
+            columns = [self[:, at] for at in range(empty(self).shape[1])]
+            return np.column_stack(list(itertools.accumulate(columns, ufunc)))
         if method != "__call__" or options:
             raise Untraceable(f"this form of {ufunc.__name__}")
         result = self._elementwise(ufunc, inputs)

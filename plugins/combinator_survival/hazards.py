@@ -5,6 +5,7 @@ from typing import Annotated
 
 import attrs
 import numpy as np
+import pandas as pd
 
 import combinator.plugin as cb
 from combinator_survival.kaplan_meier import surviving
@@ -16,7 +17,7 @@ _SUREST = 1 - 1e-12
 
 
 @attrs.frozen(eq=False)
-class HazardsModel(cb.Model, cb.HasParts):
+class HazardsModel(cb.Model, cb.HasParts, cb.Exports):
     """
     classifier : gives the chance of the event in an interval, for a subject that reaches it.
     shares : (intervals, times), how much of each interval's hazard has passed by each time.
@@ -30,11 +31,27 @@ class HazardsModel(cb.Model, cb.HasParts):
         for rows in np.array_split(np.arange(len(x)), len(x) // BLOCK + 1):
             asked = _with_interval(x, rows.repeat(count), np.tile(range(count), len(rows)), count)
             chances.append(self.classifier.predict(asked)[:, 1].reshape(-1, count))
-        hazards = -np.log1p(-np.concatenate(chances).clip(0, _SUREST))
-        return np.minimum.accumulate(np.exp(-hazards @ self.shares), axis=1)
+        return self._curves(np.concatenate(chances))
+
+    def export(self, x: cb.Traced) -> cb.Floats:
+        columns, chances = [*x.columns, *_interval_columns(count := len(self.shares))], []
+        for interval in range(count):
+            cells = np.column_stack([x.values, x.repeated(np.full(2, float(interval)))])
+            chances.append(x.holding(cells, columns).predict(self.classifier)[:, 1])
+        return self._curves(np.column_stack(chances))
+
+    def summary(self) -> pd.DataFrame:
+        """That of the classifier, whose rows are a subject in an interval."""
+        if (own := cb.ability(self.classifier, cb.HasSummary)) is None:
+            raise cb.SpecError('the classifier of "hazards" has no summary.')
+        return own.summary()
 
     def parts(self) -> Mapping[tuple[str, ...], cb.Fitted]:
         return {("hazard",): self.classifier}
+
+    def _curves(self, chances: cb.Floats) -> cb.Floats:
+        logs = np.log(1 - np.clip(chances, 0.0, _SUREST))
+        return np.minimum.accumulate(np.exp(logs @ self.shares), axis=1)
 
 
 @attrs.frozen
@@ -123,9 +140,12 @@ class Hazards(cb.Learner):
         return times[np.unique(np.searchsorted(passed, wanted))]
 
 
-def _with_interval(x: cb.Features, rows: cb.Ints, interval: cb.Ints, count: int) -> cb.Features:
-    columns = [
+def _interval_columns(count: int) -> list[cb.Column]:
+    return [
         cb.Column("(interval)", span=(0.0, count - 1.0)),
         cb.Column("(interval as a level)", "category", tuple(range(count))),
     ]
-    return x.take(rows).beside(cb.Features.of(np.c_[interval, interval], columns))
+
+
+def _with_interval(x: cb.Features, rows: cb.Ints, interval: cb.Ints, count: int) -> cb.Features:
+    return x.take(rows).beside(cb.Features.of(np.c_[interval, interval], _interval_columns(count)))

@@ -14,6 +14,7 @@ STACK = cb.Stack({"line": LINE, "constant": "constant"}, cv=2)
 
 def test_the_kit_passes():
     cb.testing.check_target("survival")
+    cb.testing.check_learner(cb.Hazards(LINE))
 
 
 @pytest.mark.parametrize(
@@ -70,3 +71,37 @@ def test_a_cluster_changes_nothing():
     with distributed.Client(**local), joblib.parallel_config(backend="dask"):
         spread = cb.Survival(STACK, random_state=0, n_jobs=2).fit(X, Y)
     np.testing.assert_array_equal(spread.predict(X), plain)
+
+
+@pytest.mark.parametrize("learner", [cb.preset("fast"), cb.Bag(STACK, size=2), "stump"])
+def test_exported_curves_are_the_models(learner, tmp_path):
+    onnxruntime = pytest.importorskip("onnxruntime")
+    model = cb.Survival(learner, random_state=0).fit(X, Y)
+    cb.to_onnx(model, tmp_path / "model.onnx")
+    session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
+    curves = session.run(None, {name: X[[name]].to_numpy() for name in X})[0]
+    np.testing.assert_allclose(curves, model.predict_raw(X), atol=1e-9)
+
+
+def test_free_text_is_read():
+    words = np.where(X["x0"] > 0, "very ill", "quite well")
+    table = {"note": [f"patient {row} is {own} today" for row, own in enumerate(words)]}
+    model = cb.Survival(cb.Encode(cb.learner("cox", penalty=1.0))).fit(table, Y)
+    ill, well = model.predict({"note": ["a patient is very ill", "a patient is quite well"]})
+    assert ill > well + 0.1
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_rare_flag_whose_rows_all_had_the_event_is_no_leak():
+    table = X.assign(flag=(Y["event"] & (X["x1"] > 1.5)).astype(int))
+    cb.Survival("constant").fit(table, Y)
+    with pytest.warns(cb.LeakWarning, match="died"):
+        cb.Survival("constant").fit(X.assign(died=Y["event"].astype(int)), Y)
+
+
+def test_a_spec_file_keeps_the_estimator(tmp_path):
+    model = cb.Survival(cb.Hazards(STACK, intervals=3), random_state=0)
+    (tmp_path / "spec.toml").write_text(cb.to_toml(model))
+    again = cb.from_toml(tmp_path / "spec.toml")
+    assert again.learner == model.learner
+    assert again.fit(X, Y).summary().equals(model.fit(X, Y).summary())

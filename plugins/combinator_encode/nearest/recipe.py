@@ -29,6 +29,7 @@ from combinator.plugin import (
 )
 from combinator_encode.nearest.search import Cells
 from combinator_encode.nearest.space import BLOCK_ROWS, Space
+from combinator_encode.scores import score_targets
 
 # How many of the nearest rows each mean of the target is over.
 COUNTS = (1, 4, 16)
@@ -188,7 +189,7 @@ def _look_up(table: Floats, places: Ints) -> Floats:
 def _targets(data: Data) -> tuple[Floats, tuple[str, ...]]:
     """(rows, entries) the value, the second of two classes, or the commonest of more."""
     if data.n_classes <= 2:
-        return data.y[:, None].astype(np.float64), ("",)
+        return score_targets(data)
     shares = np.bincount(data.y, minlength=data.n_classes)
     codes = np.sort(np.argsort(-shares, kind="stable")[:MOST_CLASSES])
     labels = data.labels or range(data.n_classes)
