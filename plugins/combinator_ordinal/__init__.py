@@ -1,0 +1,1 @@
+"""Ordered classes, such as ratings and grades, as a kind of target."""

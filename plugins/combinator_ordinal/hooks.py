@@ -1,0 +1,28 @@
+"""What the plugin registers. The estimator loads scikit-learn, so it waits for its first use."""
+
+import combinator.plugin as cb
+from combinator_ordinal.on_rank import OnRank
+from combinator_ordinal.ordered_logit import OrderedLogit
+from combinator_ordinal.scores import RankedProbability, RankError
+from combinator_ordinal.target import OrderedClasses
+from combinator_ordinal.unordered import Unordered
+
+
+@cb.hookimpl
+def combinator_targets() -> dict[str, type[cb.Target]]:
+    return {"ordinal": OrderedClasses}
+
+
+@cb.hookimpl
+def combinator_learners() -> dict[str, type[cb.Learner]]:
+    return {"on_rank": OnRank, "ordered_logit": OrderedLogit, "unordered": Unordered}
+
+
+@cb.hookimpl
+def combinator_losses() -> dict[str, type[cb.Loss]]:
+    return {"ranked_probability": RankedProbability}
+
+
+@cb.hookimpl
+def combinator_metrics() -> dict[str, type[cb.Metric]]:
+    return {"rank_error": RankError}

@@ -1,0 +1,66 @@
+"""The loss and the metric of ordered classes."""
+
+import attrs
+import numpy as np
+
+import combinator.plugin as cb
+from combinator_ordinal.cumulative import (
+    OrderedProbabilities,
+    between_cuts,
+    is_below,
+    up_to_cuts,
+)
+
+
+@attrs.frozen
+class RankedProbability(cb.Loss):
+    """The squared error of the chance of lying below a cut, averaged over the cuts.
+
+    Its scores are those chances, one for each cut between two classes.
+    """
+
+    tasks = ("ordinal",)
+
+    def value(self, y: cb.Array, scores: cb.Floats) -> cb.Floats:
+        halves: cb.Floats = np.square(self.gradient(y, scores)).sum(axis=1) / 2
+        return halves
+
+    def gradient(self, y: cb.Array, scores: cb.Floats) -> cb.Floats:
+        return scores - is_below(y, scores.shape[1])
+
+    def curvature(self, y: cb.Array, scores: cb.Floats) -> cb.Floats:
+        return np.ones_like(scores)
+
+    def score_errors(self, y: cb.Array, scores: cb.Floats) -> cb.Floats:
+        errors: cb.Floats = 2 * self.value(y, scores) / scores.shape[1]
+        return errors
+
+    def best_constant(self, data: cb.Data) -> cb.Floats:
+        below = is_below(data.y, data.n_classes - 1)
+        return np.asarray(np.average(below, axis=0, weights=data.weight))
+
+    def link(self, predictions: cb.Floats) -> cb.Floats:
+        return up_to_cuts(predictions)
+
+    def inverse_link(self, scores: cb.Floats) -> cb.Floats:
+        probabilities = between_cuts(np.sort(np.clip(scores, 0.0, 1.0), axis=-1))
+        return OrderedProbabilities(probabilities.shape[-1]).repair(probabilities)
+
+
+@attrs.frozen
+class RankError(cb.Metric):
+    """By how many classes the predicted one misses the true one, on average."""
+
+    tasks = ("ordinal",)
+    higher_is_better = False
+
+    @property
+    def judges_labels(self) -> bool:
+        return True
+
+    def measure(self, y: cb.Array, predictions: cb.Floats, weight: cb.Floats) -> float:
+        return float(np.average(np.abs(predictions.argmax(axis=1) - y), weights=weight))
+
+    def influence(self, y: cb.Array, predictions: cb.Floats, weight: cb.Floats) -> cb.Floats:
+        misses: cb.Floats = np.abs(predictions.argmax(axis=1) - y)
+        return misses - self.measure(y, predictions, weight)
