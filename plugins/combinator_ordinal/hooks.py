@@ -3,6 +3,7 @@
 import combinator.plugin as cb
 from combinator_ordinal.on_rank import OnRank
 from combinator_ordinal.ordered_logit import OrderedLogit
+from combinator_ordinal.pool import CumulativePool
 from combinator_ordinal.scores import RankedProbability, RankError
 from combinator_ordinal.target import OrderedClasses
 from combinator_ordinal.unordered import Unordered
@@ -26,3 +27,8 @@ def combinator_losses() -> dict[str, type[cb.Loss]]:
 @cb.hookimpl
 def combinator_metrics() -> dict[str, type[cb.Metric]]:
     return {"rank_error": RankError}
+
+
+@cb.hookimpl
+def combinator_combiners() -> dict[str, type[cb.Combiner]]:
+    return {"cumulative_pool": CumulativePool}

@@ -12,6 +12,7 @@ from combinator_ordinal.ordered_logit import standardised
 
 # It keeps the slope finite where the predicted ranks separate the classes.
 PENALTY = 0.1
+FOLDS = 5
 
 
 @attrs.frozen(eq=False)
@@ -36,10 +37,6 @@ class OnRankModel(cb.Model, cb.HasParts, cb.Exports):
         return probabilities(self.thresholds, self.slope * (ranks - self.centre))
 
 
-def _as_learner(value: object) -> cb.Learner:
-    return cb.as_members({"learner": value})["learner"]
-
-
 @attrs.frozen
 class OnRank(cb.Learner):
     """Fits a regressor to the ranks 0, 1, 2..., and proportional odds to what that predicts.
@@ -62,7 +59,7 @@ class OnRank(cb.Learner):
     array([1, 2, 3])
     """
 
-    learner: cb.Learner = attrs.field(converter=_as_learner)
+    learner: cb.Learner = attrs.field(converter=cb.as_learner)
     held_out: Annotated[float, cb.Bounds(0, 1, "both")] | None = None
 
     @property
@@ -89,7 +86,7 @@ class OnRank(cb.Learner):
 
     def _splits(self, data: cb.Data, context: cb.Context) -> list[cb.Split]:
         if self.held_out is None:
-            return cb.inner_splits(data, 5, context)
+            return cb.inner_splits(data, FOLDS, context)
         split = cb.hold_out_split(data, self.held_out, context)
         return [split] if split else []
 
