@@ -1,12 +1,12 @@
 """What the plugin registers. The estimator loads scikit-learn, so it waits for its first use."""
 
 import combinator.plugin as cb
+from combinator_ordinal.classifiers import ByCut, Unordered
 from combinator_ordinal.on_rank import OnRank
 from combinator_ordinal.ordered_logit import OrderedLogit
 from combinator_ordinal.pool import CumulativePool
 from combinator_ordinal.scores import RankedProbability, RankError
 from combinator_ordinal.target import OrderedClasses
-from combinator_ordinal.unordered import Unordered
 
 
 @cb.hookimpl
@@ -16,7 +16,12 @@ def combinator_targets() -> dict[str, type[cb.Target]]:
 
 @cb.hookimpl
 def combinator_learners() -> dict[str, type[cb.Learner]]:
-    return {"on_rank": OnRank, "ordered_logit": OrderedLogit, "unordered": Unordered}
+    return {
+        "by_cut": ByCut,
+        "on_rank": OnRank,
+        "ordered_logit": OrderedLogit,
+        "unordered": Unordered,
+    }
 
 
 @cb.hookimpl

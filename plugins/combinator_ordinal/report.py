@@ -73,7 +73,10 @@ class OrdinalReport(cb.TargetReport):
     def _draw_calibration(self, ax: Any) -> None:
         y, probabilities, weight = self.held_out
         said = 1 - up_to_cuts(probabilities)
-        seen, count = 1 - is_below(y, said.shape[1]), np.clip(len(y) // LEAST_ROWS_IN_A_BIN, 1, BINS)
+        seen, count = (
+            1 - is_below(y, said.shape[1]),
+            np.clip(len(y) // LEAST_ROWS_IN_A_BIN, 1, BINS),
+        )
         ax.plot([0, 1], [0, 1], "--", color="grey", linewidth=1)
         for cut in np.sort(np.argsort(-seen.var(axis=0))[:MOST_CUTS]):
             bins = np.array_split(np.argsort(said[:, cut], kind="stable"), count)

@@ -24,6 +24,7 @@ class OrderedClasses(cb.Classes):
     estimator = "combinator_ordinal.estimator:Ordinal"
     report = "combinator_ordinal.report:OrdinalReport"
     loss = "ranked_probability"
+    combiner = "cumulative_pool"
     metrics = ("rank_error",)
     judged_as = ("classification",)
 
