@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 import combinator.plugin as cb
-from combinator_ordinal.scores import RankedProbability
+from combinator_ordinal.cumulative import from_any_cuts
 
 
 @attrs.frozen
@@ -20,7 +20,6 @@ class Unordered(cb.Reduction):
     """
 
     tasks = ("ordinal",)
-    takes_inner_name = True
 
     def pose(self, data: cb.Data) -> dict[str, cb.Data]:
         return {"classes": data.posed(data.y, cb.Classes(data.n_classes, data.target.names))}
@@ -51,4 +50,4 @@ class ByCut(cb.Reduction):
 
     def output(self, predictions: Mapping[str, cb.Floats]) -> cb.Floats:
         below = [predictions[f"cut {cut + 1}"][:, 0] for cut in range(len(predictions))]
-        return RankedProbability().inverse_link(np.column_stack(below))
+        return from_any_cuts(np.column_stack(below))

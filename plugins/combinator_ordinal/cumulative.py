@@ -23,6 +23,12 @@ def between_cuts(below: cb.Floats) -> cb.Floats:
     return probabilities
 
 
+def from_any_cuts(below: cb.Floats) -> cb.Floats:
+    """Valid probabilities, from chances that may cross or lie outside 0 to 1."""
+    probabilities = between_cuts(np.sort(np.clip(below, 0.0, 1.0), axis=-1))
+    return cb.Probabilities(probabilities.shape[-1]).repair(probabilities)
+
+
 def is_below(y: cb.Array, cuts: int) -> cb.Floats:
     """(rows, cuts) 1 where the row's class lies below the cut."""
     return (y[:, None] <= np.arange(cuts)).astype(float)

@@ -4,19 +4,14 @@ import attrs
 import numpy as np
 
 import combinator.plugin as cb
-from combinator_ordinal.cumulative import (
-    OrderedProbabilities,
-    between_cuts,
-    is_below,
-    up_to_cuts,
-)
+from combinator_ordinal.cumulative import from_any_cuts, is_below
 
 
 @attrs.frozen
 class RankedProbability(cb.Loss):
     """The squared error of the chance of lying below a cut, averaged over the cuts.
 
-    Its scores are those chances, one for each cut between two classes.
+    Its scores are the chances of each class or a lower one, of which the last is 1.
     """
 
     tasks = ("ordinal",)
@@ -32,19 +27,18 @@ class RankedProbability(cb.Loss):
         return np.ones_like(scores)
 
     def score_errors(self, y: cb.Array, scores: cb.Floats) -> cb.Floats:
-        errors: cb.Floats = 2 * self.value(y, scores) / scores.shape[1]
+        errors: cb.Floats = 2 * self.value(y, scores) / (scores.shape[1] - 1)
         return errors
 
     def best_constant(self, data: cb.Data) -> cb.Floats:
-        below = is_below(data.y, data.n_classes - 1)
+        below = is_below(data.y, data.n_classes)
         return np.asarray(np.average(below, axis=0, weights=data.weight))
 
     def link(self, predictions: cb.Floats) -> cb.Floats:
-        return up_to_cuts(predictions)
+        return np.cumsum(predictions, axis=-1)
 
     def inverse_link(self, scores: cb.Floats) -> cb.Floats:
-        probabilities = between_cuts(np.sort(np.clip(scores, 0.0, 1.0), axis=-1))
-        return OrderedProbabilities(probabilities.shape[-1]).repair(probabilities)
+        return from_any_cuts(scores[..., :-1])
 
 
 @attrs.frozen

@@ -1,10 +1,11 @@
 """Ordered classes work wherever other targets do."""
 
+import joblib
 import numpy as np
 import onnxruntime
 import pandas as pd
 import pytest
-from distributed import Client
+from distributed import Client, LocalCluster
 
 import combinator as cb
 from combinator.tools.cli.commands import main
@@ -14,7 +15,7 @@ X, Y = ratings(120, seed=1)
 
 
 def run(*words):
-    assert not main([str(word) for word in words])
+    main([str(word) for word in words], standalone_mode=False)
 
 
 def test_weights_are_relative_and_a_zero_removes_the_row():
@@ -54,13 +55,14 @@ def test_the_cache_and_a_cluster_change_nothing(tmp_path):
     chances(Y.cat.reorder_categories(GRADES[::-1]), cache=tmp_path)
     for _ in range(2):
         np.testing.assert_array_equal(chances(cache=tmp_path), plain)
-    import joblib
-
+    private = {"host": "127.0.0.1", "dashboard_address": None, "processes": False}
+    scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with (
-        Client(processes=False, n_workers=1, dashboard_address=None),
-        joblib.parallel_config("dask"),
+        LocalCluster(n_workers=1, scheduler_kwargs=scheduler, **private) as cluster,
+        Client(cluster),
+        joblib.parallel_config(backend="dask"),
     ):
-        np.testing.assert_array_equal(chances(), plain)
+        np.testing.assert_array_equal(chances(n_jobs=2), plain)
 
 
 def test_the_export_gives_the_probabilities_and_the_median(model, tmp_path):
@@ -75,7 +77,7 @@ def test_the_export_gives_the_probabilities_and_the_median(model, tmp_path):
 def test_the_columns_are_explained(model):
     assert cb.importance(model, X, Y).index.tolist() == ["a", "b", "noise"]
     rows = X[:10]
-    best, poor = (cb.explain(model, rows, of=of)["a"] for of in ("best", "poor"))
+    best, poor = (cb.explain(model, rows, of=of).values["a"] for of in ("best", "poor"))
     assert best.corr(rows["a"]) > 0.7 > -0.7 > poor.corr(rows["a"])
 
 

@@ -87,3 +87,12 @@ def test_the_loss_and_the_decision_follow_their_formulas(model):
 
 def test_the_kind_passes_the_kit():
     cb.testing.check_target("ordinal")
+    cb.testing.check_loss(cb.loss("ranked_probability"))
+
+
+def test_a_boost_lowers_the_loss_of_two_classes():
+    boost, constant = (
+        cb.Ordinal(learner, random_state=0).fit(X, RANKS > 1).score(X, RANKS > 1)
+        for learner in (cb.Boost("stump", rounds=20), "constant")
+    )
+    assert boost > 0.8 * constant

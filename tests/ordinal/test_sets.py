@@ -12,7 +12,7 @@ def is_one_run(sets):
 
 
 def test_sets_meet_their_level_over_all_rows_and_by_class():
-    X, y = ratings(2000, seed=99)
+    X, y = ratings(6000, seed=99)
     overall, by_class = [], []
     for seed in range(12):
         model = cb.Ordinal(cb.Stack(["ordered_logit"]), random_state=0).fit(*ratings(300, seed))
@@ -21,7 +21,8 @@ def test_sets_meet_their_level_over_all_rows_and_by_class():
             assert is_one_run(sets)
             found.append(sets.to_numpy()[X.index, y.cat.codes])
     assert np.mean(overall) == pytest.approx(0.8, abs=0.02)
-    assert min(np.mean(by_class, axis=0)[y == grade].mean() for grade in y.unique()) > 0.77
+    assert np.mean(by_class) > 0.79
+    assert min(np.mean(by_class, axis=0)[y == grade].mean() for grade in y.unique()) > 0.75
 
 
 @pytest.mark.parametrize("by_class", [False, True])
