@@ -13,6 +13,7 @@ _OF_PLUGINS = {
     "Encode": "combinator_encode",
     "Forecaster": "combinator_forecast.forecaster",
     "Hazards": "combinator_survival.hazards",
+    "Ordinal": "combinator_ordinal.estimator",
     "Survival": "combinator_survival.estimator",
 }
 __all__ = sorted([*__all__, *_OF_PLUGINS])

@@ -1,5 +1,6 @@
 import combinator_encode
 import combinator_forecast.forecaster
+import combinator_ordinal.estimator
 import combinator_survival.estimator
 import combinator_survival.hazards
 
@@ -102,6 +103,9 @@ Forecaster = combinator_forecast.forecaster.Forecaster
 
 Hazards = combinator_survival.hazards.Hazards
 """The learner "hazards" of the bundled plugin "survival"."""
+
+Ordinal = combinator_ordinal.estimator.Ordinal
+"""The estimator of the bundled plugin "ordinal"."""
 
 Survival = combinator_survival.estimator.Survival
 """The estimator of the bundled plugin "survival"."""

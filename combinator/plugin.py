@@ -103,6 +103,7 @@ from combinator.stateful import State, Stateful
 if TYPE_CHECKING:
     from combinator.data.vectors import read_columns as read_columns
     from combinator.estimators.base import Estimator as Estimator
+    from combinator.estimators.class_sets import conformal_sets as conformal_sets
     from combinator.tools.reporting.charts import Chart as Chart
     from combinator.tools.reporting.headline import Figure as Figure
     from combinator.tools.reporting.kinds import TargetReport as TargetReport
@@ -118,6 +119,7 @@ _ON_FIRST_USE = {
     "Section": "combinator.tools.reporting.own_page:Section",
     "TargetReport": "combinator.tools.reporting.kinds:TargetReport",
     "read_columns": "combinator.data.vectors:read_columns",
+    "conformal_sets": "combinator.estimators.class_sets:conformal_sets",
     "testing": "combinator.testing",
 }
 

@@ -48,6 +48,8 @@ class Target(Stateful):
         The default loss of a boost, if that is another.
     metrics : tuple of str
         The registry names of the metrics that are shown when none are asked for.
+    judged_as : tuple of str
+        Other tasks whose metrics serve it, since its `y` and predictions have their form.
     n_columns : int or None
         How many columns `y` has; None for any number.
     is_number : bool
@@ -66,6 +68,7 @@ class Target(Stateful):
     boost_loss: ClassVar[str | None] = None
     combiner: ClassVar[str | Mapping[str, Any]] = "simplex"
     metrics: ClassVar[tuple[str, ...]] = ()
+    judged_as: ClassVar[tuple[Task, ...]] = ()
     n_columns: ClassVar[int | None] = 1
     is_number: ClassVar[bool] = False
     holds_labels: ClassVar[bool] = False

@@ -130,7 +130,7 @@ def read_labels(cells: Cells) -> tuple[Array, Ints]:
 
 def warn_of_classes_in_one_group(classes: Array, codes: Ints, groups: Ints) -> None:
     spread = pd.Series(groups).groupby(codes).agg(["nunique", "size"])
-    if lone := classes[(spread["nunique"] == 1) & (spread["size"] > 1)].tolist():
+    if lone := classes[spread.index[(spread["nunique"] == 1) & (spread["size"] > 1)]].tolist():
         warn(
             f"A class within a single group cannot be both learnt and tested: {reprlib.repr(lone)}."
         )

@@ -1,13 +1,65 @@
 """Conformal sets of classes, by the least ambiguous rule (Sadinle, Lei and Wasserman 2019)."""
 
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import attrs
 import numpy as np
 
 from combinator.arrays import Floats, Ints, Mask, weighted_quantile
-from combinator.ensembles.record import Record
+from combinator.contracts.fields import Bounds, conform
+from combinator.ensembles.record import Record, record_of
 from combinator.ensembles.spread.conformal import check_support, effective_count
+from combinator.errors import SpecError, located
 
 # Probabilities this close, as a share of their size, differ only in the order of their sums.
 ROUNDING = 1e-12
+
+
+def conformal_sets(
+    model: Any,
+    probabilities: Floats,
+    level: float,
+    by_class: bool | None,
+    plausibility: Callable[[Floats], Floats],
+) -> Mask:
+    """Sets of classes that hold a new row's true class with probability `level`.
+
+    Parameters
+    ----------
+    model : Model
+        An estimator's `model_`, whose held-out rows say how plausible a true class tends to be.
+    probabilities : ndarray of shape (rows, classes)
+        Its predictions for the new rows.
+    level, by_class
+        As for `Classifier.predict_set`.
+    plausibility : callable
+        From probabilities to numbers of the same shape, none negative, by which classes enter.
+
+    Returns
+    -------
+    ndarray of bool, of shape (rows, classes)
+        Each row's most plausible class is in its set.
+    """
+    record = record_for_sets(model, level, by_class)
+    record = attrs.evolve(record, ensemble=plausibility(record.ensemble))
+    least = least_probabilities(record, float(level), by_class is None or bool(by_class))
+    plausible = plausibility(probabilities)
+    return class_sets(plausible, least, plausible.argmax(axis=1))
+
+
+def record_for_sets(model: Any, level: float, by_class: bool | None) -> Record:
+    """The model's held-out rows, once the user's arguments are checked."""
+    with located("level"):
+        conform(level, Annotated[float, Bounds(0, 1, "both")])
+    with located("by_class"):
+        conform(by_class, bool | None)
+    if (record := record_of(model)) is None:
+        raise SpecError(
+            "Sets come from held-out predictions, and this fit made none. Use a Bag, or a "
+            "Stack with cv set, such as cv=5. The learner may be its only member."
+        )
+    return record
 
 
 def least_probabilities(record: Record, level: float, by_class: bool) -> Floats:

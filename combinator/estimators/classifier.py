@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterator
-from typing import Annotated, Any, ClassVar, NoReturn
+from typing import Any, ClassVar, NoReturn
 
 import attrs
 import pandas as pd
@@ -11,17 +11,15 @@ from sklearn.base import ClassifierMixin
 from combinator.arrays import Array, Floats, Ints
 from combinator.contracts.abilities import Decides, ability
 from combinator.contracts.context import Context
-from combinator.contracts.fields import Bounds, conform
 from combinator.data.class_codes import positive_code, with_positive
 from combinator.data.targets import Target, Task
 from combinator.data.training import Training
 from combinator.engine.caching.store import DEFAULT_GIGABYTES
 from combinator.engine.execution.unit import within_fit
 from combinator.engine.members.guards import guarded
-from combinator.ensembles.record import record_of
-from combinator.errors import SpecError, Worded, located
+from combinator.errors import SpecError, Worded
 from combinator.estimators.base import Estimator
-from combinator.estimators.class_sets import class_sets, least_probabilities
+from combinator.estimators.class_sets import class_sets, least_probabilities, record_for_sets
 from combinator.estimators.costs import cost_matrix, decisions, read_costs
 from combinator.estimators.frames import index_of
 from combinator.estimators.positive import positive_of
@@ -252,17 +250,10 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         0  False   True
         1   True  False
         """
-        with located("level"):
-            level = conform(level, Annotated[float, Bounds(0, 1, "both")])
-        with located("by_class"):
-            by_class = conform(by_class, bool | None)
-        if (record := record_of(self.model_)) is None:
-            raise SpecError(
-                "Sets come from held-out predictions, and this fit made none. Use a Bag, or a "
-                "Stack with cv set, such as cv=5. The learner may be its only member."
-            )
+        record = record_for_sets(self.model_, level, by_class)
         is_as_saved = by_class is None and record.keeps_older_rules
-        least = least_probabilities(record, level, by_class is not False and not is_as_saved)
+        each_class = not is_as_saved if by_class is None else bool(by_class)
+        least = least_probabilities(record, float(level), each_class)
         probabilities = self.predict_raw(X)
         predicted = None if is_as_saved else self._decisions(X, probabilities)
         return pd.DataFrame(class_sets(probabilities, least, predicted), index_of(X), self.classes_)

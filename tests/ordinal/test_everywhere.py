@@ -55,7 +55,12 @@ def test_the_cache_and_a_cluster_change_nothing(tmp_path):
     chances(Y.cat.reorder_categories(GRADES[::-1]), cache=tmp_path)
     for _ in range(2):
         np.testing.assert_array_equal(chances(cache=tmp_path), plain)
-    private = {"host": "127.0.0.1", "dashboard_address": None, "protocol": "tcp://", "processes": False}
+    private = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "protocol": "tcp://",
+        "processes": False,
+    }
     scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with (
         LocalCluster(n_workers=1, scheduler_kwargs=scheduler, **private) as cluster,

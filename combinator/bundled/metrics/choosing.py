@@ -42,7 +42,7 @@ def shown_to(metric: Metric, predictions: Floats, kind: Target) -> Floats:
 
 def _checked(metric: Metric, data: Data) -> Metric:
     """Checked against the data, and turned to the class that it is about."""
-    if data.task not in metric.tasks:
+    if not any(task in metric.tasks for task in (data.task, *data.target.judged_as)):
         raise SpecError(f'the metric "{kind_of(metric)}" does not serve {data.task}.')
     if not isinstance(metric, AboutClass):
         return metric

@@ -142,6 +142,11 @@ def _estimator(setup: Setup) -> Estimator:
             "--task classification for a class, or a kind that `combinator plugins` lists. It is "
             "never guessed from the target."
         )
+    if order := setup.order:
+        if "order" not in estimator.get_params(deep=False):
+            raise click.UsageError(f"--order is for ordered classes, not for {estimator.task}.")
+        labels = order if len(order) > 1 else map(str.strip, order[0].split(","))
+        estimator.set_params(order=list(labels))
     if setup.embed:
         learner = estimator.recipe()
         encode = learner if kind_of(learner) == "encode" else cb.learner("encode", learner=learner)

@@ -45,6 +45,7 @@ class Setup:
     loss: str | None
     embed: str | None
     task: "Task | None" = None
+    order: tuple[str, ...] = ()
     cache: Path | None
     cache_limit: float | None
     jobs: int | None
@@ -189,7 +190,13 @@ _SETUP = (
     click.option("--seed", type=int, metavar="N", help="The random seed.  [default: 0]"),
     click.option("--time-limit", type=float, metavar="SECONDS", help="The time for each fit."),
 )
-setup = _bundle(Setup, task("Required, unless --spec gives it."), *_SETUP)
+_ORDER = click.option(
+    "--order",
+    metavar="CLASSES",
+    multiple=True,
+    help="Ordered classes from the lowest up, as in low,mid,high; or repeat it, once for each.",
+)
+setup = _bundle(Setup, task("Required, unless --spec gives it."), _ORDER, *_SETUP)
 setup_without_task = _bundle(Setup, *_SETUP)
 _LAYOUT = (
     click.option(
