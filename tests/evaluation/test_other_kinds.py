@@ -138,7 +138,6 @@ def test_the_command_line_fits_predicts_and_evaluates_a_target_of_two_columns(tm
     for command, status, words in [
         ("predict model.zip spans.csv --interval 0.9", 2, "not for span"),
         ("fit spans.csv --target to --task span", 1, "span takes 2"),
-        (f"fit {data} --task regression", 1, "regression takes 1"),
         (f"fit {data} --task spam", 2, 'Did you mean "span"'),
         (f"fit {data} --task span --cost a=1", 2, "not for span"),
         (f"combine {data} --task span", 1, "use cb.combine"),

@@ -75,7 +75,7 @@ def test_a_class_with_one_row_is_named_and_keeps_its_column():
         (cb.Regressor, {"y": [1, 1e200, 3, 4]}, "y, row 1: .*larger units"),
         (cb.Regressor, {"y": [1, 2, "a", 4]}, "y, row 2: 'a' is not a number.*Classifier"),
         (cb.Regressor, {"y": [1, 2, 3]}, "y has 3 values, but X has 4 rows"),
-        (cb.Regressor, {"y": np.ones((4, 2))}, r"y must hold one value.*\(4, 2\)"),
+        (cb.Regressor, {"y": np.ones((4, 2, 2))}, r"y must hold one value.*\(4, 2, 2\)"),
         (cb.Regressor, {"y": None}, "y is None"),
         (cb.Regressor, {"X": X[:0], "y": []}, "zero rows"),
         (cb.Classifier, {"y": [1, 0, 0.5, 1]}, "y, row 2: 0.5 is no class.*Regressor"),
