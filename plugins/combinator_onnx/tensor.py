@@ -1,5 +1,6 @@
 """An array that holds no numbers, and records what NumPy is asked to do with it."""
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
@@ -7,7 +8,6 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-import itertools
 from combinator_onnx.graph import TYPE_CODES, Graph
 
 # NumPy's elementwise functions by name, with the operator that is each.

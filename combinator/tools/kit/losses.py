@@ -75,7 +75,7 @@ def _shapes(case: _Case) -> None:
     expect_shape(case.scores, shape, "link's result")
     for name in ("value", "gradient", "curvature", "step_curvature"):
         found = getattr(loss, name)(y.copy(), case.scores)
-        expect_shape(found, y.shape if name == "value" else shape, f"{name}'s result")
+        expect_shape(found, (len(y),) if name == "value" else shape, f"{name}'s result")
         expect(np.isfinite(found).all(), f"{name} gave NaN or infinity")
     expect_shape(loss.best_constant(case.sample.data), shape[1:], "best_constant's result")
 
