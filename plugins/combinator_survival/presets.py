@@ -44,6 +44,8 @@ _FULL: Table = _DEFAULT | {
     "deep_boost": _hazards(_boost(1200, 0.05, 31, 10.0, patience=25), 12),
     "kernel": _hazards({"kind": "kernel", "rank": 128}),
 }
+# Most tables have a few hundred events, on which the weights of least loss follow noise.
+_COMBINER: Table = {"kind": "simplex", "shrinkage": 15.0}
 _LIMITS: dict[str, Table] = {
     "skip_below": {"deep_boost": {"rows": 3000}},
     "skip_above": {"kernel": {"columns": 1000}},
@@ -58,7 +60,7 @@ def _stack(members: Table, for_wide_tables: tuple[str, ...]) -> Table:
         for argument, by_name in (_LIMITS | {"skip_above": ceilings}).items()
     }
     stack = {"kind": "stack", "wrapper": "encode", "most_held_out": 20_000, "omit_wild": True}
-    return stack | {"members": members} | limits
+    return stack | {"members": members, "combiner": _COMBINER} | limits
 
 
 PRESETS = {

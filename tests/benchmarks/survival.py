@@ -6,6 +6,7 @@ Arguments name the presets; by default it runs "default".
 import os
 import sys
 import time
+import warnings
 from concurrent.futures import ProcessPoolExecutor
 from importlib.util import find_spec
 from pathlib import Path
@@ -25,6 +26,7 @@ PEERS = ["ridge_cox", "survival_forest", "boosted_cox"]
 
 def curves(preset, X, y, new, times):
     """The curves of new rows, and the CPU seconds that the fit and they took."""
+    warnings.simplefilter("ignore", cb.NewRowWarning)
     start = time.process_time()
     model = cb.Survival(cb.preset(preset, "survival"), random_state=0, n_jobs=1).fit(X, y)
     return model.predict_survival(new, times), time.process_time() - start
@@ -46,7 +48,7 @@ def peer_seconds(X, y, is_test):
         RandomSurvivalForest(min_samples_leaf=10, random_state=0).fit(cells[~is_test], outcomes),
         GradientBoostingSurvivalAnalysis(random_state=0).fit(cells[~is_test], outcomes),
     ):
-        peer.predict_survival_function(cells[is_test], return_array=True)
+        peer.predict(cells[is_test])
     return time.process_time() - start
 
 

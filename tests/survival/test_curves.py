@@ -91,16 +91,21 @@ def test_the_least_constant_loss_is_at_kaplan_meier():
     np.testing.assert_allclose(CensoredBrier().for_data(data).best_constant(data), curve)
 
 
-def test_a_stack_finds_the_weights_of_least_loss():
+@pytest.mark.parametrize("shrinkage", [0, 15])
+def test_a_stack_finds_the_weights_of_least_loss(shrinkage):
     X, y = truth.simulated()
     data = rows_of(X, y, weight := np.arange(240) % 4 + 1)
     stack = cb.Stack([cb.learner("tree", min_leaf=10), "constant"], cv=2)
+    stack = stack.replace(combiner=cb.combiner("simplex", shrinkage=shrinkage))
     model, loss = (
         cb.Survival(stack, random_state=0).fit(X, y, weight),
         CensoredBrier().for_data(data),
     )
     tree, constant = (model.held_out_[name].to_numpy() for name in stack.members)
-    best = optimize.minimize_scalar(
-        lambda share: loss.measure(data.y, share * tree + (1 - share) * constant, weight)
-    )
+
+    def mean(share):
+        return loss.measure(data.y, share * tree + (1 - share) * constant, weight)
+
+    penalty = shrinkage * min(mean(0), mean(1)) / 240
+    best = optimize.minimize_scalar(lambda s: mean(s) + penalty * (s**2 + (1 - s) ** 2))
     assert model.weights_["tree"] == pytest.approx(best.x, abs=1e-5)

@@ -11,19 +11,31 @@ from combinator.bundled.combiners.base_rate import at_base_rate
 from combinator.bundled.combiners.combining import check_means
 from combinator.contracts.combiner import Combination, Combiner, CombinerTraits, HeldOut, Weighted
 from combinator.contracts.context import Context
+from combinator.contracts.fields import NonNegative
 from combinator.data.dataset import Data
 from combinator.data.targets import EVERY_TASK
 
 
 @attrs.frozen
 class Simplex(Combiner):
-    """The least loss with weights that are non-negative and sum to 1."""
+    """The least loss with weights that are non-negative and sum to 1.
+
+    Parameters
+    ----------
+    shrinkage : float, default 0
+        Pulls the weights toward equal ones, which steadies them on few rows. The sum of their
+        squares costs as much as this many rows cost the best member.
+    """
+
+    shrinkage: NonNegative = attrs.field(default=0.0, kw_only=True)
 
     traits = CombinerTraits(tasks=EVERY_TASK, non_negative=True)
 
     def fit(self, held_out: HeldOut, context: Context) -> Combination:
         loss, predictions, y = held_out.loss, held_out.predictions, held_out.data.y
         weight = held_out.data.unit_weight
+        if self.shrinkage:
+            return _least_loss(held_out, self.shrinkage * abs(held_out.mean_errors().min()))
         if loss.form == "squared":
             residuals = np.sqrt(weight)[:, None] * (y[:, None] - predictions)
             return Weighted(solvers.least_squares_on_simplex(residuals))
@@ -37,15 +49,22 @@ class Simplex(Combiner):
             levels = np.broadcast_to(loss.pinball_level, misses.shape[:2])
             by_level = np.concatenate(misses), weight.repeat(misses.shape[1]), levels.ravel()
             return Weighted(solvers.pinball_on_simplex(*by_level))
-        by_member = (loss.residuals(y, member) for member in predictions.swapaxes(0, 1))
-        root = np.sqrt(weight)[:, None]
-        if columns := [(root * own).ravel() for own in by_member if own is not None]:
-            return Weighted(solvers.least_squares_on_simplex(np.column_stack(columns)))
+        return _least_loss(held_out, 0.0)
 
-        def mean_error(mix: Floats) -> float:
-            return float(weight @ loss.errors(y, held_out.mean_by(mix)))
 
-        return Weighted(solvers.smooth_on_simplex(mean_error, len(held_out.names)))
+def _least_loss(held_out: HeldOut, penalty: float) -> Weighted:
+    """Under any loss, with a penalty on the sum of the squared weights."""
+    loss, y, weight = held_out.loss, held_out.data.y, held_out.data.unit_weight
+    by_member = (loss.residuals(y, member) for member in held_out.predictions.swapaxes(0, 1))
+    root = np.sqrt(weight)[:, None]
+    if columns := [(root * own).ravel() for own in by_member if own is not None]:
+        system = np.vstack([np.column_stack(columns), np.sqrt(penalty) * np.eye(len(columns))])
+        return Weighted(solvers.least_squares_on_simplex(system))
+
+    def total(mix: Floats) -> float:
+        return float(weight @ loss.errors(y, held_out.mean_by(mix)) + penalty * mix @ mix)
+
+    return Weighted(solvers.smooth_on_simplex(total, len(held_out.names)))
 
 
 @attrs.frozen
