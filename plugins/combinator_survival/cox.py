@@ -12,6 +12,7 @@ from combinator_survival.partial_likelihood import WIDEST_GAP, RiskSets
 
 # With fewer groups that have an event, a sandwich's standard errors are too small.
 FEWEST_GROUPS = 20
+MOST_LEVERAGE = 0.75
 # A coefficient on a standardised column with a standard error above this has no finite optimum.
 UNBOUNDED = 100.0
 
@@ -149,10 +150,14 @@ def _standard_errors(
         codes = np.arange(len(data)) if clusters is None else clusters
         if (count := len(np.unique(codes[sets.events]))) < FEWEST_GROUPS:
             return None, None
-        pulls = np.zeros((codes.max() + 1, len(kept)))
+        pulls, leverage = np.zeros((2, codes.max() + 1, len(kept)))
         np.add.at(pulls, codes, sets.weight[:, None] * fit.score_residuals(design))
+        # A group draws the fit towards itself. As in a jackknife, its pull is raised for that.
+        information = (sets.weight * fit.expected())[:, None] * design * (design @ inverse)
+        np.add.at(leverage, codes, information)
+        leverage = (leverage / leverage.sum(axis=0)).clip(0, MOST_LEVERAGE)
         degrees = float(max(count - len(kept), 1))
-        variances = np.square(pulls @ inverse).sum(axis=0) * count / degrees
+        variances = np.square(pulls @ inverse / (1 - leverage)).sum(axis=0)
     errors = np.full(len(coefficients), np.nan)
     errors[kept] = np.sqrt(np.where(is_unbounded, np.nan, variances))
     return errors, degrees

@@ -58,8 +58,8 @@ def choose_penalty(design: cb.Floats, data: cb.Data, context: cb.Context) -> flo
     for train, test in cb.inner_splits(data, FOLDS, context.child("penalty"))[::-1]:
         if held_events < ENOUGH_EVENTS and data.y[train, 1].any():
             both = np.r_[train, test]
-            sets = (RiskSets(data.y[rows], weight[rows]) for rows in (train, both))
-            folds.append((both, len(train), *sets))
+            training, whole = (RiskSets(data.y[rows], weight[rows]) for rows in (train, both))
+            folds.append((both, len(train), training, whole))
             held_events += data.y[test, 1].sum()
     if not folds:
         return float(max(design.shape[1], 1))
@@ -83,7 +83,7 @@ def independent_columns(design: cb.Floats) -> cb.Ints:
     """The centred columns that later ones do not imply. So a first level is the reference."""
     kept = []
     # The triangle of a QR decomposition has the same products of columns, and few rows.
-    triangle = np.linalg.qr(design, mode="r")
+    triangle = np.asarray(np.linalg.qr(design, mode="r"))
     basis = np.empty((len(triangle), 0))
     for position in reversed(range(design.shape[1])):
         column = triangle[:, position]

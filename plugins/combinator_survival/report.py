@@ -11,6 +11,7 @@ from combinator_survival.brier import LEAST_OBSERVED
 from combinator_survival.concordance import Concordance
 from combinator_survival.curves import risk_of
 from combinator_survival.kaplan_meier import surviving, uncensored
+from combinator_survival.target import Durations
 
 GREY, RULE = "#66717e", "#e3e7eb"
 COLOURS = {"low risk": "#2b6a9b", "middle risk": "#b8901a", "high risk": "#c8571b"}
@@ -45,6 +46,7 @@ class SurvivalReport(cb.TargetReport):
         return np.asarray(self.kind.names, dtype=np.float64)
 
     def _draw_risk_groups(self, ax: Any) -> None:
+        assert isinstance(self.kind, Durations)
         y, curves, weight = self.held_out
         order = np.argsort(risk_of(curves), kind="stable")
         thirds = (3 * (np.cumsum(weight[order]) - weight[order] / 2) / weight.sum()).astype(int)

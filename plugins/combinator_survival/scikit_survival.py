@@ -101,7 +101,7 @@ class ScikitSurvival(cb.LibraryLearner):
         native = self._fresh().set_params(**dict.fromkeys(seeds, context.seed))
         y = np.empty(len(data), [("event", bool), ("time", float)])
         y["time"], y["event"] = data.y.T
-        weights = {} if data.weight is None else {self._weight_keyword: data.weight}
+        weights = {} if data.weight is None else {str(self._weight_keyword): data.weight}
         native.fit(_table(data.x, self._reads_frames), y, **weights)
         times, n_times = timeline_of(data).times, len(np.unique(y["time"]))
         model = ScikitSurvivalModel(native, self._reads_frames, times, n_times)
