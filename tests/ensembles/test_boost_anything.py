@@ -57,7 +57,8 @@ def uses():
         for name, loss in LOSSES.items():
             lacks_curvature = traits.needs_curvature and loss.form == "pinball"
             if traits.loss in (None, name) and not lacks_curvature:
-                for n_classes in (0,) if "regression" in loss.tasks else (2, 3):
+                of_classes = (2, 3) if "classification" in loss.tasks else ()
+                for n_classes in (0,) if "regression" in loss.tasks else of_classes:
                     yield booster, name, n_classes
 
 
