@@ -95,7 +95,8 @@ class Likelihood:
         count, cuts, codes = self.cuts + 1, self.cuts, self.codes
 
         def at_cuts(of_lower: cb.Floats, of_upper: cb.Floats) -> cb.Floats:
-            return np.bincount(codes, of_lower, count)[1:] + np.bincount(codes, of_upper)[:-1]
+            sums = np.bincount(codes, of_lower, count)[1:] + np.bincount(codes, of_upper)[:-1]
+            return np.asarray(sums, float)
 
         ratio = np.exp(-widths) / -np.expm1(-widths)
         push = np.bincount(codes, self.weight) * ratio

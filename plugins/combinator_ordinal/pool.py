@@ -50,7 +50,7 @@ class CumulativePool(cb.Combiner):
             loss = weight @ (np.logaddexp(0, scores) - below * scores)
             loss += (self.penalty * apart @ apart + SHARPENING_PENALTY * excess**2) / 2
             gradient = (weight * (special.expit(scores) - below)) @ odds
-            return loss, gradient + self.penalty * apart + SHARPENING_PENALTY * excess
+            return float(loss), gradient + self.penalty * apart + SHARPENING_PENALTY * excess
 
         weights = optimize.minimize(
             loss_and_gradient,

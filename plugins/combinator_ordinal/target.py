@@ -25,7 +25,7 @@ class OrderedClasses(cb.Classes):
     report = "combinator_ordinal.report:OrdinalReport"
     loss = "ranked_probability"
     combiner = "cumulative_pool"
-    metrics = ("rank_error",)
+    metrics = ("rank_error",)  # type: ignore[assignment]
     judged_as = ("classification",)
 
     def read(self, y: Any) -> tuple[Self, cb.Array]:
