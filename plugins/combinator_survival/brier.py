@@ -69,7 +69,7 @@ class CensoredBrier(cb.Loss):
         is_alive, weight = self._outcomes(data.y)
         total, alive = data.unit_weight @ weight, data.unit_weight @ (weight * is_alive)
         curve = data.target.constant(data.y, data.unit_weight)[0]
-        return np.divide(alive, total, out=curve, where=total > 0)
+        return np.asarray(np.divide(alive, total, out=curve, where=total > 0))
 
     def score_errors(self, y: cb.Array, scores: cb.Floats) -> cb.Floats:
         return 2 * self.value(y, scores) / self._is_judged.sum()
@@ -108,8 +108,8 @@ class IntegratedBrier(cb.Metric):
 
     def for_data(self, data: cb.Data) -> cb.Metric:
         timeline, ended = timeline_of(data), data.y[data.y[:, 1] == 1, 0]
-        span = np.quantile(ended if len(ended) else timeline.times, [0.1, 0.8])
-        return _LearntBrier(timeline, np.linspace(*span, 20), uncensored(data.y, data.weight))
+        low, high = np.quantile(ended if len(ended) else timeline.times, [0.1, 0.8])
+        return _LearntBrier(timeline, np.linspace(low, high, 20), uncensored(data.y, data.weight))
 
     def measure(self, y: cb.Array, predictions: cb.Floats, weight: cb.Floats) -> float:
         raise cb.SpecError("integrated_brier must first learn from training rows, by for_data.")

@@ -112,7 +112,7 @@ class Hazards(cb.Learner):
 
         def hazard_at(times: cb.Floats) -> cb.Floats:
             least = curve.values[curve.values > 0].min(initial=1.0) / 2
-            return -np.log(np.maximum(curve.at(times), least))
+            return np.asarray(-np.log(np.maximum(curve.at(times), least)))
 
         ends = self._ends(times, time[ended], data.unit_weight[ended])
         edges = np.r_[0.0, hazard_at(ends)]

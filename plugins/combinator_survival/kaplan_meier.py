@@ -36,7 +36,7 @@ def uncensored(y: cb.Floats, weight: cb.Floats | None = None) -> Steps:
     return _product(times, censored, later)
 
 
-def _tally(y: cb.Floats, weight: cb.Floats | None) -> tuple[cb.Floats, ...]:
+def _tally(y: cb.Floats, weight: cb.Floats | None) -> tuple[cb.Array, ...]:
     """The distinct times, and the weight that ends at each, is censored at it, and goes on."""
     weight = np.ones(len(y)) if weight is None else weight
     times, step = np.unique(y[:, 0], return_inverse=True)
@@ -44,6 +44,6 @@ def _tally(y: cb.Floats, weight: cb.Floats | None) -> tuple[cb.Floats, ...]:
     return times, ended, censored, np.r_[np.cumsum((ended + censored)[:0:-1])[::-1], 0.0]
 
 
-def _product(times: cb.Floats, leaving: cb.Floats, staying: cb.Floats) -> Steps:
+def _product(times: cb.Floats, leaving: cb.Array, staying: cb.Array) -> Steps:
     falls = leaving > 0
     return Steps(times[falls], np.cumprod(staying[falls] / (leaving + staying)[falls]))

@@ -55,7 +55,7 @@ def _as_floats(cells: "pd.Series[Any]") -> cb.Floats:
     if cells.dtype.kind == "M":
         return np.full(len(cells), np.nan)
     if cells.dtype.kind == "m":
-        cells = cells / pd.Timedelta(days=1)
+        cells = pd.to_timedelta(cells) / pd.Timedelta(days=1)
     return pd.to_numeric(cells, errors="coerce").to_numpy(np.float64, na_value=np.nan)
 
 

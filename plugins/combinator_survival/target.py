@@ -53,7 +53,7 @@ class Durations(cb.Target):
         return Curves(self.times.tolist())
 
     def ideal(self, y: cb.Array) -> cb.Floats:
-        return ((y[:, :1] > self.times) | (y[:, 1:] == 0)).astype(float)
+        return np.where((y[:, :1] > self.times) | (y[:, 1:] == 0), 1.0, 0.0)
 
     def constant(self, y: cb.Array, weight: cb.Floats) -> tuple[cb.Floats, float, int]:
         return surviving(y, weight).at(self.times), np.nan, len(self.times)
