@@ -72,7 +72,7 @@ class CensoredBrier(cb.Loss):
         return np.asarray(np.divide(alive, total, out=curve, where=total > 0))
 
     def score_errors(self, y: cb.Array, scores: cb.Floats) -> cb.Floats:
-        return 2 * self.value(y, scores) / self._is_judged.sum()
+        return np.asarray(2 * self.value(y, scores) / self._is_judged.sum())
 
     def residuals(self, y: cb.Array, predictions: cb.Floats) -> cb.Floats:
         is_alive, weight = self._outcomes(y)
