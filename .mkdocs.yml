@@ -22,6 +22,7 @@ nav:
       - docs/decide-among-classes.md
       - docs/predict-amounts.md
       - docs/predict-durations.md
+      - docs/predict-ratings.md
       - docs/forecast-series.md
       - docs/combine-forecasts.md
       - docs/estimate-an-effect.md
