@@ -171,10 +171,15 @@ def test_a_fold_or_a_draw_that_is_separated_by_chance_draws_no_warning():
 
 
 @pytest.mark.filterwarnings("ignore:.*far from the other values")
-def test_a_wild_cell_is_not_separation():
+@pytest.mark.parametrize("cell", [99999, 1e7, 999_999_999])
+def test_a_wild_cell_is_not_separation(cell):
     X, y = table()
-    X.loc[np.argmax(y), "x0"] = 99999
-    assert not fitted(X, y).model_.separating
+    X.loc[np.argmax(y), "x0"] = 50  # the row is already certain, so a larger cell adds nothing
+    expected = fitted(X, y).summary()
+    X.loc[np.argmax(y), "x0"] = cell
+    model = fitted(X, y)
+    assert not model.model_.separating
+    pd.testing.assert_frame_equal(model.summary(), expected, atol=1e-3)
 
 
 def test_three_classes_are_refused():

@@ -8,6 +8,8 @@ import combinator.plugin as cb
 
 # The fall in deviance that a step still promises.
 CONVERGED = 1e-8
+# Until its row is all but certain, a wild cell hides what the other rows have still to give.
+WILD_CELL, CONVERGED_IF_WILD = 1e6, 1e-13
 # Under separation the deviance settles while each step still moves some log odds by about 1.
 # Those of a row with a wild cell move too, but by a tiny share of their size.
 STILL_MOVING, STILL_MOVING_SHARE = 0.5, 0.005
@@ -67,12 +69,13 @@ def _maximised(
     if deviance > 2 * np.log(2) * weight.sum():  # a start that is worse than none
         coefficients = np.zeros(len(columns))
         deviance, chances = at(coefficients)
+    converged = CONVERGED if np.abs(columns).max() < WILD_CELL else CONVERGED_IF_WILD
     for _ in range(MOST_STEPS):
         expected = weight * chances
         gradient = columns @ (events - expected)
         covariance = np.linalg.inv((columns * (expected * (1 - chances))) @ columns.T + damping)
         step = covariance @ gradient
-        if gradient @ step < CONVERGED:
+        if gradient @ step < converged:
             break
         for halvings in range(MOST_HALVINGS):
             trial = coefficients + step / 2**halvings

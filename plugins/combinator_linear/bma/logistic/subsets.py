@@ -12,6 +12,9 @@ from combinator_linear.bma.logistic.discount import discount_of
 from combinator_linear.bma.logistic.newton import Logit, logit
 from combinator_linear.bma.posterior import Space
 
+# A column has wild cells if its usual distance from the median is below this share of its spread.
+WILD = 1e-3
+
 
 class Fit(NamedTuple):
     """
@@ -41,12 +44,19 @@ class Subsets:
         self.space, self.context = space, context
         self.y = (data.y == positive).astype(float)
         self.weight = data.unit_weight / data.unit_weight.mean()
-        self.centre, self.scale = design.centre[:-1], design.length[:-1] / np.sqrt(len(data))
-        values = (data.x.encoded().values[:, design.regressors] - self.centre) / self.scale
-        self.columns = np.ascontiguousarray(np.vstack([np.ones(len(data)), values.T]))
+        values = data.x.encoded().values[:, design.regressors]
+        # By a mean and a standard deviation, one wild cell would make the others look all alike.
+        self.centre = np.median(values, axis=0)
+        self.scale = np.array([np.median(gap[gap > 0]) for gap in np.abs(values - self.centre).T])
+        spread = design.length[:-1] / np.sqrt(len(data))
+        is_wild = self.scale < WILD * spread
+        self.centre = np.where(is_wild, self.centre, design.centre[:-1])
+        self.scale = np.where(is_wild, self.scale, spread)
+        self.columns = _with_intercept((values - self.centre) / self.scale)
         self.discount = None
         if (data.is_weighted or not data.is_independent) and np.ptp(self.y):
-            self.discount = discount_of(self.columns, space.starts + 1, self.y, self.weight, data)
+            centred = _with_intercept((values - design.centre[:-1]) / spread)
+            self.discount = discount_of(centred, space.starts + 1, self.y, self.weight, data)
         self.null_deviance = logit(self.columns[:1], self.y, self.weight).deviance
         if self.discount:
             self.null_deviance = self.discount.applied(np.arange(1), self.null_deviance)[0]
@@ -77,3 +87,7 @@ class Subsets:
         variance = shrinkage * variance + doubt * found.coefficients**2
         score = log_factor + float(self.space.log_prior_of(model[None])[0])
         return Fit(model, inside, mean, variance, score, shrinkage, found.is_separated), found
+
+
+def _with_intercept(values: cb.Floats) -> cb.Floats:
+    return np.ascontiguousarray(np.vstack([np.ones(len(values)), values.T]))
