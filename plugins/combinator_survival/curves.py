@@ -66,10 +66,12 @@ class Timeline(cb.Stateful):
     knots: cb.Ints
 
     @classmethod
-    def of(cls, y: cb.Floats) -> Self:
-        steps, chance = surviving(y)
+    def of(cls, y: cb.Floats, weight: cb.Floats | None = None) -> Self:
+        steps, chance = surviving(y, weight)
         # Only the last chance can be 0. That step is an interval of its own, so its size is moot.
-        hazard = -np.log(np.maximum(chance, 0.5 / len(y)))
+        least = chance[chance > 0].min(initial=1 / len(y)) / 2
+        # It must rise at every step, even at an event whose weight is lost in rounding.
+        hazard = -np.log(np.maximum(chance, least)) + 1e-13 * np.arange(1, len(steps) + 1)
         events = np.cumsum(np.unique(y[y[:, 1] == 1, 0], return_counts=True)[1])
         kept = _evenly(events, hazard, MOST_STEPS)
         return cls(steps[kept], hazard[kept], _evenly(events[kept], hazard[kept], MOST_TIMES))

@@ -134,7 +134,12 @@ class Survival(cb.Estimator):
     def read_training(
         self, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any
     ) -> cb.Training:
-        return super().read_training(X, time_first(y), sample_weight, groups, time)
+        training = super().read_training(X, time_first(y), sample_weight, groups, time)
+        if (data := training.data).weight is None:
+            return training
+        # A kind reads the target without the weights, which also shape the curves.
+        kind = Durations(Timeline.of(data.y, data.unit_weight))
+        return training._replace(data=data.posed(data.y, kind))
 
     def read_outcomes(self, X: Any, y: Any, sample_weight: Any) -> tuple[cb.Ints, cb.Data]:
         return super().read_outcomes(X, time_first(y), sample_weight)

@@ -32,6 +32,8 @@ def read_outcomes(y: pd.DataFrame) -> cb.Floats:
     _refuse(times, ~np.isfinite(time), "time", "is infinite. Give the last time observed.")
     _refuse(times, time < 0, "time", "is negative. Times count from the start, at 0.")
     advice = "is neither 1 or True, for an event, nor 0 or False, for a censored time."
+    if np.isin(event, (1, 2)).all():
+        advice += " If 1 is censored and 2 the event, as in R, subtract 1."
     _refuse(events, ~is_flag, "event", f"{advice} Competing kinds of event are not served.")
     return np.column_stack([time, event])
 

@@ -109,3 +109,12 @@ def test_a_stack_finds_the_weights_of_least_loss(shrinkage):
     penalty = shrinkage * min(mean(0), mean(1)) / 240
     best = optimize.minimize_scalar(lambda s: mean(s) + penalty * (s**2 + (1 - s) ** 2))
     assert model.weights_["tree"] == pytest.approx(best.x, abs=1e-5)
+
+
+def test_weights_shape_the_curves_between_their_times():
+    X, y = truth.simulated()
+    time, ended = y.to_numpy(float).T
+    weight = np.random.default_rng(0).integers(1, 9, len(y))
+    copies = stats.CensoredData.right_censored(time.repeat(weight), ended.repeat(weight) == 0)
+    curve = cb.Survival("constant").fit(X, y, weight).predict_survival(X[:1], time)[0]
+    np.testing.assert_allclose(curve, stats.ecdf(copies).sf.evaluate(time), atol=1e-9)

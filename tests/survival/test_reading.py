@@ -42,7 +42,7 @@ def test_every_form_gives_the_same_curve(y):
         (FRAME.assign(days=[2, 3, 5, np.inf]), "row 3: the time.*is infinite"),
         (FRAME.assign(days=[2, "3+", 5, 8]), "row 1: the time.*is not a number"),
         (FRAME.assign(days=pd.date_range("2020", periods=4)), "is a date"),
-        (FRAME.assign(died=[1, 2, 2, 1]), r'row 1: the event \("died"\), 2, is neither'),
+        (FRAME.assign(died=[1, 2, 2, 1]), r'row 1: the event \("died"\), 2, is neither.*as in R'),
         (FRAME.assign(died=[1, None, 0, 1]), "row 1: the event.*is missing"),
         (FRAME.assign(died=False), "no events"),
         (TIME, "must have 2 columns"),
