@@ -5,6 +5,7 @@ import numbers
 import reprlib
 from typing import Any
 
+from combinator.bundled.losses.choosing import loss_label
 from combinator.contracts.abilities import ability
 from combinator.contracts.loss import Loss
 from combinator.contracts.recipe import Adapted, Recipe
@@ -51,7 +52,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def loss_name(loss: Loss, changed: bool = False) -> str:
-    return LOSS_NAMES.get(kind_of(loss), f"{call(loss)} loss") + units(changed)
+    return LOSS_NAMES.get(kind_of(loss), f"{loss_label(loss)} loss") + units(changed)
 
 
 def units(changed: bool) -> str:
