@@ -233,6 +233,22 @@ def warning_once() -> Iterator[None]:
         _said.reset(before)
 
 
+_about: ContextVar[str] = ContextVar("about", default="")
+
+
+@contextmanager
+def about_target(name: str) -> Iterator[None]:
+    """Within it, an error, or a warning of `y` or of a leak, names this one of several targets."""
+    before = _about.set(f' (This is about the target "{name}".)')
+    try:
+        yield
+    except CombinatorError as error:
+        error.append(_about.get())
+        raise
+    finally:
+        _about.reset(before)
+
+
 def _is_new(warning: Warning) -> bool:
     if (said := _said.get()) is None:
         return True
@@ -243,15 +259,16 @@ def _is_new(warning: Warning) -> bool:
 
 def warn(message: str | Worded, kind: type[CombinatorWarning] = CombinatorWarning) -> None:
     """Show the user a `CombinatorWarning`, which should name the cause and say what to do."""
-    warning = kind(str(message))
-    warning.command_line = message.command_line if isinstance(message, Worded) else None
+    about = _about.get() if issubclass(kind, LeakWarning) else ""
+    warning = kind(f"{message}{about}")
+    warning.command_line = message.command_line + about if isinstance(message, Worded) else None
     if _is_new(warning):
         warnings.warn(warning, stacklevel=2)
 
 
 def warn_at(place: Place, problem: str, kind: type[CombinatorWarning] = CombinatorWarning) -> None:
     """Warn of a place in the user's data, which the command line then names in its file."""
-    warning = kind(f"{place}: {problem}")
+    warning = kind(f"{place}: {problem}{_about.get() if place.argument == 'y' else ''}")
     warning.place = place
     if _is_new(warning):
         warnings.warn(warning, stacklevel=2)

@@ -41,6 +41,7 @@ from combinator.errors import (
     DataError,
     Place,
     SpecError,
+    about_target,
     located,
     suggest,
     warning_once,
@@ -180,12 +181,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """Each target's own rows, checked as those of a fit are."""
         problems = {}
         for name, data in stand_in.problems(training.data).items():
-            try:
+            with about_target(name):
                 problems[name] = self.settled(training._replace(data=data))
                 self.check_training(learner, problems[name])
-            except CombinatorError as error:
-                error.append(f' (This is about the target "{name}".)')
-                raise
         return problems
 
     def settled(self, training: Training) -> Training:

@@ -4,11 +4,13 @@ import io
 import pickle
 
 import attrs
+import joblib
 import numpy as np
 import onnxruntime
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from distributed import Client, LocalCluster
 from sklearn.metrics import accuracy_score, r2_score
 
 import combinator as cb
@@ -258,3 +260,54 @@ def test_costs_move_the_decisions_of_every_target():
     model = cb.Classifier(STACK, costs={True: 4}, random_state=0).fit(X, y > 0)
     chances = np.column_stack([own[:, 1] for own in model.predict_proba(X)])
     np.testing.assert_array_equal(model.predict(X), chances > 0.2)
+
+
+def test_the_command_line_gives_a_cost_to_every_target_or_refuses_it(tmp_path, monkeypatch):
+    def run(line):
+        return CliRunner().invoke(main, line.split())
+
+    monkeypatch.chdir(tmp_path)
+    X, y = values(100)
+    X, answers = X.iloc[:, :3], with_gaps((y > 0).map({True: "yes", False: "no"}.get))
+    X = X.assign(other=["yes", "no", "maybe", "no"] * 25)
+    X.join(answers).to_csv("rows.csv", index=False)
+    (tmp_path / "spec.toml").write_text(cb.to_toml(cb.Classifier("linear")))
+    given = "rows.csv --spec spec.toml --target clear --target"
+    assert run(f"fit {given} noisy --cost yes=4 --positive no --out m.zip").exit_code == 0
+    model = cb.load("m.zip")
+    assert model.positive_ == ["no", "no"]
+    chances = np.column_stack([own[:, 1] for own in model.predict_proba(X)])
+    np.testing.assert_array_equal(model.predict(X) == "yes", chances > 0.2)
+    written = pd.read_csv(io.StringIO(run("predict m.zip rows.csv --cost no=1.5").stdout))
+    np.testing.assert_array_equal(written.filter(like="_prediction") == "yes", chances > 0.6)
+    assert "cost" in run(f"evaluate {given} noisy --cv 2 --cost yes=4").stdout
+    for option in "--cost yes=4", "--positive no":
+        assert "classes differ" in run(f"fit {given} other {option}").output
+
+
+def test_a_warning_names_the_target_that_it_is_about():
+    X, y = values(100)
+    with pytest.warns(cb.CombinatorWarning, match='y, row 3: .* the target "noisy"'):
+        cb.Regressor("linear").fit(X, y.assign(noisy=y.noisy.mask(y.index == 3, 1e9)))
+    with pytest.warns(cb.LeakWarning, match='the target "noisy"'):
+        cb.Regressor("linear").fit(X.assign(copy=y.noisy), y)
+
+
+def test_a_cluster_gives_the_same_numbers(regressor):
+    X, y = values(200)
+    private = {"host": "127.0.0.1", "dashboard_address": None, "protocol": "tcp://"}
+    scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with (
+        LocalCluster(n_workers=1, processes=False, scheduler_kwargs=scheduler, **private) as own,
+        Client(own),
+        joblib.parallel_config(backend="dask"),
+    ):
+        model = cb.Regressor(STACK, random_state=0, n_jobs=2).fit(X, with_gaps(y))
+    np.testing.assert_array_equal(model.predict(X), regressor.predict(X))
+
+
+def test_the_report_draws_each_targets_loss_and_weights(regressor, classifier):
+    for model in regressor, classifier:
+        page = str(cb.report(model))
+        assert all(word in page for word in ("Loss by target", "Weights by target"))
+        assert all(name in page for name in model.estimators_)

@@ -37,21 +37,40 @@ class MeanCost(Metric):
         return np.asarray(self.matrix[y, chosen.argmax(axis=1)])
 
 
-def set_costs(estimator: Estimator, given: Sequence[tuple[str, float]], classes: Any) -> None:
+def fitted_classes(estimator: Estimator) -> list[Any]:
+    """Those of each target."""
+    stand_in = estimator.stand_in()
+    each = stand_in.estimators().values() if stand_in else [estimator]
+    return [own.result_.classes for own in each]
+
+
+def shared_classes(by_target: Sequence[Array], option: str) -> Array:
+    """One reading of the option must serve every target."""
+    if any(own.tolist() != by_target[0].tolist() for own in by_target):
+        raise click.UsageError(
+            f"{option} applies to every target, but their classes differ. Fit the targets apart."
+        )
+    return by_target[0]
+
+
+def set_costs(
+    estimator: Estimator, given: Sequence[tuple[str, float]], by_target: Sequence[Array]
+) -> None:
     """They replace all costs of a spec or a saved model."""
     if not given:
         return
     if not hasattr(estimator, "costs"):
         raise click.UsageError(f"--cost is for classes, and not for {estimator.task}.")
-    estimator.set_params(costs=read_costs(_costs(given, classes)))
+    estimator.set_params(costs=read_costs(_costs(given, shared_classes(by_target, "--cost"))))
 
 
-def set_positive(estimator: Estimator, given: str | None, classes: Any) -> None:
+def set_positive(estimator: Estimator, given: str | None, by_target: Sequence[Array]) -> None:
     """It replaces that of a spec or a saved model."""
     if given is None:
         return
     if not hasattr(estimator, "positive"):
         raise click.UsageError(f"--positive is for classes, and not for {estimator.task}.")
+    classes = shared_classes(by_target, "--positive")
     try:
         code = chosen_positive(given, classes)
     except SpecError as error:

@@ -23,7 +23,7 @@ from combinator.estimators.base import Estimator
 from combinator.estimators.costs import cost_matrix
 from combinator.tools.cli import inputs, output
 from combinator.tools.cli.by_score import by_score
-from combinator.tools.cli.costs import MeanCost, set_costs, set_positive
+from combinator.tools.cli.costs import MeanCost, set_costs, set_positive, shared_classes
 from combinator.tools.cli.data_files.dialect import Dialect
 from combinator.tools.cli.data_files.remembered import reading_of
 from combinator.tools.cli.data_files.table_file import read_table
@@ -106,7 +106,9 @@ def evaluate(
     set_costs(estimator, costs, classes := _classes(estimator, x, y))
     set_positive(estimator, positive, classes)
     named: dict[str, Any] = {name: name for name in metrics}
-    if (matrix := cost_matrix(getattr(estimator, "costs", None), classes)) is not None:
+    if (given := getattr(estimator, "costs", None)) is not None:
+        matrix = cost_matrix(given, shared_classes(classes, "A cost"))
+        assert matrix is not None
         named["cost"] = MeanCost(matrix)
     folds = cv if gap is None else cb.folds("time", count=cv, gap=gap)
     with inputs.placed_in(table, roles):
@@ -161,13 +163,13 @@ def _estimator(setup: Setup) -> Estimator:
     )
 
 
-def _classes(estimator: Estimator, x: pd.DataFrame, y: Any) -> Array:
-    """As the fit will read them: sorted, and from the rows whose weight is not zero."""
-    if not estimator.target_kind().holds_labels or y.ndim > 1:
-        return np.empty(0)
+def _classes(estimator: Estimator, x: pd.DataFrame, y: Any) -> list[Array]:
+    """Each target's, as the fit will read them: sorted, and from the rows that have any weight."""
+    if not estimator.target_kind().holds_labels:
+        return []
     weight = x.get((estimator.roles or {}).get("weight"))
     counted = y if weight is None or not weight.any() else y[weight != 0]
-    return np.unique(counted.unique())
+    return [np.unique(cells.dropna().unique()) for _, cells in pd.DataFrame(counted).items()]
 
 
 def _first_given(*values: object) -> object:

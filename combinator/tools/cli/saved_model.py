@@ -11,7 +11,7 @@ from combinator.errors import DataError, located, warn, warning_once
 from combinator.evaluation.combine import Combined
 from combinator.tools.cli import inputs, new_rows, output
 from combinator.tools.cli.contributions import contributions
-from combinator.tools.cli.costs import set_costs, set_positive
+from combinator.tools.cli.costs import fitted_classes, set_costs, set_positive
 from combinator.tools.cli.data_files.csv_text import to_csv
 from combinator.tools.cli.data_files.dialect import Dialect
 
@@ -85,7 +85,7 @@ def report(
         raise click.UsageError("--target and the options for reading a table need --data.")
     output.check_destination(out, model, data)
     estimator = _estimator_of(loaded := _load(model, costs, trust))
-    set_positive(estimator, positive, estimator.result_.classes)
+    set_positive(estimator, positive, fitted_classes(estimator))
     if data is None:
         output.write(cb.report(loaded), out)
         return
@@ -108,7 +108,7 @@ def export(model: Path, out: Path, costs: list[tuple[str, float]], trust: tuple[
 def _load(model: Path, costs: list[tuple[str, float]], trust: tuple[str, ...]) -> Any:
     loaded = cb.load(model, trusted=trust)
     estimator = _estimator_of(loaded)
-    set_costs(estimator, costs, estimator.result_.classes)
+    set_costs(estimator, costs, fitted_classes(estimator))
     return loaded
 
 
