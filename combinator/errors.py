@@ -243,10 +243,15 @@ def about_target(name: str) -> Iterator[None]:
     try:
         yield
     except CombinatorError as error:
-        error.append(_about.get())
+        error.append(which_target())
         raise
     finally:
         _about.reset(before)
+
+
+def which_target() -> str:
+    """The words to end a message with under `about_target`; elsewhere, none."""
+    return _about.get()
 
 
 def _is_new(warning: Warning) -> bool:
@@ -259,7 +264,7 @@ def _is_new(warning: Warning) -> bool:
 
 def warn(message: str | Worded, kind: type[CombinatorWarning] = CombinatorWarning) -> None:
     """Show the user a `CombinatorWarning`, which should name the cause and say what to do."""
-    about = _about.get() if issubclass(kind, LeakWarning) else ""
+    about = which_target() if issubclass(kind, LeakWarning) else ""
     warning = kind(f"{message}{about}")
     warning.command_line = message.command_line + about if isinstance(message, Worded) else None
     if _is_new(warning):
@@ -268,7 +273,7 @@ def warn(message: str | Worded, kind: type[CombinatorWarning] = CombinatorWarnin
 
 def warn_at(place: Place, problem: str, kind: type[CombinatorWarning] = CombinatorWarning) -> None:
     """Warn of a place in the user's data, which the command line then names in its file."""
-    warning = kind(f"{place}: {problem}{_about.get() if place.argument == 'y' else ''}")
+    warning = kind(f"{place}: {problem}{which_target() if place.argument == 'y' else ''}")
     warning.place = place
     if _is_new(warning):
         warnings.warn(warning, stacklevel=2)

@@ -12,7 +12,7 @@ from sklearn.exceptions import DataConversionWarning
 from combinator.arrays import Array, Floats, Ints, Mask
 from combinator.data.cells import Cells, as_numbers, cell_kinds, have_zones, moments_of, shown
 from combinator.data.source import Source, as_series, is_series, unmasked
-from combinator.errors import DataError, Piece, Place, Worded, warn
+from combinator.errors import DataError, Piece, Place, Worded, warn, which_target
 
 # Between these, squared errors neither overflow nor vanish.
 SMALLEST_TARGET, LARGEST_TARGET = 1e-100, 1e100
@@ -124,7 +124,8 @@ def read_labels(cells: Cells) -> tuple[Array, Ints]:
         problem = f" has only one class, {shown(cells, 0)}. A classifier needs two or more"
         raise DataError([_TARGET, problem, ", in rows whose ", _WEIGHT, " is not zero."])
     if lone := classes[np.bincount(codes) == 1].tolist():
-        warn(f"A class with a single row cannot be both learnt and tested: {reprlib.repr(lone)}.")
+        problem = "A class with a single row cannot be both learnt and tested"
+        warn(f"{problem}: {reprlib.repr(lone)}.{which_target()}")
     return classes, codes
 
 

@@ -8,7 +8,6 @@ import numpy as np
 import combinator.plugin as cb
 from combinator_several.correction import inputs_among, learn
 from combinator_several.model import Together, shown
-from combinator_several.target import naming
 
 # Any usual number of folds divides it.
 BLOCKS = 60
@@ -32,7 +31,7 @@ def fit_alone(
     def fit(name: str) -> cb.Fitted:
         own = context.child(name, 1 / len(problems))
         own = own.replace(seed=context.seed, path=context.path, is_kept=True)
-        with naming(name):
+        with cb.about_target(name):
             fitted: cb.Fitted = own.fit(learner, problems[name])
         return fitted
 

@@ -12,7 +12,7 @@ from sklearn.metrics import r2_score
 import combinator.plugin as cb
 from combinator_several.fitting import dealt, fit_alone, together
 from combinator_several.model import Together, as_fitted
-from combinator_several.target import Several, naming
+from combinator_several.target import Several
 
 
 def _stacked(answers: dict[str, Any]) -> cb.Array:
@@ -114,7 +114,7 @@ class ForSeveral(cb.StandIn):
         answers = {}
         with cb.warning_once():
             for name, own in self.estimators().items():
-                with naming(name):
+                with cb.about_target(name):
                     found = getattr(own, method)
                     answers[name] = found(*arguments, **named) if callable(found) else found
         return answers
@@ -178,6 +178,12 @@ class ForLabels(ForSeveral):
     def score(self, X: Any, y: Any, sample_weight: Any) -> float:
         """As in scikit-learn, the share of rows whose labels are all right, if they are known."""
         outcomes, weight = self._scored(y, predicted := self.predict(X), sample_weight)
+        for (name, own), first in zip(outcomes.items(), predicted[0], strict=True):
+            if any(isinstance(label, str) != isinstance(first, str) for label in own.dropna()):
+                raise cb.DataError(
+                    f'y and the fit differ in whether the labels of "{name}" are text. Give them '
+                    "as they were at fit."
+                )
         cells = pd.DataFrame(outcomes)
         is_known = cells.notna().to_numpy()
         is_wrong = is_known & (cells.astype(object).where(is_known, None).to_numpy() != predicted)

@@ -1,23 +1,12 @@
 """The kinds of target whose `y` has a column for each of several targets."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
 import attrs
 import numpy as np
 
 import combinator.plugin as cb
-
-
-@contextmanager
-def naming(target: str) -> Iterator[None]:
-    """Within it, an error says which target it is about."""
-    try:
-        yield
-    except cb.CombinatorError as error:
-        error.append(f' (This is about the target "{target}".)')
-        raise
 
 
 @attrs.frozen
@@ -55,7 +44,7 @@ class Several(cb.Target):
                 raise cb.DataError(f'y has two columns named "{name}". Name them apart.')
             if not (is_known := cells.notna().to_numpy()).any():
                 raise cb.DataError(f'the target "{name}" is missing in every row. Leave it out.')
-            with naming(name):
+            with cb.about_target(name):
                 kinds[name], coded[is_known, position] = self.one().read(cells[is_known])
         return attrs.evolve(self, kinds=kinds), coded
 

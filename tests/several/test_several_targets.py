@@ -311,3 +311,15 @@ def test_the_report_draws_each_targets_loss_and_weights(regressor, classifier):
         page = str(cb.report(model))
         assert all(word in page for word in ("Loss by target", "Weights by target"))
         assert all(name in page for name in model.estimators_)
+
+
+def test_a_class_of_one_row_is_named_with_its_target():
+    X, y = labels(100)
+    with pytest.warns(cb.CombinatorWarning, match='single row.* the target "size"'):
+        cb.Classifier("stump").fit(X, y.assign(size=["vast", *y["size"][1:]]))
+
+
+def test_labels_of_another_type_are_not_scored_as_wrong(classifier):
+    X, y = labels(50)
+    with pytest.raises(cb.DataError, match='labels of "up" are text'):
+        classifier.score(X, y.astype(str))
