@@ -23,6 +23,7 @@ nav:
       - docs/predict-amounts.md
       - docs/predict-durations.md
       - docs/predict-ratings.md
+      - docs/predict-several-targets.md
       - docs/forecast-series.md
       - docs/combine-forecasts.md
       - docs/estimate-an-effect.md
