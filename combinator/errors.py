@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from types import TracebackType
 from typing import TypeAlias
 
-FEW_CHOICES = 10
+FEW_CHOICES = 16
 
 
 @dataclass(frozen=True)
