@@ -126,7 +126,7 @@ class MetricKernel(cb.Learner):
         test = Rows.of(data.take(tested), inputs)
         test = test._replace(targets=(test.targets - mean) / (spread or np.inf))
         best = best_trial(train, test, self.rounds, context)
-        return Search(best.metric, tested, mean + spread * best.sums)
+        return Search(best.metric, tested, mean + spread * best.sums.astype(float))
 
     def _solve(self, data: cb.Data, metric: Metric, context: cb.Context) -> MetricRegressor:
         inputs, transform = Inputs.of(data.x), metric.transform()
