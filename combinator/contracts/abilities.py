@@ -305,6 +305,14 @@ class Repeats(Ability):
         raise NotImplementedError
 
 
+class DependsOnSize(Ability):
+    """A learner with settings that act only on some tables. The report shows those that did."""
+
+    def as_applied(self, n_rows: int, prediction_shape: tuple[int, ...]) -> Learner:
+        """The same recipe, with each setting that does nothing on such a table at its default."""
+        raise NotImplementedError
+
+
 class HasCurve(Ability):
     """A model with a learning curve for the report."""
 

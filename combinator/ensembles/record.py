@@ -1,5 +1,6 @@
 """What an ensemble keeps of its held-out rows: for summaries, intervals and plots."""
 
+import math
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from combinator.contracts.forwarding import Ability, forwarded
 from combinator.contracts.loss import Loss
 from combinator.data.dataset import Data
 from combinator.data.features import Features
+from combinator.engine.resampling.periods import period_names
 from combinator.ensembles.spread import older
 from combinator.ensembles.spread.conformal import (
     TooFewErrorsError,
@@ -25,6 +27,7 @@ from combinator.ensembles.spread.pending import Pending, settled
 from combinator.errors import warn
 from combinator.stateful import Stateful
 
+MOST_STRETCHES = 24
 LOOKS_AHEAD = (
     "Out-of-bag predictions use later periods too, so they flatter a forecast. For figures that go "
     "forward in time, put the bag in a Stack."
@@ -60,6 +63,8 @@ class Record(Stateful):
     spread : each row's own distribution of errors; None if all rows share one.
     is_partial : a stack's `most_held_out` spared rows that its folds would have held out.
     clusters : codes shared by rows that may err together; None if all are independent.
+    stretches : with time, the run of periods that each row is in, numbered in order.
+    stretch_starts : the name of each run's first period.
     keeps_older_rules : it was saved in format 1 or 2, and gives the intervals and sets that it did.
     """
 
@@ -77,6 +82,8 @@ class Record(Stateful):
     spread: Spread | Pending | None = attrs.field(default=None, kw_only=True)
     is_partial: bool = attrs.field(default=False, kw_only=True)
     clusters: Ints | None = attrs.field(default=None, kw_only=True)
+    stretches: Ints | None = attrs.field(default=None, kw_only=True)
+    stretch_starts: tuple[str, ...] = attrs.field(default=(), kw_only=True)
     keeps_older_rules: bool = attrs.field(default=True, kw_only=True)
 
     @classmethod
@@ -85,8 +92,14 @@ class Record(Stateful):
     ) -> "Record":
         y = data.y.copy()  # it may be a view of the user's own array
         fields = names, data.origin, y, data.unit_weight, predictions, ensemble, loss
+        stretches, starts = _stretches_of(data)
         return cls(
-            *fields, allows_asymmetry=True, clusters=clusters_of(data), keeps_older_rules=False
+            *fields,
+            allows_asymmetry=True,
+            clusters=clusters_of(data),
+            stretches=stretches,
+            stretch_starts=starts,
+            keeps_older_rules=False,
         )
 
     def revised(self, data: Data, ensemble: Floats) -> "Record":
@@ -182,6 +195,18 @@ class Record(Stateful):
         """How many independent rows these are worth, which have these `values`."""
         clusters = None if self.clusters is None else self.clusters[rows]
         return independent_count(values, self.weight[rows], clusters)
+
+
+def _stretches_of(data: Data) -> tuple[Ints | None, tuple[str, ...]]:
+    """Enough of the time to plot errors against, without each row's own date."""
+    if data.time is None or not len(data):
+        return None, ()
+    periods, period = np.unique(data.time, return_inverse=True)
+    length = max(1, math.ceil(len(periods) / MOST_STRETCHES))
+    starts = periods[::length]
+    are_named = data.periods is not None and periods[-1] < len(data.periods)
+    names = period_names(data.periods[starts]) if are_named else map(str, starts)
+    return period // length, tuple(names)
 
 
 @forwarded(lost_by=())

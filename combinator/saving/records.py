@@ -169,6 +169,10 @@ def _agrees_with_itself(record: Any) -> bool:
             return powers.shape == (3,) and (odds is None or odds.shape == (3,))
         case Record(fits=fits, y=y) if fits is not None and fits.shape != y.shape[:1]:
             return False
+        case Record(stretches=runs, stretch_starts=starts, y=y) if runs is not None and not (
+            runs.shape == (len(y),) and 0 <= runs.min() <= runs.max() < len(starts)
+        ):
+            return False
         case Record(clusters=clusters, y=y) if clusters is not None:
             return clusters.shape == (len(y),) and 0 <= clusters.min() <= clusters.max() < len(y)
         case Schema():

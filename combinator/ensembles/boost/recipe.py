@@ -12,6 +12,7 @@ from combinator.bundled.boosters.gradient import Gradient
 from combinator.bundled.losses.choosing import as_loss, loss_for
 from combinator.contracts.abilities import (
     CountsFits,
+    DependsOnSize,
     HeldOutFit,
     LimitsClasses,
     Request,
@@ -66,7 +67,7 @@ def _as_start(value: Any) -> Any:
 
 
 @attrs.frozen
-class Boost(Learner, CountsFits):
+class Boost(Learner, CountsFits, DependsOnSize):
     """Fits in rounds. Each adds `learning_rate` × step × a fitted learner to the scores.
 
     Parameters
@@ -128,7 +129,11 @@ class Boost(Learner, CountsFits):
 
     def for_data(self, data: Data) -> "Boost":
         rows = self.longer_steps_above
-        if rows is None or len(data) <= rows or (self.sketch_rate and self._sketch(data)):
+        if (
+            rows is None
+            or len(data) <= rows
+            or (self.sketch_rate and self._sketch(data.prediction_shape))
+        ):
             return self
         factor = max(1.0, min(math.sqrt(len(data) / rows), LONGEST_STEP / self.learning_rate))
         return self.replace(
@@ -137,6 +142,12 @@ class Boost(Learner, CountsFits):
             patience=self.patience and math.ceil(self.patience / factor),
             longer_steps_above=None,
         )
+
+    def as_applied(self, n_rows: int, prediction_shape: tuple[int, ...]) -> "Boost":
+        sketch, rows = self._sketch(prediction_shape), self.longer_steps_above
+        rate = self.sketch_rate if sketch else None
+        rows = rows if rows and n_rows > rows and not rate else None
+        return self.replace(sketch=sketch, sketch_rate=rate, longer_steps_above=rows)
 
     def check(self, data: Data) -> None:
         plan = self._plan(data)
@@ -232,12 +243,9 @@ class Boost(Learner, CountsFits):
             )
         return self._model(plan, data, [_whole_path(plan._replace(rounds=0), data, context)])
 
-    def _sketch(self, data: Data) -> int | None:
-        return (
-            self.sketch
-            if self.sketch and math.prod(data.prediction_shape) > max(2, self.sketch)
-            else None
-        )
+    def _sketch(self, prediction_shape: tuple[int, ...]) -> int | None:
+        is_wide = self.sketch and math.prod(prediction_shape) > max(2, self.sketch)
+        return self.sketch if is_wide else None
 
     def _plan(self, data: Data) -> Plan:
         traits, name = self.booster.traits, kind_of(self.booster)
@@ -259,7 +267,7 @@ class Boost(Learner, CountsFits):
         start: Learner | str = self.start
         if start == "auto":
             start = "zero" if traits.starts_at_zero else "constant"
-        sketch = self._sketch(data)
+        sketch = self._sketch(data.prediction_shape)
         rate = self.sketch_rate if sketch and self.sketch_rate else self.learning_rate
         pace, lineage = (self.rounds, rate, self.subsample), lineage_of(data.x)
         return Plan(
