@@ -1,4 +1,4 @@
-"""The quantiles that the model of one outer fold, and its members, give for its held-out rows."""
+"""The quantiles that a model and its members give for rows that they have not seen."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -8,10 +8,11 @@ import attrs
 import numpy as np
 
 from combinator.arrays import Floats
-from combinator.contracts.abilities import HasIntervals, ability
+from combinator.contracts.abilities import HasIntervals, Repeats, ability
 from combinator.contracts.context import Context
 from combinator.contracts.metric import Metric
 from combinator.data.dataset import Data
+from combinator.data.features import Features
 from combinator.data.training import Training
 from combinator.engine.members.fitted import Fitted
 from combinator.engine.members.guards import guarded
@@ -37,21 +38,28 @@ def fold_quantiles(
         raise SpecError(f'"{kind_of(fitted.learner)}" {NO_SPREAD}', "metrics")
     result = with_bounds(Result.of(fitted, training, None, None), training, context)
     exposure = training.exposed.exposure[new.origin] if training.exposed else None
+    return quantiles_by_rival(result, new.x, exposure, levels)
+
+
+def quantiles_by_rival(
+    result: Result, x: Features, exposure: Floats | None, levels: Sequence[float]
+) -> dict[str, Floats]:
+    """(rows, levels) of a model that has intervals, and of each member that has its own."""
     found, asked = {}, np.array(levels)
     with guarded("predicting"):
         with suppress(TooFewErrorsError):
-            found["ensemble"] = quantiles_from(result, new.x, exposure, asked)
+            found["ensemble"] = quantiles_from(result, x, exposure, asked)
         # The spread of amounts was learnt from the ensemble's errors, and holds for no member.
-        for name, member in ({} if training.exposed else _members(fitted)).items():
+        for name, member in (members_of(result.fitted) if exposure is None else {}).items():
             if ability(member, HasIntervals) is not None:
                 with suppress(TooFewErrorsError, SpecError):  # it may have held nothing out
                     own = attrs.evolve(result, fitted=member)
-                    found[name] = quantiles_from(own, new.x, None, asked)
+                    found[name] = quantiles_from(own, x, None, asked)
     return found
 
 
-def _members(model: Any) -> dict[str, Any]:
+def members_of(model: Any) -> dict[str, Any]:
     """Each inside the wrappers that stand around its ensemble."""
     if isinstance(model, Proxy):
-        return {name: model.around(own) for name, own in _members(model.model).items()}
-    return model.members if isinstance(model, Merged) else {}
+        return {name: model.around(own) for name, own in members_of(model.model).items()}
+    return model.members if isinstance(model, Merged) and not ability(model, Repeats) else {}

@@ -32,11 +32,10 @@ from combinator.evaluation.judged_forecasts import judged_forecasts, with_quanti
 from combinator.evaluation.metric_table import SUFFIXES, metric_table
 from combinator.evaluation.outer_folds import FoldPredictions, OuterFolds, Question
 from combinator.evaluation.own_trials import on_entries, parts_of, run_trials
+from combinator.evaluation.rival_table import checked_metrics, questions_of, ranking_metrics, trials_table, rival_table
 
-COLUMNS = ["loss", "se", "difference", "difference_se", "p_value", "rows"]
 RANKING_FOLDS = 5
-OWN_DECISION = "(decision)"
-Rule: TypeAlias = Callable[[Floats], Array]
+
 
 
 def evaluate(
@@ -128,7 +127,7 @@ def evaluate(
     if isinstance(estimator, Estimator) and (
         trials := estimator.trials(X, y, cv, sample_weight, groups, time, horizon)
     ):
-        return _of_trials(trials, estimator, loss, metrics)
+        return trials_table(trials, estimator, loss, checked_metrics(metrics, trials.data, estimator))
     arguments = estimator, X, y, cv, sample_weight, groups, time, loss, horizon
     with warning_once():
         if targets := OuterFolds.by_target(*arguments):
@@ -138,88 +137,21 @@ def evaluate(
 
 def _of_folds(outer: OuterFolds, horizon: int | None, metrics: Any) -> pd.DataFrame:
     estimator = outer.estimator
-    named = _named(metrics, outer.data, estimator)
+    named = checked_metrics(metrics, outer.data, estimator)
     rule = estimator.decision_rule(outer.data.target)
-    questions = _questions(named, outer, asks_decision=rule is None)
+    questions = questions_of(named, outer.exposed is not None, asks_decision=rule is None)
     asks_model = any(metric.needs == "model" for _, metric in named)
     levels = () if stated_levels(outer.data.target) else levels_of(dict(named).values())
     judged, notes = outer.run(questions, asks_model, levels), []
     if estimator.__sklearn_is_fitted__():
         notes.append("refitted in each fold")
     ranked = judged
-    if _ranks(named, judged) and _are_too_small_to_rank(judged):
+    if ranking_metrics(named, judged) and _are_too_small_to_rank(judged):
         ranked = attrs.evolve(outer, folds=folds_of(RANKING_FOLDS)).run(
             questions, asks_model, levels
         )
         notes.append(f"ranked in {RANKING_FOLDS} folds")
-    return _table(judged, ranked, outer.loss, outer.loss_name, horizon, named, rule, notes)
-
-
-def _named(metrics: Any, data: Data, estimator: Any) -> list[tuple[str, Metric]]:
-    named = named_metrics(metrics, data, getattr(estimator, "positive", None) is not None)
-    _check_names([name for name, _ in named])
-    return named
-
-
-def _questions(
-    named: Sequence[tuple[str, Metric]], outer: OuterFolds, asks_decision: bool
-) -> dict[str, Question]:
-    """What the metrics need of each fold's model, beyond its raw predictions."""
-    questions: dict[str, Question] = {}
-    for name, metric in named:
-        if metric.needs == "model":
-            if outer.exposed:
-                raise SpecError(f'"{name}" needs the model, which knows no exposure.', "metrics")
-            questions[name] = metric.ask
-        elif metric.needs == "decision" and asks_decision:
-            questions[OWN_DECISION] = _own_decision
-    return questions
-
-
-def _own_decision(fitted: Fitted, x: Features) -> Floats | None:
-    """That of a model with a rule of its own, such as a majority vote."""
-    decided = rule.decide(x) if (rule := ability(fitted, Decides)) else None
-    return None if decided is None else fitted.prediction.as_measured(decided)
-
-
-def _needed(
-    name: str, metric: Metric, judged: FoldPredictions, rule: Rule | None
-) -> dict[str, Floats]:
-    """By rival, what the metric measures. Only the ensemble is at hand as a model."""
-    if metric.needs == "raw":
-        return judged.predictions
-    if metric.needs == "quantiles":
-        stated = stated_levels(judged.data.target)
-        quantiles = judged.predictions if stated else judged.quantiles
-        with located("metrics", name):
-            return {
-                rival: metric.among(own, stated or judged.levels)
-                for rival, own in quantiles.items()
-            }
-    if metric.needs == "model":
-        return {"ensemble": np.concatenate([np.asarray(each[name]) for each in judged.answers])}
-    kind, decided = judged.data.target.prediction, {}
-    for rival, predictions in judged.predictions.items():
-        decided[rival] = np.array(kind.as_measured((rule or kind.decide)(predictions)), float)
-        decided[rival][~known_rows(predictions)] = np.nan
-    for fit, answers in enumerate(judged.answers):
-        if (own := answers.get(OWN_DECISION)) is not None:
-            decided["ensemble"][judged.fits == fit] = own
-    return decided
-
-
-def _learnt(name: str, metric: Metric, judged: FoldPredictions) -> list[Metric]:
-    """The metric as each fit's training rows teach it; only one if it learns nothing."""
-    with located("metrics", name), guarded("measuring"):
-        first = metric.for_data(judged.training(0))
-        others = () if first is metric else range(1, len(judged.splits))
-        return [first, *(metric.for_data(judged.training(fit)) for fit in others)]
-
-
-def _ranks(named: Sequence[tuple[str, Metric]], judged: FoldPredictions) -> list[str]:
-    data = judged.data
-    with located("metrics"), guarded("measuring"):
-        return [name for name, metric in named if compares_rows(metric.for_data(data), data)]
+    return rival_table(judged, ranked, outer.loss, outer.loss_name, horizon, named, rule, notes)
 
 
 def _are_too_small_to_rank(judged: FoldPredictions) -> bool:
@@ -237,7 +169,7 @@ def _of_forecasts(combined: Combined, loss: Any, horizon: int | None, metrics: A
             "horizon",
         )
     chosen = as_loss(loss) or own_loss(estimator.recipe(), estimator.task)
-    measure, named = loss_for(chosen, judged.data), _named(metrics, judged.data, estimator)
+    measure, named = loss_for(chosen, judged.data), checked_metrics(metrics, judged.data, estimator)
     if asking := [name for name, metric in named if metric.needs == "model"]:
         raise SpecError(
             f'"{asking[0]}" needs a model for each fold, but these are forecasts.', "metrics"
@@ -246,145 +178,6 @@ def _of_forecasts(combined: Combined, loss: Any, horizon: int | None, metrics: A
         judged = with_quantiles(judged, combined, levels)
     rule = estimator.decision_rule(judged.data.target)
     label = loss_label(chosen or measure)
-    return _table(judged, judged, measure, label, horizon, named, rule, starts_late=True)
+    return rival_table(judged, judged, measure, label, horizon, named, rule, starts_late=True)
 
 
-def _of_trials(trials: Trials, estimator: Estimator, loss: Any, metrics: Any) -> pd.DataFrame:
-    chosen = as_loss(trials.loss if loss is None else loss)
-    measure, named = loss_for(chosen, trials.data), _named(metrics, trials.data, estimator)
-    label, unit = (loss is None and trials.scaled) or (loss_label(chosen or measure), None)
-    asking = {name: metric.ask for name, metric in named if metric.needs == "model"}
-    judged, tables = run_trials(trials, asking, levels_of(dict(named).values())), {}
-    rule = estimator.decision_rule(trials.data.target)
-    for part, entries in parts_of(trials):
-        own, scaled = on_entries(judged, entries), on_entries(judged, entries, unit)
-        tables[part] = _table(own, own, measure, label, None, named, rule)
-        if unit is not None:
-            tables[part][COLUMNS] = _table(scaled, scaled, measure, label, None, (), rule)
-    table = whole = tables["all"]
-    if trials.parts:
-        table = pd.concat(tables, names=[trials.parts[0]])
-        table.attrs = whole.attrs
-    table.attrs["subject"] = trials.subject
-    subjects = _in_words(table.attrs.get("metrics", {}))
-    return table.rename_axis(columns="; ".join([label, trials.subject, *subjects]))
-
-
-def _table(
-    judged: FoldPredictions,
-    ranked: FoldPredictions,
-    loss: Loss,
-    loss_name: str,
-    horizon: int | None,
-    named: Sequence[tuple[str, Metric]],
-    rule: Rule | None,
-    notes: Sequence[str] = (),
-    starts_late: bool = False,
-) -> pd.DataFrame:
-    """
-    ranked : the predictions for the metrics that compare rows.
-    starts_late : the first rows are bound to lack quantiles, as no errors come before them.
-    """
-    errors = {name: judged.errors(name, loss) for name in judged.predictions}
-    instability = Instability(judged, loss, errors)
-    loss_rows = _LossRows(judged.data, loss, horizon, errors["ensemble"], instability)
-    rows = {name: loss_rows.row(name, errors[name]) for name in errors}
-    table = pd.DataFrame.from_dict(rows, orient="index", columns=COLUMNS).rename_axis("member")
-    table.loc["ensemble", "p_value"] = np.nan
-    ranks = _ranks(named, judged)
-    scored = _rows_with_quantiles(judged, starts_late) if judged.quantiles else ""
-    for name, metric in named:
-        own = ranked if name in ranks else judged
-        learnt, needed = _learnt(name, metric, own), _needed(name, metric, own, rule)
-        table = table.join(
-            metric_table(
-                name, learnt, own.entries, needed, own.fits, name in ranks, horizon, instability
-            )
-        )
-    table.attrs["loss"] = loss_name
-    subjects = {name: of for name, metric in named if (of := subject_of(metric, judged.data))}
-    subjects |= {name: scored for name, metric in named if scored and metric.quantile_levels}
-    if subjects:
-        table.attrs["metrics"] = subjects
-    own_loss_name = [loss_name] if loss != loss_for(None, judged.data) else []
-    table.columns.name = "; ".join([*own_loss_name, *notes, *_in_words(subjects)]) or None
-    if table["se"].isna().all():
-        warn(
-            "There are no standard errors: they need two or more held-out rows or groups, or more "
-            "held-out periods than the horizon."
-        )
-    return table
-
-
-def _rows_with_quantiles(judged: FoldPredictions, starts_late: bool) -> str:
-    """Words for the heading, unless all the rows have some."""
-    known = known_rows(judged.quantiles["ensemble"])
-    reach = max(abs(2 * level - 1) for level in judged.levels)
-    reason = f"bounds of {reach:.1%} need {reach / (1 - reach):.0f} held-out errors from other rows"
-    if not known.any():
-        raise DataError(
-            f"metrics: there are no quantiles to score, since {reason}. Give more rows."
-        )
-    if not (lacking := known_rows(judged.predictions["ensemble"]) & ~known).any():
-        return ""
-    if not starts_late:
-        warn(
-            f"The metrics of quantiles leave out {lacking.sum():,} of the {len(known):,} held-out "
-            f"rows, since {reason}. To score them all, give each fold more rows to fit."
-        )
-    return f"{known.sum():,} rows"
-
-
-def _in_words(subjects: dict[str, str]) -> list[str]:
-    return [
-        f"{', '.join(name for name in subjects if subjects[name] == of)}: {of}"
-        for of in dict.fromkeys(subjects.values())
-    ]
-
-
-def _check_names(names: Sequence[str]) -> None:
-    columns = [*COLUMNS, *(name + suffix for name in names for suffix in SUFFIXES)]
-    if twice := [column for column in columns if columns.count(column) > 1]:
-        raise SpecError(
-            f'two columns would be named "{twice[0]}". Name the metrics apart with a mapping, '
-            'such as {"first": f, "second": g}.',
-            "metrics",
-        )
-
-
-@attrs.frozen(eq=False)
-class _LossRows:
-    data: Data
-    loss: Loss
-    horizon: int | None
-    ensemble: Floats
-    instability: Instability
-
-    def row(self, name: str, errors: Floats) -> list[float]:
-        rows = ~np.isnan(errors + self.ensemble)
-        if not rows.any():
-            return [*[np.nan] * 5, 0]
-        weight, reported = self.data.unit_weight[rows], self.loss.reported
-        own, base = (float(np.average(e[rows], weights=weight)) for e in (errors, self.ensemble))
-        alone = self._estimate(errors, rows).widened(self.instability.of_loss(name))
-        paired = self._estimate(errors - self.ensemble, rows)
-        paired = paired.widened(self.instability.of_difference(name))
-        return [
-            reported(own),
-            alone.figure_se * self._slope(own, own),
-            reported(own) - reported(base),
-            paired.difference_se * self._slope(own, base),
-            paired.p_value,
-            int(rows.sum()),
-        ]
-
-    def _estimate(self, errors: Floats, rows: Mask) -> Estimate:
-        return mean_of(errors[rows], self.data.take(np.flatnonzero(rows)), self.horizon)
-
-    def _slope(self, first: float, second: float) -> float:
-        """Carries a standard error from mean errors to the reported scale, such as RMSE."""
-        low, high = sorted((first, second))
-        low, high = low - 1e-6 * abs(low), high + 1e-6 * abs(high)
-        if low == high:
-            return 1.0
-        return (self.loss.reported(high) - self.loss.reported(low)) / (high - low)

@@ -1,5 +1,6 @@
-"""What `cb.evaluate` scores: forecasts from rolling origins, as a user would have made them."""
+"""Forecasts from rolling origins, as a user would have made them, for the tables that score them."""
 
+import copy
 import numbers
 import warnings
 from collections.abc import Iterator, Sequence
@@ -39,6 +40,38 @@ def backtest(
     given = np.zeros(len(panel.y), np.intp)
     given[panel.cells(data.groups, kind.positions(data))] = data.origin
     replay = _Replay(forecaster, X, is_weighted, kind, panel, given, rows)
+    trials = _as_trials(replay, (trial for run in runs for trial in replay.trials(run)))
+    return attrs.evolve(trials, parts=("step", rows.step))
+
+
+def onward(forecaster: Any, X: Any, later: Rows, outcomes: cb.Data, kept: cb.Ints) -> cb.Trials:
+    """A copy of the fitted forecaster is updated at each origin among later rows, never refitted.
+
+    later, outcomes : the `kept` rows of X.
+    """
+    past, horizon = forecaster.model_.panel, forecaster.model_.horizon
+    weight = np.ones(len(kept)) if outcomes.weight is None else outcomes.weight
+    # Weights are relative, and the intervals go on learning from old and new errors together.
+    weight = weight / weight.mean() * np.nanmean(past.weight)
+    panel = past.with_rows(later.series, later.period, outcomes.y, weight, later.known)
+    cells, given = panel.cells(later.series, later.period), np.zeros(len(panel.y), np.intp)
+    given[cells] = kept
+    cells = np.sort(cells[~np.isnan(outcomes.y)])
+    rows = panel.rows_to(np.repeat(cells, horizon), np.tile(np.arange(1, horizon + 1), len(cells)))
+    rows = rows.take((rows.origin >= past.latest[rows.series]) & (panel.scales(rows) > 0))
+    if not len(rows):
+        raise cb.DataError(
+            "No row has both an outcome within the horizon of an earlier one, and a past that "
+            "gives it a scale. Give the rows that follow those of the fit."
+        )
+    kind = forecaster.fitted_result().kind
+    is_weighted = "weight" not in forecaster.role_columns(X)
+    replay = _Replay(copy.copy(forecaster), X, is_weighted, kind, panel, given, rows)
+    return _as_trials(replay, replay.updates(np.unique(rows.origin), cells))
+
+
+def _as_trials(replay: "_Replay", runs: Iterator[cb.Trial]) -> cb.Trials:
+    kind, panel, rows, horizon = replay.kind, replay.panel, replay.rows, int(replay.model.horizon)
     first, last = map(kind.time, (rows.origin.min(), rows.origin.max()))
     scored = len(np.unique(rows.series))
     of_all = f" of {panel.n_series:,}" * (scored < panel.n_series)
@@ -51,10 +84,9 @@ def backtest(
             time=np.unique(rows.origin, return_inverse=True)[1],
             gap=horizon - 1,
         ),
-        runs=(trial for run in runs for trial in replay.trials(run)),
+        runs=runs,
         subject=f"{scored:,}{of_all} series from {len(np.unique(rows.origin))} origins, "
         f"{first} to {last}",
-        parts=("step", rows.step),
         loss="absolute",
         scaled=("MASE", panel.scales(rows)),
     )
@@ -108,10 +140,15 @@ class _Replay:
             error.prepend(f"on the rows up to {self.kind.time(origins[0])}, ")
             raise
         cells = cells[np.isin(panel.series[cells], panel.series[seen])]
+        yield from self.updates(origins, cells[panel.period[cells] > origins[0]])
+
+    def updates(self, origins: cb.Ints, unseen: cb.Ints) -> Iterator[cb.Trial]:
+        """At each origin, the model first takes those of the `unseen` cells that are known then."""
         for origin in origins:
-            if origin > origins[0] and len(new := cells[panel.period[cells] == origin]):
+            if (is_known := self.panel.period[unseen] <= origin).any():
                 with _quietly():
-                    self.model.update(*self._outcomes(new))
+                    self.model.update(*self._outcomes(unseen[is_known]))
+                unseen = unseen[~is_known]
             if len(entries := np.flatnonzero(self.rows.origin == origin)):
                 yield self._trial(entries)
 

@@ -11,7 +11,7 @@ from sklearn.base import clone
 
 import combinator.plugin as cb
 from combinator_forecast import long_table
-from combinator_forecast.backtest import backtest
+from combinator_forecast.backtest import backtest, onward
 from combinator_forecast.calendar import Calendar
 from combinator_forecast.fitting import check_recipe
 from combinator_forecast.model import ForecastModel
@@ -394,6 +394,12 @@ class Forecaster(cb.Estimator):
         assert isinstance(training.data.target, Series)
         model._calendar = training.data.target.calendar
         return backtest(model, X, training, cv, is_weighted=sample_weight is not None)
+
+    def later_trials(self, X: Any, y: Any, sample_weight: Any) -> cb.Trials:
+        rows = self._future(X, is_bounded=False)
+        self._kind.refuse_repeats(rows.series, rows.period, self.role_columns(X)["time"])
+        kept, data = self.read_outcomes(X, y, sample_weight)
+        return onward(self, X, rows.take(kept), data, kept)
 
     def read_training(
         self, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any

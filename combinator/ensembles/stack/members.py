@@ -1,5 +1,7 @@
 """The members of one stack while it is fitted."""
 
+import time
+from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 from typing import TypeVar
@@ -33,6 +35,7 @@ class Members:
     dropped : why each failed member was left out.
     cut_short : what a time limit did to each member that it touched.
     second_layer : for each member of the second layer, the members that it is shown.
+    seconds : the wall time of each member's fits so far.
     """
 
     def __init__(
@@ -51,6 +54,7 @@ class Members:
         self.dropped: dict[str, str] = {}
         self.cut_short: dict[str, str] = {}
         self.second_layer: dict[str, tuple[str, ...]] = {}
+        self.seconds: dict[str, float] = defaultdict(float)
         self._context, self._may_drop, self._most_rows = context, may_drop, most_rows or {}
         self._contexts = {name: context.child(name, 1 / len(recipes)) for name in recipes}
 
@@ -70,6 +74,7 @@ class Members:
         self.recipes |= layer.recipes
         self.fitted |= layer.fitted
         self.dropped |= layer.dropped
+        self.seconds |= layer.seconds
         self.cut_short |= layer.cut_short
 
     def rows_for(self, name: str) -> int:
@@ -82,6 +87,7 @@ class Members:
         """The results of those that did not fail."""
 
         def attempt(name: str) -> Result | FitError:
+            started = time.perf_counter()
             try:
                 with located("members", name):
                     return work(name, self._contexts[name])
@@ -89,6 +95,8 @@ class Members:
                 if not self._may_drop:
                     raise
                 return error
+            finally:
+                self.seconds[name] += time.perf_counter() - started
 
         done, untimed = {}, self._context.replace(deadline=None)  # a `Schedule` shares the time
         for name, result in zip(list(names), untimed.map(attempt, names), strict=True):

@@ -32,6 +32,7 @@ class StackModel(Merged):
     cut_short : what a time limit did to each member that it touched; it may have left it out.
     limits : the least and greatest prediction, if the stack is bounded and its target has any.
     second_layer : for each such member, the members whose predictions follow the table's columns.
+    fit_seconds : each member's wall time, folds included. Nothing is computed from it.
     """
 
     names: tuple[str, ...]
@@ -42,6 +43,7 @@ class StackModel(Merged):
     cut_short: Mapping[str, str] = attrs.field(factory=dict)
     limits: tuple[float, float] | None = attrs.field(default=None, kw_only=True)
     second_layer: Mapping[str, tuple[str, ...]] = attrs.field(factory=dict, kw_only=True)
+    fit_seconds: Mapping[str, float] = attrs.field(factory=dict, kw_only=True)
 
     def _named(self) -> tuple[tuple[str, ...], Mapping[str, Fitted]]:
         return self.names, self.on_table

@@ -233,6 +233,7 @@ class Stack(Learner, Blends, CountsFits, WrapsMembers):
                     members.cut_short,
                     limits=limits,
                     second_layer=members.second_layer,
+                    fit_seconds=dict(sorted(members.seconds.items())),
                 )
                 if context.is_outermost:
                     check_classes(model, model.on_table, record, whole)
