@@ -4,6 +4,7 @@ import copyreg
 import pkgutil
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from time import perf_counter
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -137,7 +138,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         FitError
             If a learner fails.
         """
-        deadline, learner = deadline_of(self), self.recipe()
+        started, deadline, learner = perf_counter(), deadline_of(self), self.recipe()
         if stand_in := self.stand_in_for(y):
             training = read_training(X, y, stand_in.kind, sample_weight, groups, time, self.roles)
             with warning_once():
@@ -147,7 +148,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
                     fitted = in_time(lambda own: stand_in.fit(learner, training, own), timed)
             schema = expecting_new_levels(next(iter(problems.values())), learner).schema
             result = Result.of(fitted, training._replace(schema=schema), X, y)
-            return self.adopt(account_for_time(result, deadline, self.time_limit))
+            return self.adopt(account_for_time(result, started, deadline, self.time_limit))
         training = self.read_training(X, y, sample_weight, groups, time)
         self.check_training(learner, training)
         with self._running() as context:
@@ -155,7 +156,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             fitted = in_time(lambda own: self.fit_training(learner, training, own), timed)
             result = Result.of(fitted, expecting_new_levels(training, learner), X, y)
             result = self._completed(result, training, timed)
-        return self.adopt(account_for_time(result, deadline, self.time_limit))
+        return self.adopt(account_for_time(result, started, deadline, self.time_limit))
 
     def recipe(self) -> Learner:
         """What `learner` stands for."""
@@ -215,6 +216,10 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         horizon: int | None,
     ) -> Trials | None:
         """Its own outer folds and rivals for these arguments of `evaluate`; None for the usual."""
+        return None
+
+    def later_trials(self, X: Any, y: Any, sample_weight: Any) -> Trials | None:
+        """Its own predictions and rivals for the rows of `leaderboard`; None for the usual."""
         return None
 
     def read_training(self, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any) -> Training:

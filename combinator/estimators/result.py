@@ -30,6 +30,7 @@ class Result:
     target_range : what no bound may leave, if there is such a range. Formats 1 and 2 have none.
     is_piled : many targets are at an end of that range, and the prediction is of their middle.
     amount_spread : with an exposure, what gives the intervals in place of the model.
+    fit_seconds : the wall time of `fit`, if it was noted. Nothing is computed from it.
     """
 
     fitted: Fitted
@@ -47,6 +48,7 @@ class Result:
     target_range: tuple[float, float] | None = attrs.field(default=None, kw_only=True)
     is_piled: bool = attrs.field(default=False, kw_only=True)
     amount_spread: AmountSpread | None = attrs.field(default=None, kw_only=True)
+    fit_seconds: float | None = attrs.field(default=None, kw_only=True)
 
     @classmethod
     def of(cls, fitted: Fitted, training: Training, X: Any, y: Any) -> "Result":

@@ -1,4 +1,6 @@
-"""What a user is told of a time limit, where no stack has told it member by member."""
+"""What a user is told of a fit's time, and of its limit where no stack has told of that."""
+
+from time import perf_counter
 
 import attrs
 
@@ -11,7 +13,10 @@ from combinator.estimators.result import Result
 LEEWAY = 0.2
 
 
-def account_for_time(result: Result, deadline: Deadline | None, limit: float | None) -> Result:
+def account_for_time(
+    result: Result, started: float, deadline: Deadline | None, limit: float | None
+) -> Result:
+    result = attrs.evolve(result, fit_seconds=perf_counter() - started)
     if not deadline or not limit or getattr(result.fitted, "cut_short", None):
         return result
     kind, over = kind_of(result.fitted.learner), deadline.clock() - deadline.end

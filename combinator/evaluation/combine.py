@@ -144,7 +144,7 @@ class Combined:
             The decision for each row, such as the combined value or the most probable label. With
             `levels`, the combined quantiles, which never cross.
         """
-        return self.estimator.predict(self._completed(predictions))
+        return self.estimator.predict(self.completed(predictions))
 
     def predict_proba(self, predictions: Any) -> Floats:
         """Combine new forecasts of classes into probabilities.
@@ -211,10 +211,10 @@ class Combined:
     def _ask(self, method: str, predictions: Any, *more: Any) -> Floats:
         if not hasattr(self.estimator, method):
             raise SpecError(f'A combination with task="{self.estimator.task}" has no {method}.')
-        answer: Floats = getattr(self.estimator, method)(self._completed(predictions), *more)
+        answer: Floats = getattr(self.estimator, method)(self.completed(predictions), *more)
         return answer
 
-    def _completed(self, predictions: Any) -> Any:
+    def completed(self, predictions: Any) -> Any:
         """A forecaster of weight 0 may be absent, as it is from a stack's `predict_members`."""
         result = self.estimator.result_
         if isinstance(kind := result.kind.prediction, Quantiles):

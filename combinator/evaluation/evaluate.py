@@ -1,41 +1,31 @@
 """`cb.evaluate`: outer cross-validation of a whole recipe."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import attrs
-import numpy as np
 import pandas as pd
 
-from combinator.arrays import Array, Floats, Mask, known_rows
 from combinator.bundled.losses.choosing import as_loss, loss_for, loss_label, own_loss
-from combinator.bundled.metrics.choosing import named_metrics, stated_levels, subject_of
-from combinator.bundled.metrics.same_fit import compares_rows, rankable_fits
-from combinator.contracts.abilities import Decides, ability
+from combinator.bundled.metrics.choosing import stated_levels
+from combinator.bundled.metrics.same_fit import rankable_fits
 from combinator.contracts.fields import Count, conform
-from combinator.contracts.loss import Loss
-from combinator.contracts.metric import Metric
-from combinator.contracts.trials import Trials
-from combinator.data.dataset import Data
-from combinator.data.features import Features
-from combinator.engine.members.fitted import Fitted
-from combinator.engine.members.guards import guarded
 from combinator.engine.resampling.cv import folds_of
-from combinator.errors import DataError, SpecError, located, warn, warning_once
+from combinator.errors import SpecError, located, warning_once
 from combinator.estimators.base import Estimator
 from combinator.evaluation.by_target import stacked
 from combinator.evaluation.combine import Combined
 from combinator.evaluation.distributions import levels_of
-from combinator.evaluation.inference import Estimate, mean_of
-from combinator.evaluation.instability import Instability
 from combinator.evaluation.judged_forecasts import judged_forecasts, with_quantiles
-from combinator.evaluation.metric_table import SUFFIXES, metric_table
-from combinator.evaluation.outer_folds import FoldPredictions, OuterFolds, Question
-from combinator.evaluation.own_trials import on_entries, parts_of, run_trials
-from combinator.evaluation.rival_table import checked_metrics, questions_of, ranking_metrics, trials_table, rival_table
+from combinator.evaluation.outer_folds import FoldPredictions, OuterFolds
+from combinator.evaluation.rival_table import (
+    checked_metrics,
+    questions_of,
+    ranking_metrics,
+    rival_table,
+    trials_table,
+)
 
 RANKING_FOLDS = 5
-
 
 
 def evaluate(
@@ -127,7 +117,9 @@ def evaluate(
     if isinstance(estimator, Estimator) and (
         trials := estimator.trials(X, y, cv, sample_weight, groups, time, horizon)
     ):
-        return trials_table(trials, estimator, loss, checked_metrics(metrics, trials.data, estimator))
+        return trials_table(
+            trials, estimator, loss, checked_metrics(metrics, trials.data, estimator)
+        )
     arguments = estimator, X, y, cv, sample_weight, groups, time, loss, horizon
     with warning_once():
         if targets := OuterFolds.by_target(*arguments):
@@ -179,5 +171,3 @@ def _of_forecasts(combined: Combined, loss: Any, horizon: int | None, metrics: A
     rule = estimator.decision_rule(judged.data.target)
     label = loss_label(chosen or measure)
     return rival_table(judged, judged, measure, label, horizon, named, rule, starts_late=True)
-
-

@@ -254,12 +254,19 @@ def _coverage(
     if "coverage" in dict(named):
         return []
     if stated := np.array(stated_levels(result.kind)).round(9).tolist():
-        spans = [round(1 - 2 * low, 9) for low in stated if low < 0.5 and round(1 - low, 9) in stated]
+        spans = [
+            round(1 - 2 * low, 9) for low in stated if low < 0.5 and round(1 - low, 9) in stated
+        ]
         nearest = sorted(spans, key=lambda span: abs(span - usual.level))
         return [("coverage", Coverage(level)) for level in nearest[:1]]
     first = np.arange(1)
     try:
-        _quantiles(result, x.take(first), None if exposure is None else exposure[first], usual.quantile_levels)
+        _quantiles(
+            result,
+            x.take(first),
+            None if exposure is None else exposure[first],
+            usual.quantile_levels,
+        )
     except (SpecError, DataError):  # it has no intervals, or held out too few rows for them
         return []
     return [("coverage", usual)] if result.kind.is_number else []
@@ -288,7 +295,7 @@ def _warn_if_seen(record: Record | None, data: Data, exposure: Floats | None) ->
     if record is None or not np.array_equal(record.y, y):
         return
     changes = np.count_nonzero(np.diff(y, axis=0))
-    if TELLING_CHANGES <= changes and not any(np.array_equal(y[n:], y[:-n]) for n in range(2, 11)):
+    if changes >= TELLING_CHANGES and not any(np.array_equal(y[n:], y[:-n]) for n in range(2, 11)):
         warn(
             "These are the targets of the fit, row for row, so the scores flatter the model. Give "
             "rows that it has not seen, or read held_out_loss.",

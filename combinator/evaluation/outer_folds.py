@@ -288,7 +288,7 @@ def _predictions(
         filled = fill_gaps(np.stack(list(members.values()), axis=1))
         predictions |= {**members, "(mean)": filled.mean(axis=1)}
         if record := record_of(fitted):
-            predictions["(best)"] = filled[:, winner := _winner(record, loss)]
+            predictions["(best)"] = filled[:, winner := winner_of(record, loss)]
             inner = _inner(record, getattr(fitted, "weights", None), winner, data, split)
     with guarded("predicting"):
         answers = {name: ask(fitted, x) for name, ask in questions.items()}
@@ -330,7 +330,7 @@ def _fits_the_constant(data: Data, split: Split) -> bool:
     return len(data.target.taught(data.y[split.train]) or ()) == 1
 
 
-def _winner(record: Record, loss: Loss) -> int:
+def winner_of(record: Record, loss: Loss) -> int:
     record.warn_if_ahead()
     spoke = who_spoke(record.predictions)
     rows = spoke.any(axis=1)

@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 
 from combinator.arrays import Array, Floats, Mask, known_rows
-from combinator.bundled.losses.choosing import as_loss, loss_for, loss_label, own_loss
+from combinator.bundled.losses.choosing import as_loss, loss_for, loss_label
 from combinator.bundled.metrics.choosing import named_metrics, stated_levels, subject_of
-from combinator.bundled.metrics.same_fit import compares_rows, rankable_fits
+from combinator.bundled.metrics.same_fit import compares_rows
 from combinator.contracts.abilities import Decides, ability
-from combinator.contracts.fields import Count, conform
 from combinator.contracts.loss import Loss
 from combinator.contracts.metric import Metric
 from combinator.contracts.trials import Trials
@@ -20,17 +19,13 @@ from combinator.data.dataset import Data
 from combinator.data.features import Features
 from combinator.engine.members.fitted import Fitted
 from combinator.engine.members.guards import guarded
-from combinator.engine.resampling.cv import folds_of
-from combinator.errors import DataError, SpecError, located, warn, warning_once
+from combinator.errors import DataError, SpecError, located, warn
 from combinator.estimators.base import Estimator
-from combinator.evaluation.by_target import stacked
-from combinator.evaluation.combine import Combined
 from combinator.evaluation.distributions import levels_of
 from combinator.evaluation.inference import Estimate, mean_of
 from combinator.evaluation.instability import Instability
-from combinator.evaluation.judged_forecasts import judged_forecasts, with_quantiles
 from combinator.evaluation.metric_table import SUFFIXES, metric_table
-from combinator.evaluation.outer_folds import FoldPredictions, OuterFolds, Question
+from combinator.evaluation.outer_folds import FoldPredictions, Question
 from combinator.evaluation.own_trials import on_entries, parts_of, run_trials
 
 COLUMNS = ["loss", "se", "difference", "difference_se", "p_value", "rows"]
@@ -105,7 +100,9 @@ def ranking_metrics(named: Sequence[tuple[str, Metric]], judged: FoldPredictions
         return [name for name, metric in named if compares_rows(metric.for_data(data), data)]
 
 
-def trials_table(trials: Trials, estimator: Estimator, loss: Any, named: Sequence[tuple[str, Metric]]) -> pd.DataFrame:
+def trials_table(
+    trials: Trials, estimator: Estimator, loss: Any, named: Sequence[tuple[str, Metric]]
+) -> pd.DataFrame:
     chosen = as_loss(trials.loss if loss is None else loss)
     measure = loss_for(chosen, trials.data)
     label, unit = (loss is None and trials.scaled) or (loss_label(chosen or measure), None)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from combinator.arrays import Floats, Mask
+from combinator.arrays import Floats
 from combinator.data import vectors
 from combinator.data.cells import readable
 from combinator.data.copies import with_copies
@@ -40,10 +40,10 @@ def scored_rows(
                 with readable(Place(ARGUMENTS[role])):
                     cells = vectors.read_vector(role, given, len(x)).iloc[data.origin]
                     is_time = role == "time"
-                    codes = vectors.read_periods(cells)[0] if is_time else vectors.read_groups(cells)
+                    codes = (
+                        vectors.read_periods(cells)[0] if is_time else vectors.read_groups(cells)
+                    )
                 data = data.replace(**{role: codes})
     data = with_copies(data) if data.groups is None else data
     data = ordered_by(model.result_.fitted.learner, data)
     return data, None if exposure is None else exposure[data.origin]
-
-

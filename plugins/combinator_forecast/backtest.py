@@ -1,4 +1,4 @@
-"""Forecasts from rolling origins, as a user would have made them, for the tables that score them."""
+"""The forecasts from rolling origins that are scored, made as a user would have made them."""
 
 import copy
 import numbers
