@@ -46,6 +46,11 @@ class Merged(Model, HasParts, HasQuantiles, HasRecord, HasTerms, Exports, Rejudg
         """The fitted models by name."""
         return _Members((name, fitted.for_users) for name, fitted in self._named()[1].items())
 
+    @property
+    def fitted_members(self) -> Mapping[str, Fitted]:
+        """The same, as models of the ensemble's own `Features`."""
+        return self._named()[1]
+
     def parts(self) -> dict[Names, Fitted]:
         members: dict[Names, Fitted] = {(name,): own for name, own in self._named()[1].items()}
         for learnt in parts_of(self.combination).values():

@@ -62,4 +62,5 @@ def members_of(model: Any) -> dict[str, Any]:
     """Each inside the wrappers that stand around its ensemble."""
     if isinstance(model, Proxy):
         return {name: model.around(own) for name, own in members_of(model.model).items()}
-    return model.members if isinstance(model, Merged) and not ability(model, Repeats) else {}
+    is_stack = isinstance(model, Merged) and not ability(model, Repeats)
+    return dict(model.fitted_members) if is_stack else {}

@@ -121,6 +121,12 @@ def test_a_stack_inside_a_wrapper_is_scored_in_the_targets_units():
     assert table.loc["line", "loss"] == pytest.approx(expected)
 
 
+def test_members_are_timed_on_the_columns_that_they_were_shown():
+    old, new = (x.assign(b=np.where(x["b"] > 0, "up", "down")) for x in (X, NEW))
+    model = cb.Regressor(stack(second_layer=["stump"]), random_state=0).fit(old, Y)
+    assert (cb.leaderboard(model, new, TRUE).loc[list(MEMBERS), "predict_seconds"] > 0).all()
+
+
 def test_an_exposure_gives_losses_of_amounts():
     years = np.random.default_rng(2).uniform(0.5, 3, 200)
     model = cb.Regressor(stack(), random_state=0, roles={"exposure": "years"})
