@@ -19,10 +19,16 @@ from combinator.bundled.losses.classes import Exponential, Log
 from combinator.bundled.losses.deviances import Gamma, Poisson, Tweedie
 from combinator.bundled.losses.pinball import Pinball
 from combinator.bundled.losses.values import Absolute, Huber, Quantile, Squared
-from combinator.bundled.metrics.labels import F1, Accuracy, BalancedAccuracy
-from combinator.bundled.metrics.probabilities import Auc, AveragePrecision, Brier
+from combinator.bundled.metrics.labels import (
+    F1,
+    Accuracy,
+    BalancedAccuracy,
+    Precision,
+    RecallOfClass,
+)
+from combinator.bundled.metrics.probabilities import Auc, AveragePrecision, Brier, LogLoss
 from combinator.bundled.metrics.quantiles import Coverage, Crps, IntervalScore
-from combinator.bundled.metrics.values import R2, Mae
+from combinator.bundled.metrics.values import R2, Mae, Mape, Rmse
 from combinator.contracts.booster import Booster
 from combinator.contracts.combiner import Combiner
 from combinator.contracts.learner import Learner
@@ -118,8 +124,13 @@ def combinator_metrics() -> dict[str, type[Metric]]:
         "crps": Crps,
         "f1": F1,
         "interval_score": IntervalScore,
+        "log_loss": LogLoss,
         "mae": Mae,
+        "mape": Mape,
+        "precision": Precision,
         "r2": R2,
+        "recall": RecallOfClass,
+        "rmse": Rmse,
     }
 
 

@@ -49,6 +49,11 @@ def test_metrics_of_classes_are_scikit_learns(y):
         "accuracy": peer.accuracy_score(y, said, sample_weight=WEIGHT),
         "balanced_accuracy": peer.balanced_accuracy_score(y, said, sample_weight=WEIGHT),
         "f1": peer.f1_score(y, said, average=None, sample_weight=WEIGHT)[judged].mean(),
+        "precision": peer.precision_score(y, said, average=None, sample_weight=WEIGHT)[
+            judged
+        ].mean(),
+        "recall": peer.recall_score(y, said, average=None, sample_weight=WEIGHT)[judged].mean(),
+        "log_loss": peer.log_loss(y, stated, sample_weight=WEIGHT),
     }
     table = cb.evaluate(CLASSIFIER, X, y, TWO_FOLDS, sample_weight=WEIGHT, metrics=list(wanted))
     assert table.loc["ensemble", list(wanted)].to_dict() == pytest.approx(wanted)
@@ -60,9 +65,19 @@ def test_metrics_of_classes_are_scikit_learns(y):
 
 def test_metrics_of_values_are_scikit_learns():
     stated = cb.cross_fit(REGRESSOR, X, VALUES, 2, WEIGHT)["one"]
-    row = cb.evaluate(REGRESSOR, X, VALUES, 2, None, WEIGHT, metrics=["mae", "r2"]).loc["one"]
+    names = ["mae", "r2", "rmse", "mape"]
+    row = cb.evaluate(REGRESSOR, X, VALUES, 2, None, WEIGHT, metrics=names).loc["one"]
+    pair = {"y_true": VALUES, "y_pred": stated, "sample_weight": WEIGHT}
+    assert row["rmse"] == pytest.approx(peer.root_mean_squared_error(**pair))
+    assert row["rmse_se"] == pytest.approx(row["se"])
+    assert row["mape"] == pytest.approx(peer.mean_absolute_percentage_error(**pair))
     assert row["r2"] == pytest.approx(peer.r2_score(VALUES, stated, sample_weight=WEIGHT))
     assert row["mae"] == pytest.approx(np.average(abs(VALUES - stated), weights=WEIGHT))
+
+
+def test_mape_refuses_a_target_of_zero():
+    with pytest.raises(cb.SpecError, match="divides by the target"):
+        cb.evaluate(REGRESSOR, X, VALUES.round(), 2, metrics=["mape"])
 
 
 def test_aucs_errors_are_delongs():

@@ -23,7 +23,48 @@ class Accuracy(Metric):
 
 
 @attrs.frozen
-class BalancedAccuracy(ByClass):
+class Precision(ByClass):
+    """The share of the rows chosen for a class that are in it; 0 if none is chosen.
+
+    Parameters
+    ----------
+    positive : label, optional
+        The class that it is about. By default, the estimator's `positive` of two classes, and
+        with more the mean of each class against the rest.
+    """
+
+    needs = "decision"
+
+    def is_defined(self, is_true: Mask, predicted: Floats) -> bool:
+        return bool(is_true.any() or predicted.any())
+
+    def of_class(self, is_true: Mask, predicted: Floats, weight: Floats) -> tuple[float, Floats]:
+        chosen = weight @ predicted or 1.0
+        precision = float(weight @ (is_true * predicted) / chosen)
+        return precision, predicted * (is_true - precision) / chosen
+
+
+@attrs.frozen
+class RecallOfClass(ByClass):
+    """The share of a class's rows that are found.
+
+    Parameters
+    ----------
+    positive : label, optional
+        The class that it is about. By default, the estimator's `positive` of two classes, and
+        with more the mean of each class against the rest.
+    """
+
+    needs = "decision"
+
+    def of_class(self, is_true: Mask, predicted: Floats, weight: Floats) -> tuple[float, Floats]:
+        size = weight @ is_true
+        recall = float(weight @ (is_true * predicted) / size)
+        return recall, is_true * (predicted - recall) / size
+
+
+@attrs.frozen
+class BalancedAccuracy(RecallOfClass):
     """The share of each class's rows that are found, averaged over the classes.
 
     Parameters
@@ -33,15 +74,8 @@ class BalancedAccuracy(ByClass):
         with more it is about them all.
     """
 
-    needs = "decision"
-
     def classes(self, count: int) -> range:
         return range(count)
-
-    def of_class(self, is_true: Mask, predicted: Floats, weight: Floats) -> tuple[float, Floats]:
-        size = weight @ is_true
-        recall = float(weight @ (is_true * predicted) / size)
-        return recall, is_true * (predicted - recall) / size
 
 
 @attrs.frozen

@@ -6,7 +6,9 @@ import attrs
 import numpy as np
 
 from combinator.arrays import Array, Floats, Ints, Mask, one_hot
+from combinator.bundled.losses.classes import Log
 from combinator.bundled.metrics.by_class import AboutClass, ByClass
+from combinator.contracts.metric import Metric
 
 
 class Ranking(NamedTuple):
@@ -93,6 +95,20 @@ class AveragePrecision(ByClass):
         pull = true / ranking.flagged
         raised, diluted = (each[::-1].cumsum()[::-1] for each in (pull, pull * precision))
         return area, (is_true * (precision - area + raised)[place] - diluted[place]) / true.sum()
+
+
+@attrs.frozen
+class LogLoss(Metric):
+    """Minus the mean natural logarithm of the true class's probability. Lower is better."""
+
+    tasks = ("classification",)
+    higher_is_better = False
+
+    def measure(self, y: Array, predictions: Floats, weight: Floats) -> float:
+        return float(np.average(Log().errors(y, predictions), weights=weight))
+
+    def influence(self, y: Array, predictions: Floats, weight: Floats) -> Floats:
+        return Log().errors(y, predictions) - self.measure(y, predictions, weight)
 
 
 @attrs.frozen
