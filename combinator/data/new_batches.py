@@ -13,7 +13,6 @@ from combinator.data.profile import (
     MOST_CELLS,
     Profile,
     cells_of,
-    holds_text,
     sample_of,
     unknown_text,
 )
@@ -42,15 +41,16 @@ class BatchCheck:
         self.columns, self.profile = schema.columns, profile
         columns = [schema.columns[position] for position in profile.positions]
         is_amount = [c.kind in ("number", "duration") and not c.order for c in columns]
-        self.amounts = np.flatnonzero(np.array(is_amount) & (profile.sizes[:, 0] > 0))
+        self.amounts = np.flatnonzero(np.array(is_amount, bool) & (profile.sizes[:, 0] > 0))
         spans = np.array([columns[at].span or (0, np.inf) for at in self.amounts]).reshape(-1, 2)
         has_floor = (spans[:, 0] > 0) | (spans[:, 1] < 0)
         self.least = np.where(has_floor, np.abs(spans).min(axis=1), profile.sizes[self.amounts, 0])
         self.most, self.small_share = np.abs(spans).max(axis=1), np.where(has_floor, OUTSIDE, TINY)
         # In other columns of levels, each new one is warned of by itself.
-        is_open = np.isin(profile.positions, schema.read_as_text) | [c.pooled for c in columns]
+        is_pooled = np.array([column.pooled for column in columns], bool)
+        is_open = np.isin(profile.positions, schema.read_as_text) | is_pooled
         is_settled = profile.novel < MOST_NOVEL * (profile.n_rows - profile.missing)
-        self.texts = np.flatnonzero(is_open & is_settled & [holds_text(c) for c in columns])
+        self.texts = np.flatnonzero(is_open & is_settled)
 
     def warn(self, x: Features) -> None:
         """At most one warning, which leaves out the columns whose cells drew one of their own."""

@@ -14,7 +14,7 @@ from combinator.data.private_text import COMMON_ROWS
 from combinator.data.sparse_cells import filled
 
 MOST_ROWS, FEWEST_ROWS, MOST_CELLS = 5_000, 200, 1_000_000
-MOST_SPARSE_COLUMNS = 1_000
+MOST_SPARSE_ROWS, MOST_SPARSE_COLUMNS = 1_000, 1_000
 FEWEST_CELLS = 2 * COMMON_ROWS
 CUT_LEVELS = np.arange(1, 20) / 20
 SIZE_LEVELS = np.array([0.02, 0.25, 0.5, 0.75])
@@ -45,11 +45,12 @@ class Profile:
     level_counts: Ints
 
     @classmethod
-    def of(cls, x: Features) -> "Profile":
-        positions = np.arange(len(x.columns))
+    def of(cls, x: Features, positions: Ints | None = None) -> "Profile":
+        positions = np.arange(len(x.columns)) if positions is None else positions
         if x.is_sparse:
-            fullness = filled(sample_of(x, MOST_ROWS, 1).sparse)
-            positions = np.sort(np.argsort(-fullness, kind="stable")[:MOST_SPARSE_COLUMNS])
+            fullness = filled(sample_of(x, MOST_SPARSE_ROWS, 1).sparse)[positions]
+            fullest = np.argsort(-fullness, kind="stable")[:MOST_SPARSE_COLUMNS]
+            positions = positions[np.sort(fullest)]
         sample = sample_of(x, MOST_ROWS, len(positions))
         cells = cells_of(sample, positions)
         missing, novel = np.isnan(cells).sum(axis=0), np.zeros(len(positions), np.intp)
@@ -74,14 +75,14 @@ class Profile:
         shapes = [(count,)] * 3 + [(count, cuts), (count, 2, cuts), (count, len(SIZE_LEVELS))]
         wholes = self.positions, self.missing, self.novel, self.counts, self.level_counts
         return (
-            min(self.n_rows, count) > 0
+            self.n_rows > 0
             and [own.shape for own in arrays] == shapes
             and all(own.dtype.kind == "i" and not (own < 0).any() for own in wholes)
         )
 
     def suits(self, columns: Sequence[Column]) -> bool:
         """Whether it may be a profile of these columns."""
-        if self.positions.max() >= len(columns):
+        if (self.positions >= len(columns)).any():
             return False
         return self.level_counts.shape == (sum(len(columns[p].levels) for p in self.positions),)
 
@@ -97,7 +98,7 @@ def holds_text(column: Column) -> bool:
 
 def sample_of(x: Features, most_rows: int, width: int) -> Features:
     """The same random rows at every call, and fewer of them the more columns are to be read."""
-    count = min(most_rows, max(FEWEST_ROWS, MOST_CELLS // width))
+    count = min(most_rows, max(FEWEST_ROWS, MOST_CELLS // max(width, 1)))
     return x.take(sampled_rows(len(x), count))
 
 

@@ -33,7 +33,7 @@ class Change(NamedTuple):
     words: str
 
 
-UNKNOWN = Change(np.nan, "too few cells at fit to tell")
+UNKNOWN = Change(np.nan, "not summarised at fit")
 
 
 def changes(profile: Profile, x: Features) -> Iterator[Change]:

@@ -1,6 +1,7 @@
 """`drift`: how far new rows are from those of the fit."""
 
 import warnings
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -74,7 +75,8 @@ def drift(model: Estimator | Combined, X: Any) -> pd.DataFrame:
     found = list(changes(profile, x))
     chosen = np.argsort([-own.distance for own in found], kind="stable")[:MOST_PROBED]
     shares = np.full(len(x.columns), np.nan)
-    shares[profile.positions[chosen]] = reliance(result, profile, x, chosen.tolist())
+    with suppress(SpecError):  # a forecaster predicts from more than the columns of a row
+        shares[profile.positions[chosen]] = reliance(result, profile, x, chosen.tolist())
     by_position = dict(zip(profile.positions.tolist(), found, strict=True))
     predictions = _of_predictions(estimator, x)
     rows = [*(by_position.get(p, UNKNOWN) for p in range(len(x.columns))), *predictions.values()]

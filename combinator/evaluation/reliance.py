@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from combinator.arrays import Floats
+from combinator.arrays import Floats, Ints
 from combinator.data.features import Features, Table
 from combinator.data.mixing import mixed
 from combinator.data.profile import MOST_CELLS, Profile, sampled_rows
@@ -21,6 +21,8 @@ def reliance(result: Result, profile: Profile, x: Features, chosen: Sequence[int
     The cells are drawn as they were at fit: a shuffle of a broken column might move nothing.
     `chosen` are places among the profile's `positions`.
     """
+    if not chosen:
+        return np.empty(0)
     count = max(FEWEST_ROWS, min(MOST_ROWS, MOST_CELLS // len(x.columns)))
     x = x.take(np.resize(sampled_rows(len(x), count), count)).alone()
     rng, by_level, moves = np.random.default_rng(0), profile.by_level(x.columns), []
@@ -40,7 +42,7 @@ def reliance(result: Result, profile: Profile, x: Features, chosen: Sequence[int
     return shares / (np.count_nonzero(totals) or 1)
 
 
-def _like_the_fit(profile: Profile, at: int, by_level: Floats, count: int) -> Floats | None:
+def _like_the_fit(profile: Profile, at: int, by_level: Ints, count: int) -> Floats | None:
     """Cells in the shares that the profile has; None if it knows fewer than two values."""
     if by_level.any():
         values, rows = np.arange(len(by_level), dtype=float), by_level
