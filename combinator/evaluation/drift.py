@@ -11,7 +11,7 @@ from combinator.data.features import Features
 from combinator.data.profile import MOST_ROWS, sample_of
 from combinator.errors import DataError, NewRowWarning, SpecError, brief
 from combinator.estimators.base import Estimator
-from combinator.estimators.positive import chosen_of
+from combinator.estimators.positive import positive_of
 from combinator.estimators.profiling import as_columns
 from combinator.evaluation.changes import UNKNOWN, Change, changes
 from combinator.evaluation.combine import Combined
@@ -83,7 +83,7 @@ def drift(model: Estimator | Combined, X: Any) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "distance": [row.distance for row in rows],
-            "reliance": np.append(shares, [np.nan] * len(predictions)),
+            "reliance": np.append(shares.round(4), [np.nan] * len(predictions)),
             "change": [row.words for row in rows],
         },
         pd.Index([*x.names, *predictions], name="column"),
@@ -99,5 +99,5 @@ def _of_predictions(model: Estimator, x: Features) -> dict[str, Change]:
     if (readout := kind.readout(None)) or not kind.prediction.shape:
         return {f"({(readout or kind.prediction).quantity})": found[0]}
     names = [f"({kind.prediction.quantity} of {name})" for name in kind.names]
-    shown = range(len(names)) if (positive := chosen_of(model)) is None else [positive]
+    shown = range(len(names)) if (positive := positive_of(model)) is None else [positive]
     return {names[entry]: found[entry] for entry in shown}

@@ -67,13 +67,18 @@ def more_tasks():
     return _read("more_tasks.json")
 
 
-def from_folder(name):
-    """The tasks of `<name>.json` in the folder `COMBINATOR_TASKS`, and the peers' results."""
+def listed_in_folder(name):
+    """The tasks of `<name>.json` in the folder `COMBINATOR_TASKS`."""
     if "COMBINATOR_TASKS" not in os.environ:
         print(f"Skipped: set COMBINATOR_TASKS to a folder that holds {name}.json.")
         sys.exit()
-    folder = Path(os.environ["COMBINATOR_TASKS"])
-    return _read(f"{name}.json", folder), pd.read_csv(folder / f"{name}.csv", index_col=[0, 1])
+    return _read(f"{name}.json", Path(os.environ["COMBINATOR_TASKS"]))
+
+
+def from_folder(name):
+    """Those tasks, and the peers' results."""
+    tasks, folder = listed_in_folder(name), Path(os.environ["COMBINATOR_TASKS"])
+    return tasks, pd.read_csv(folder / f"{name}.csv", index_col=[0, 1])
 
 
 def _read(name, folder=Path(__file__).parent):
