@@ -19,7 +19,9 @@ def with_profiles(result: Result, data: Data) -> Result:
     predictions = _usual_predictions(result, data.x)
     profile = Profile.of(as_columns(result.kind, predictions)) if len(predictions) else None
     # An estimator may read a column of new rows in a way of its own, as a forecaster does the time.
-    alike = np.flatnonzero([a == b for a, b in zip(result.schema.columns, data.x.columns, strict=True)])
+    alike = np.flatnonzero(
+        [a == b for a, b in zip(result.schema.columns, data.x.columns, strict=True)]
+    )
     columns = Profile.of(data.x, alike)
     return attrs.evolve(result, column_profile=columns, prediction_profile=profile)
 

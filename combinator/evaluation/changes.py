@@ -39,7 +39,10 @@ UNKNOWN = Change(np.nan, "not summarised at fit")
 def changes(profile: Profile, x: Features) -> Iterator[Change]:
     """One for each of the profile's `positions`."""
     sample = sample_of(x, MOST_ROWS, len(profile.positions))
-    cells, error = cells_of(sample, profile.positions), (1 / profile.n_rows + 1 / len(sample)) ** 0.5
+    cells, error = (
+        cells_of(sample, profile.positions),
+        (1 / profile.n_rows + 1 / len(sample)) ** 0.5,
+    )
     counts, by_level = counts_at(profile.cuts, cells), profile.by_level(x.columns)
     for at, position in enumerate(profile.positions.tolist()):
         column, own = x.columns[position], cells[:, at]

@@ -28,7 +28,10 @@ def reliance(result: Result, profile: Profile, x: Features, chosen: Sequence[int
     rng, by_level, moves = np.random.default_rng(0), profile.by_level(x.columns), []
     orders = rng.permutation(count), rng.permutation(count)
     for at in chosen:
-        position, cells = int(profile.positions[at]), _like_the_fit(profile, at, by_level[at], count)
+        position, cells = (
+            int(profile.positions[at]),
+            _like_the_fit(profile, at, by_level[at], count),
+        )
         if cells is None or x.columns[position].pooled:
             others = np.arange(len(x.columns)) != position
             pair = (mixed(x, np.arange(count), x, order, others) for order in orders)

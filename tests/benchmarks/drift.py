@@ -38,7 +38,10 @@ def sound_batches(X, y):
         if is_number:
             order = np.argsort(cells.dropna().to_numpy(), kind="stable")
             rows = X[cells.notna()].iloc[order]
-            for size, case in (len(rows) // 10, "top or bottom tenth"), (30, "end of a sorted table"):
+            for size, case in (
+                (len(rows) // 10, "top or bottom tenth"),
+                (30, "end of a sorted table"),
+            ):
                 yield case, rows[:size]
                 yield case, rows[len(rows) - size :]
 
