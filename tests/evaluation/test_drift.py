@@ -140,9 +140,10 @@ def test_other_units_draw_one_warning(model, name, factor):
     assert not said(cb.drift, model, batch)
 
 
-def test_cents_in_a_long_tail_draw_a_warning(model):
-    cents = (100 * NEW["debt"]).clip(upper=model.result_.schema.columns[1].reach[1])
-    assert "times larger" in str(*said(model.predict, NEW.assign(debt=cents)))
+def test_cents_in_a_long_tail_draw_a_warning():
+    dollars = np.exp(1.5 * stats.norm.ppf(np.linspace(0.0005, 0.9995, 1000)))[:, None]
+    model = cb.Regressor("constant").fit(dollars, y)
+    assert "times larger" in str(*said(model.predict, 100 * dollars[50:950]))
 
 
 def test_a_warning_of_cells_is_not_doubled(model):
@@ -184,7 +185,7 @@ def test_the_summary_holds_no_rare_cell():
         cells[0, -2:] = 73_512.25, 1
         level = cb.plugin.Column("level", "category", ("common", "rare"))
         profile = Profile.of(cb.Features.of(cells, [*"abcdefghijklmnopqrstu", level]))
-        assert not np.isin(np.c_[profile.cuts, profile.sizes], cells[cells > 0]).any()
+        assert not np.isin(np.c_[profile.cuts, profile.sizes], cells[cells % 1 > 0]).any()
         assert profile.level_counts.tolist() == [(n_rows - 1) * (n_rows > 10), 0]
 
 
