@@ -70,6 +70,7 @@ from .ensembles.wrappers.transform.recipe import Transform as Transform
 from .errors import CombinatorError as CombinatorError
 from .errors import CombinatorWarning as CombinatorWarning
 from .errors import DataError as DataError
+from .errors import DriftWarning as DriftWarning
 from .errors import FitError as FitError
 from .errors import LeakWarning as LeakWarning
 from .errors import MissingWarning as MissingWarning
@@ -82,6 +83,7 @@ from .estimators.classifier import Classifier as Classifier
 from .estimators.regressor import Regressor as Regressor
 from .evaluation.combine import combine as combine
 from .evaluation.cross_fit import cross_fit as cross_fit
+from .evaluation.drift import drift as drift
 from .evaluation.evaluate import evaluate as evaluate
 from .evaluation.explaining.dependence import effect as effect
 from .evaluation.explaining.explanation import Explanation as Explanation

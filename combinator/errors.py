@@ -204,6 +204,17 @@ class NewLevelWarning(NewRowWarning):
     """
 
 
+class DriftWarning(NewRowWarning):
+    """A batch to predict cannot have come from anything like the fit, as after a change of units.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> import combinator as cb
+    >>> warnings.simplefilter("error", cb.DriftWarning)
+    """
+
+
 class located:
     """Put `path` in front of the place named by any of our errors raised inside the block."""
 

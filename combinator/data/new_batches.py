@@ -24,6 +24,8 @@ CHECKED_ROWS = 500
 LEAST_FACTOR = 7.0
 # They keep the ratio of the quartiles, whose logarithm a trend or a counter shrinks below this.
 LEAST_SPREAD = 0.4
+# They keep the signs too, unlike the coldest days of a year, which are small for being near 0.
+SIGNS_DIFFER = 0.2
 # No subset has this share of its cells outside the range of the fit.
 OUTSIDE = 0.25
 # If that range reaches 0, this share must be smaller than nearly every cell of the fit.
@@ -72,6 +74,9 @@ class BatchCheck:
         is_large = (sizes > self.most).sum(axis=0) >= OUTSIDE * count
         is_small = (is_sized & (sizes < self.least)).sum(axis=0) >= self.small_share * count
         for at in np.flatnonzero((is_large | is_small) & (count >= FEWEST_CELLS)):
+            cuts, own = self.profile.cuts[self.amounts[at]], cells[:, self.amounts[at]]
+            if cuts.any() and abs(_share_negative(own) - _share_negative(cuts)) > SIGNS_DIFFER:
+                continue
             low, usual, high = np.quantile(sizes[is_sized[:, at], at], [0.25, 0.5, 0.75]).tolist()
             was_low, was_usual, was_high = self.profile.sizes[self.amounts[at], 1:].tolist()
             factor = usual / was_usual if is_large[at] else was_usual / usual
@@ -100,6 +105,10 @@ class BatchCheck:
                     f"{'rare or ' * is_pooled}absent at fit, so these predictions are guesses. "
                     "Check how it is spelt or coded, or fit on rows like these.",
                 )
+
+
+def _share_negative(cells: Floats) -> float:
+    return float(np.count_nonzero(cells < 0) / np.count_nonzero(np.abs(cells) > 0))
 
 
 def _has_far_cell(x: Features, position: int) -> bool:

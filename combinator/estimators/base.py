@@ -23,6 +23,7 @@ from combinator.data.cells import Cells
 from combinator.data.dataset import Data
 from combinator.data.exposure import amounts_of
 from combinator.data.features import Features
+from combinator.data.profile import FEWEST_CELLS
 from combinator.data.source import Source
 from combinator.data.targets import TASKS, Target, Task
 from combinator.data.training import Training, read_outcomes, read_training
@@ -50,6 +51,7 @@ from combinator.errors import (
 from combinator.estimators.checks import check_training
 from combinator.estimators.frames import index_of, members_frame
 from combinator.estimators.lost_levels import expecting_new_levels
+from combinator.estimators.profiling import with_profiles
 from combinator.estimators.result import Result
 from combinator.estimators.settings import context_of, deadline_of, setting, threads_of
 from combinator.estimators.stand_in import StandIn, handed_over
@@ -148,6 +150,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
                     fitted = in_time(lambda own: stand_in.fit(learner, training, own), timed)
             schema = expecting_new_levels(next(iter(problems.values())), learner).schema
             result = Result.of(fitted, training._replace(schema=schema), X, y)
+            result = with_profiles(result, training.data)
             return self.adopt(account_for_time(result, started, deadline, self.time_limit))
         training = self.read_training(X, y, sample_weight, groups, time)
         self.check_training(learner, training)
@@ -155,7 +158,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             timed = context.replace(deadline=deadline)
             fitted = in_time(lambda own: self.fit_training(learner, training, own), timed)
             result = Result.of(fitted, expecting_new_levels(training, learner), X, y)
-            result = self._completed(result, training, timed)
+            result = with_profiles(self._completed(result, training, timed), training.data)
         return self.adopt(account_for_time(result, started, deadline, self.time_limit))
 
     def recipe(self) -> Learner:
@@ -483,6 +486,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         x = result.schema.read(
             X, type(self).__name__, warns=not within_fit.get(), expects_gaps=result.fitted.abstains
         )
+        if x.table.n_rows >= FEWEST_CELLS and result.batch_check and not within_fit.get():
+            result.batch_check.warn(x)
         return x, exposure
 
     def read_outcomes(self, X: Any, y: Any, sample_weight: Any) -> tuple[Ints, Data]:

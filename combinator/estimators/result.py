@@ -1,10 +1,13 @@
 """Everything that one call of `fit` produced."""
 
+from functools import cached_property
 from typing import Any
 
 import attrs
 
 from combinator.arrays import Array, Floats
+from combinator.data.new_batches import BatchCheck
+from combinator.data.profile import Profile
 from combinator.data.roles import RoleColumns
 from combinator.data.schema import Schema
 from combinator.data.targets import Target
@@ -30,6 +33,7 @@ class Result:
     target_range : what no bound may leave, if there is such a range. Formats 1 and 2 have none.
     is_piled : many targets are at an end of that range, and the prediction is of their middle.
     amount_spread : with an exposure, what gives the intervals in place of the model.
+    column_profile, prediction_profile : what new rows are compared with, if the fit kept that.
     fit_seconds : the wall time of `fit`, if it was noted. Nothing is computed from it.
     """
 
@@ -49,6 +53,8 @@ class Result:
     is_piled: bool = attrs.field(default=False, kw_only=True)
     amount_spread: AmountSpread | None = attrs.field(default=None, kw_only=True)
     fit_seconds: float | None = attrs.field(default=None, kw_only=True)
+    column_profile: Profile | None = attrs.field(default=None, kw_only=True)
+    prediction_profile: Profile | None = attrs.field(default=None, kw_only=True)
 
     @classmethod
     def of(cls, fitted: Fitted, training: Training, X: Any, y: Any) -> "Result":
@@ -69,6 +75,10 @@ class Result:
             roles=roles,
             exposure=exposed.exposure if exposed else None,
         )
+
+    @cached_property
+    def batch_check(self) -> BatchCheck | None:
+        return BatchCheck(self.schema, self.column_profile) if self.column_profile else None
 
     @property
     def classes(self) -> Array | None:

@@ -35,6 +35,7 @@ from combinator.ensembles.stack.recipe import Stack
 from combinator.errors import DataError, SpecError, Worded, located, warn
 from combinator.estimators.base import Estimator
 from combinator.estimators.bounds import with_bounds
+from combinator.estimators.profiling import with_profiles
 from combinator.estimators.result import Result
 from combinator.estimators.settings import context_of
 from combinator.evaluation.history import History
@@ -342,7 +343,7 @@ def combine(
         result = Result.of(Fitted.of(model, stack, data.x, data.target), training, table, y)
         if data.target.is_number:
             result = with_bounds(result, training, context)
-    return Combined(estimator.adopt(result), history)
+    return Combined(estimator.adopt(with_profiles(result, data)), history)
 
 
 def _estimator_and_table(predictions: Any, task: Task, levels: Any) -> tuple[Estimator, Any]:

@@ -27,6 +27,7 @@ from combinator.data.all_levels import AllLevels
 from combinator.data.column import Column
 from combinator.data.lineage import Encoding, Lineage, Selection
 from combinator.data.predictions import Prediction, Probabilities
+from combinator.data.profile import Profile
 from combinator.data.quantiles import Quantiles, ValueQuantiles
 from combinator.data.roles import ARGUMENTS, RoleColumns
 from combinator.data.schema import Schema
@@ -74,6 +75,7 @@ RECORDS: dict[str, type] = {
     "path": Path,
     "pooled": Pooled,
     "probabilities": Probabilities,
+    "profile": Profile,
     "quantiles": Quantiles,
     "rescaled": Rescaled,
     "result": Result,
@@ -156,7 +158,7 @@ def _agrees_with_itself(record: Any) -> bool:
             has_labels = record.index is None or len(record.index) == n_rows
             is_distinct = len(set(record.schema.names)) == len(record.schema.names)
             fits = kind.prediction.shape == shape and len(kind.names) == sum(shape)
-            fits = fits and n_rows > 0 and _has_its_roles(record)
+            fits = fits and n_rows > 0 and _has_its_roles(record) and _has_its_profiles(record)
             return fits and record.positive in (None, 0, 1) and has_labels and is_distinct
         case Column(levels=levels, span=span, reach=reach):
             return len(set(levels)) == len(levels) and (span is not None or reach is None)
@@ -175,6 +177,8 @@ def _agrees_with_itself(record: Any) -> bool:
             return False
         case Record(clusters=clusters, y=y) if clusters is not None:
             return clusters.shape == (len(y),) and 0 <= clusters.min() <= clusters.max() < len(y)
+        case Profile():
+            return record.is_whole()
         case Schema():
             count = len(record.columns)
             return count > 0 and all(0 <= position < count for position in record.read_as_text)
@@ -190,6 +194,14 @@ def _has_its_roles(result: Result) -> bool:
         and ("exposure" in roles.positions) == (exposure is not None)
         and (exposure is not None or result.amount_spread is None)
         and (exposure is None or (exposure.shape == (result.n_rows,) and result.kind.is_number))
+    )
+
+
+def _has_its_profiles(result: Result) -> bool:
+    columns, predictions = result.column_profile, result.prediction_profile
+    entries = 1 if result.kind.readout(None) else len(result.kind.names) or 1
+    return (columns is None or columns.suits(result.schema.columns)) and (
+        predictions is None or predictions.positions.tolist() == list(range(entries))
     )
 
 

@@ -72,7 +72,8 @@ class ForSeveral(cb.StandIn):
 
     def estimators(self) -> dict[str, Any]:
         whole, model = self.estimator.fitted_result(), self._model
-        shared = {key: getattr(whole, key) for key in ("schema", "index", "roles", "reading")}
+        keys = "schema", "index", "roles", "reading", "column_profile"
+        shared = {key: getattr(whole, key) for key in keys}
         return {
             name: copy.copy(self.estimator).adopt(
                 attrs.evolve(result, fitted=model.of(name), target=name, **shared)
