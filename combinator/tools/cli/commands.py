@@ -126,6 +126,29 @@ def predict(**given: Any) -> None:
 
 @main.command()
 @click.argument("model", type=INPUT)
+@click.argument("data", type=TABLE)
+@options.roles_of_scored_rows
+@options.metrics
+@options.costs
+@options.positive
+@options.as_json
+@options.trust
+@options.dialect
+def score(**given: Any) -> None:
+    """Score a fitted model and its members on new rows, with nothing refitted.
+
+    \b
+    Examples:
+      combinator score homes.zip sold_since.csv --metric mae
+      combinator score loans.zip test.csv --metric auc,recall --cost default=10 --json
+    """
+    from combinator.tools.cli import scoring
+
+    scoring.score(**given)
+
+
+@main.command()
+@click.argument("model", type=INPUT)
 @click.option("--out", type=OUTPUT, required=True, help="The HTML file to write.")
 @click.option("--data", type=TABLE, help="A table with the target, for a section on the columns.")
 @options.column("--target", "With --data, the target, if not named as at the fit.", multiple=True)

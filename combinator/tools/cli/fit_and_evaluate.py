@@ -20,10 +20,9 @@ from combinator.engine.specs.building import kind_of
 from combinator.ensembles.wrappers.transform.scale import Scale
 from combinator.ensembles.wrappers.wrapped import Wrapped
 from combinator.estimators.base import Estimator
-from combinator.estimators.costs import cost_matrix
 from combinator.tools.cli import inputs, output
-from combinator.tools.cli.by_score import by_score
-from combinator.tools.cli.costs import MeanCost, set_costs, set_positive, shared_classes
+from combinator.tools.cli.by_score import by_score, with_cost, write_scores_as_json
+from combinator.tools.cli.costs import set_costs, set_positive
 from combinator.tools.cli.data_files.dialect import Dialect
 from combinator.tools.cli.data_files.remembered import reading_of
 from combinator.tools.cli.data_files.table_file import read_table
@@ -105,19 +104,14 @@ def evaluate(
     table, roles, x, y = training(read_table(data, dialect), roles, estimator)
     set_costs(estimator, costs, classes := _classes(estimator, x, y))
     set_positive(estimator, positive, classes)
-    named: dict[str, Any] = {name: name for name in metrics}
-    if (given := getattr(estimator, "costs", None)) is not None:
-        matrix = cost_matrix(given, shared_classes(classes, "A cost"))
-        assert matrix is not None
-        named["cost"] = MeanCost(matrix)
+    named = with_cost(metrics, estimator, classes)
     folds = cv if gap is None else cb.folds("time", count=cv, gap=gap)
     with inputs.placed_in(table, roles):
         losses = cb.evaluate(
             estimator, x, y, cv=folds, loss=_loss(setup), horizon=horizon, metrics=named
         )
     if as_json:
-        subjects = {f"{name}_of": of for name, of in losses.attrs.get("metrics", {}).items()}
-        output.write_json(output.records(losses.assign(loss_name=losses.attrs["loss"], **subjects)))
+        write_scores_as_json(losses)
     else:
         if subject := losses.attrs.get("subject"):
             say(f"Held out: {subject}.")

@@ -33,7 +33,7 @@ class Roles:
     groups: str | None
     time: str | None
     exposure: str | None = None
-    drop: tuple[str, ...]
+    drop: tuple[str, ...] = ()
 
 
 @attrs.frozen(kw_only=True)
@@ -159,6 +159,13 @@ roles_of_forecasts = _bundle(
     Roles,
     column("--target", "What came true. A hub's table needs no name for it.", multiple=True),
     *_ROLES[1:],
+)
+roles_of_scored_rows = _bundle(
+    Roles,
+    column("--target", "The target, if not named as at the fit.", multiple=True),
+    _role("--weights", "The rows' relative weights, if the model has no such column."),
+    _role("--groups", "The rows' groups, if the model has no such column."),
+    _role("--time", "The rows' periods, if the model has no such column."),
 )
 roles_and_exposure = _bundle(
     Roles,
