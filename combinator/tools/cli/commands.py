@@ -149,6 +149,27 @@ def score(**given: Any) -> None:
 
 @main.command()
 @click.argument("model", type=INPUT)
+@click.argument("data", type=TABLE)
+@options.as_json
+@options.trust
+@options.dialect
+def drift(**given: Any) -> None:
+    """Say how far a table's columns are from those of the fit.
+
+    A distance of 0 is alike, and 1 is nothing in common. Reliance is how much the model leans on
+    the column.
+
+    \b
+    Example:
+      combinator drift loans.zip march.csv
+    """
+    from combinator.tools.cli import saved_model
+
+    saved_model.drift(**given)
+
+
+@main.command()
+@click.argument("model", type=INPUT)
 @click.option("--out", type=OUTPUT, required=True, help="The HTML file to write.")
 @click.option("--data", type=TABLE, help="A table with the target, for a section on the columns.")
 @options.column("--target", "With --data, the target, if not named as at the fit.", multiple=True)

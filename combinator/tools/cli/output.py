@@ -16,7 +16,7 @@ from combinator.errors import DataError
 
 TABLE_ENDINGS = (".xlsx", ".xls", ".parquet", ".dta", ".tsv")
 # Columns without units, in which a tiny number is as good as 0.
-SHARES = ("weight", "inclusion", "p_value")
+SHARES = ("weight", "inclusion", "p_value", "distance", "reliance")
 MOST_DIGITS = 10  # beyond them, a column is written with exponents
 ROUNDING = 1e-12  # a smaller share of a column's largest number is rounding error
 

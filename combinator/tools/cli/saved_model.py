@@ -1,4 +1,4 @@
-"""The commands that read a saved model: `predict`, `report` and `export`."""
+"""The commands that read a saved model, such as `predict`, `report` and `export`."""
 
 from pathlib import Path
 from typing import Any
@@ -69,6 +69,17 @@ def predict(
     if clashes := [name for name in kept if name in results]:
         raise DataError(f'--keep: the output has its own "{clashes[0]}". Rename that column.')
     output.write(to_csv(pd.DataFrame(kept | results, index=x.index)), out)
+
+
+def drift(model: Path, data: Path, dialect: Dialect, as_json: bool, trust: tuple[str, ...]) -> None:
+    estimator = _estimator_of(cb.load(model, trusted=trust))
+    table = new_rows.read_table_for(estimator.result_, data, dialect)
+    with inputs.placed_in(table):
+        found = cb.drift(estimator, new_rows.features(table, estimator.result_))
+    if as_json:
+        output.write_json(output.records(found))
+    else:
+        output.write(output.readable(found))
 
 
 def report(
