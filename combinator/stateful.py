@@ -8,6 +8,9 @@ import attrs
 State: TypeAlias = Mapping[str, Any]
 """What a fitted object is saved as: its arrays and plain values, by name."""
 
+INCIDENTAL = {"incidental": True}
+"""The metadata of a field that equal fits may differ in, such as their time. The cache skips it."""
+
 
 class Stateful:
     """A fitted object. It never changes. `cb.load` calls its `validate()`, if it has one.

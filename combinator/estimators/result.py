@@ -15,6 +15,7 @@ from combinator.data.training import Training
 from combinator.engine.members.fitted import Fitted
 from combinator.ensembles.spread.amounts import AmountSpread
 from combinator.estimators.frames import index_of
+from combinator.stateful import INCIDENTAL
 
 
 @attrs.frozen(eq=False)
@@ -52,7 +53,7 @@ class Result:
     target_range: tuple[float, float] | None = attrs.field(default=None, kw_only=True)
     is_piled: bool = attrs.field(default=False, kw_only=True)
     amount_spread: AmountSpread | None = attrs.field(default=None, kw_only=True)
-    fit_seconds: float | None = attrs.field(default=None, kw_only=True)
+    fit_seconds: float | None = attrs.field(default=None, kw_only=True, metadata=INCIDENTAL)
     column_profile: Profile | None = attrs.field(default=None, kw_only=True)
     prediction_profile: Profile | None = attrs.field(default=None, kw_only=True)
 

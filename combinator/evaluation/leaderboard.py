@@ -171,8 +171,11 @@ def _by_target(
     if not tables:
         raise DataError("y is missing in every row.")
     whole = stacked(tables)
-    if "status" in whole:
-        whole["status"] = whole.pop("status").fillna("")
+    whole["status"] = whole.pop("status").fillna("") if "status" in whole else ""
+    if seconds := stand_in.estimator.result_.fit_seconds:
+        is_whole = whole.index.get_level_values("member") == "ensemble"
+        whole.loc[is_whole, "fit_seconds"] = seconds
+        whole.loc[is_whole, "status"] = "fit_seconds are of all the targets"
     return whole
 
 

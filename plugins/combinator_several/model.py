@@ -65,6 +65,11 @@ class Informed(cb.Model, cb.HasRecord, cb.HasIntervals, cb.HasParts, cb.Exports)
         """Those of its own members, before the correction."""
         return getattr(self.alone[self.name], "weights", None)
 
+    @property
+    def fit_seconds(self) -> Any:
+        """Those of its own members."""
+        return getattr(self.alone[self.name], "fit_seconds", {})
+
     def summary(self) -> pd.DataFrame:
         table: pd.DataFrame = self.alone[self.name].summary().copy()
         table.loc[WITH_OTHERS, "loss"] = self.held_out.loss_of(self.held_out.ensemble)

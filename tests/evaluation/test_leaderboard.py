@@ -5,8 +5,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 from sklearn import metrics
+from sklearn.neighbors import KNeighborsRegressor
 
 import combinator as cb
+from combinator.engine.caching.fingerprint import fingerprint
 
 MEMBERS = {"line": "linear", "stump": "stump", "flat": "constant"}
 
@@ -59,6 +61,23 @@ def test_a_loaded_model_scores_the_same(model, tmp_path):
         for own in (model, cb.load(tmp_path / "model.zip"))
     )
     pd.testing.assert_frame_equal(before, after)
+
+
+def test_seconds_do_not_tell_equal_fits_apart_in_the_cache():
+    first, second = (
+        cb.Classifier(stack(), random_state=0).fit(X, Y > 1).fitted_result() for _ in range(2)
+    )
+    assert first.fit_seconds != second.fit_seconds
+    assert fingerprint(first).digest == fingerprint(second).digest
+
+
+def test_a_member_that_failed_is_shown_with_its_error():
+    members = {"line": "linear", "broken": KNeighborsRegressor(1000)}
+    with pytest.warns(cb.CombinatorWarning, match="dropped"):
+        model = cb.Regressor(cb.Stack(members, cv=3, on_error="drop")).fit(X, Y)
+    broken = cb.leaderboard(model, NEW, TRUE).loc["broken"]
+    assert broken["status"].startswith("dropped: ")
+    assert (broken["rows"], broken["weight"]) == (0, 0)
 
 
 def test_a_zero_weight_removes_a_row_and_weights_are_relative(model):

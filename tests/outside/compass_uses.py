@@ -155,3 +155,9 @@ def test_the_kit_finds_a_planted_fault(monkeypatch, owner, name, fault, check):
     monkeypatch.setattr(owner, name, fault)
     with pytest.raises(AssertionError, match=rf"- {check} \(on direction\)"):
         cb.testing.check_target("direction", skip=["report", "presets", "saving", "pickling"])
+
+
+def test_a_leaderboard_scores_it_as_score_does(model):
+    table = cb.leaderboard(model, X[::2], y[::2])
+    assert table.loc["ensemble", "loss"] == pytest.approx(-model.score(X[::2], y[::2]))
+    assert table["weight"].dropna().to_dict() == model.weights_

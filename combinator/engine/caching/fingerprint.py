@@ -18,6 +18,7 @@ import attrs
 import numpy as np
 
 from combinator.engine.caching.releases import release_of
+from combinator.stateful import INCIDENTAL
 
 _ATOMS = (type(None), bool, int, float, complex, str, bytes, type(...))
 # These play no part in a fit, and attrs writes them differently in each process.
@@ -92,6 +93,7 @@ class _Walk:
             return (value.__wrapped__,)
         if attrs.has(kind):
             names = {*getattr(value, "__dict__", ()), *attrs.fields_dict(kind)}
+            names -= {field.name for field in attrs.fields(kind) if field.metadata == INCIDENTAL}
             stored = (n for n in names if not isinstance(getattr(kind, n, None), cached_property))
             return kind, {name: getattr(value, name, None) for name in sorted(stored)}
         return kind, _reduced(value)

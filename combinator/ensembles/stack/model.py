@@ -19,6 +19,7 @@ from combinator.ensembles.merged import Merged
 from combinator.ensembles.record import Record
 from combinator.ensembles.stack.layer_model import AskedOnce, OnMembers
 from combinator.errors import warn
+from combinator.stateful import INCIDENTAL
 
 DERIVED = "unlimited", "on_table", "_layered"
 
@@ -43,7 +44,7 @@ class StackModel(Merged):
     cut_short: Mapping[str, str] = attrs.field(factory=dict)
     limits: tuple[float, float] | None = attrs.field(default=None, kw_only=True)
     second_layer: Mapping[str, tuple[str, ...]] = attrs.field(factory=dict, kw_only=True)
-    fit_seconds: Mapping[str, float] = attrs.field(factory=dict, kw_only=True)
+    fit_seconds: Mapping[str, float] = attrs.field(factory=dict, kw_only=True, metadata=INCIDENTAL)
 
     def _named(self) -> tuple[tuple[str, ...], Mapping[str, Fitted]]:
         return self.names, self.on_table
