@@ -63,7 +63,7 @@ def _of_numbers(
     gaps = missing[1] - missing[0]
     distance = float((np.abs(lower) + np.abs(lower + gaps) + abs(gaps)).max() / 2)
     if distance <= CHANCE_OF_NUMBERS * error:
-        return UNKNOWN if np.isnan(cuts[0]) and column.span else Change(distance, SAME)
+        return UNKNOWN if np.isnan(cuts[0]) and missing[0] < 1 else Change(distance, SAME)
     if 2 * abs(gaps) >= distance or not len(known) or np.isnan(cuts[0]):
         return Change(distance, _shares("missing", *missing))
     moved = counts / len(known) - profile.counts[at] / (profile.n_rows - profile.missing[at])
