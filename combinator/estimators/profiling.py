@@ -1,5 +1,8 @@
 """What a fit keeps of its columns and predictions, so that later rows can be compared with them."""
 
+from collections.abc import Iterator
+from contextlib import suppress
+
 import attrs
 import numpy as np
 
@@ -17,13 +20,13 @@ PREDICTED_ROWS = 500
 
 def with_profiles(result: Result, data: Data) -> Result:
     predictions = _usual_predictions(result, data.x)
-    profile = Profile.of(as_columns(result.kind, predictions)) if len(predictions) else None
+    profiles = tuple(Profile.of(as_columns(result.kind, own)) for own in predictions)
     # An estimator may read a column of new rows in a way of its own, as a forecaster does the time.
     alike = np.flatnonzero(
         [a == b for a, b in zip(result.schema.columns, data.x.columns, strict=True)]
     )
     columns = Profile.of(data.x, alike)
-    return attrs.evolve(result, column_profile=columns, prediction_profile=profile)
+    return attrs.evolve(result, column_profile=columns, prediction_profiles=profiles)
 
 
 def as_columns(kind: Target, predictions: Floats) -> Features:
@@ -33,12 +36,16 @@ def as_columns(kind: Target, predictions: Floats) -> Features:
     return Features.of(predictions.reshape(len(predictions), -1))
 
 
-def _usual_predictions(result: Result, x: Features) -> Floats:
-    """Held-out ones cost nothing, and are more like those of new rows than the model's own are."""
+def _usual_predictions(result: Result, x: Features) -> Iterator[Floats]:
+    """Held-out ones cost nothing, and are more like those of new rows than the model's own are.
+
+    If they take few values, though, the final fit has other values, so its own are kept too.
+    """
     if (record := record_of(result.fitted.for_users)) is not None:
         rows = np.flatnonzero(known_rows(record.ensemble))
-        return record.ensemble[rows[sampled_rows(len(rows), MOST_ROWS)]]
-    try:
-        return result.fitted.predict(sample_of(x, PREDICTED_ROWS, len(x.columns)).alone())
-    except CombinatorError:  # a model need not be able to predict the rows of its fit
-        return np.empty(0)
+        if len(held_out := record.ensemble[rows[sampled_rows(len(rows), MOST_ROWS)]]):
+            yield held_out
+        if len(np.unique(held_out, axis=0)) > len(held_out) / 2:
+            return
+    with suppress(CombinatorError):  # a model need not be able to predict the rows of its fit
+        yield result.fitted.predict(sample_of(x, PREDICTED_ROWS, len(x.columns)).alone())

@@ -34,7 +34,7 @@ class Result:
     target_range : what no bound may leave, if there is such a range. Formats 1 and 2 have none.
     is_piled : many targets are at an end of that range, and the prediction is of their middle.
     amount_spread : with an exposure, what gives the intervals in place of the model.
-    column_profile, prediction_profile : what new rows are compared with, if the fit kept that.
+    column_profile, prediction_profiles : what new rows are compared with, if the fit kept that.
     fit_seconds : the wall time of `fit`, if it was noted. Nothing is computed from it.
     """
 
@@ -55,7 +55,7 @@ class Result:
     amount_spread: AmountSpread | None = attrs.field(default=None, kw_only=True)
     fit_seconds: float | None = attrs.field(default=None, kw_only=True, metadata=INCIDENTAL)
     column_profile: Profile | None = attrs.field(default=None, kw_only=True)
-    prediction_profile: Profile | None = attrs.field(default=None, kw_only=True)
+    prediction_profiles: tuple[Profile, ...] = attrs.field(default=(), kw_only=True)
 
     @classmethod
     def of(cls, fitted: Fitted, training: Training, X: Any, y: Any) -> "Result":

@@ -92,10 +92,15 @@ def drift(model: Estimator | Combined, X: Any) -> pd.DataFrame:
 
 def _of_predictions(model: Estimator, x: Features) -> dict[str, Change]:
     result = model.fitted_result()
-    if (profile := result.prediction_profile) is None:
+    if not result.prediction_profiles:
         return {}
     kind, sample = result.kind, sample_of(x, MOST_ROWS, len(x.columns)).alone()
-    found = list(changes(profile, as_columns(kind, result.fitted.predict(sample))))
+    predicted = as_columns(kind, result.fitted.predict(sample))
+    # Predictions have moved only if they are unlike each of the kinds that the fit kept.
+    each = (changes(profile, predicted) for profile in result.prediction_profiles)
+    found = [
+        min(reversed(own), key=lambda change: change.distance) for own in zip(*each, strict=True)
+    ]
     if (readout := kind.readout(None)) or not kind.prediction.shape:
         return {f"({(readout or kind.prediction).quantity})": found[0]}
     names = [f"({kind.prediction.quantity} of {name})" for name in kind.names]

@@ -198,10 +198,10 @@ def _has_its_roles(result: Result) -> bool:
 
 
 def _has_its_profiles(result: Result) -> bool:
-    columns, predictions = result.column_profile, result.prediction_profile
+    columns, predictions = result.column_profile, result.prediction_profiles
     entries = 1 if result.kind.readout(None) else len(result.kind.names) or 1
-    return (columns is None or columns.suits(result.schema.columns)) and (
-        predictions is None or predictions.positions.tolist() == list(range(entries))
+    return (columns is None or columns.suits(result.schema.columns)) and all(
+        own.positions.tolist() == list(range(entries)) for own in predictions
     )
 
 

@@ -121,6 +121,12 @@ def test_every_kind_of_target(estimator, target, row):
     assert [type(own) for own in said(model.predict, FRACTIONS)] == [cb.DriftWarning]
 
 
+@pytest.mark.parametrize("member", ["constant", cb.learner("tree", max_depth=2)])
+def test_predictions_of_few_values_do_not_seem_to_move(member):
+    model = reloaded(cb.Regressor(cb.Stack([member]), random_state=0).fit(X, y))
+    assert cb.drift(model, NEW).loc["(prediction)", "change"] == SAME
+
+
 def test_forecasts():
     days = X[["rate"]][:160].assign(day=pd.date_range("2024-01-01", periods=160))
     model = cb.Forecaster("linear", horizon=2, roles={"time": "day"}).fit(days[:100], y[:100])
