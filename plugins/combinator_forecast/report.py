@@ -20,6 +20,9 @@ MOST_MEMBERS = 5
 SHOWN_CYCLES = 5
 LEVELS = np.array([0.05, 0.25, 0.75, 0.95])
 NAIVE = "(seasonal naive)"
+MASE = (
+    "MASE is the mean absolute error, in units of each series' mean absolute change over a season."
+)
 
 
 class ForecastReport(cb.TargetReport):
@@ -45,6 +48,14 @@ class ForecastReport(cb.TargetReport):
             cautions,
             [self._fans(future), *self._record()],
         )
+
+    def on_rows(self, X: Any, y: Any) -> list[cb.Section]:
+        first, *others = super().on_rows(X, y)
+        note = (
+            f"These {len(y):,} later rows were forecast from each origin in turn, with the "
+            f"outcomes known by then and nothing refitted. {MASE}"
+        )
+        return [first._replace(note=note), *others]
 
     @property
     def _model(self) -> ForecastModel:
@@ -95,6 +106,7 @@ class ForecastReport(cb.TargetReport):
         totals = np.bincount(panel.series, np.abs(np.nan_to_num(panel.y)))
         shown = np.argsort(-totals, kind="stable")[:MOST_SERIES]
         note = "The outcomes, and then the forecast inside its 50% and 90% intervals."
+        note += " The range in words is the 90% one."
         if len(shown) < panel.n_series:
             note += f" These are the {len(shown)} series with the largest totals."
         charts = [self._fan(series, future.take(future.series == series)) for series in shown]
@@ -145,8 +157,5 @@ class ForecastReport(cb.TargetReport):
                 reading = f"A higher line has more say so many periods ahead.{among}"
                 shown = partial(draw, table=weights[members], label="weight")
                 charts.append(cb.Chart("Weights by step", reading, shown))
-        note = (
-            "Each forecast was made without any outcome after its origin. MASE is the mean "
-            "absolute error, in units of each series' mean absolute change over a season."
-        )
+        note = f"Each forecast was made without any outcome after its origin. {MASE}"
         yield cb.Section("How it did from past origins", note, charts, table)

@@ -23,21 +23,23 @@ class OrdinalReport(cb.TargetReport):
         one_class = median_class(np.average(self.kind.ideal(y), axis=0, weights=weight)[None])
         least = np.average(np.abs(one_class - y), weights=weight)
         meaning = f"classes off on average; one class for every row is {least:.2f} off at best"
-        yield cb.Figure("Held-out rank error", f"{np.average(misses, weights=weight):.2f}", meaning)
+        yield cb.Figure(
+            self.label("rank error"), f"{np.average(misses, weights=weight):.2f}", meaning
+        )
         exact, near = (np.average(misses <= most, weights=weight) for most in (0, 1))
-        yield cb.Figure("Held-out accuracy", f"{exact:.1%}", f"{near:.1%} are within one class")
+        yield cb.Figure(self.label("accuracy"), f"{exact:.1%}", f"{near:.1%} are within one class")
 
     def charts(self) -> Mapping[str, cb.Chart | None]:
         return {
             "predicted_against_actual": cb.Chart(
                 "Predicted against actual class",
-                "Each row shares out the held-out rows of one class by their predicted median, in "
-                "per cent. Good predictions stay near the diagonal.",
+                f"Each row shares out the {self.rows} rows of one class by their predicted median, "
+                "in per cent. Good predictions stay near the diagonal.",
                 self._draw_classes,
             ),
             "calibration": cb.Chart(
                 "Calibration at each cut",
-                "Each dot is a group of held-out rows: on the dashed line, the chance of lying "
+                f"Each dot is a group of {self.rows} rows: on the dashed line, the chance of lying "
                 "above that class is right.",
                 self._draw_calibration,
             ),
@@ -86,4 +88,5 @@ class OrdinalReport(cb.TargetReport):
             )
             ax.plot(*means, "o-", markersize=3, linewidth=1, label=f"above {self._labels[cut]}")
         ax.set(xlabel="predicted chance", ylabel="share of rows")
-        ax.legend(fontsize="small", frameon=False)
+        ax.spines[["top", "right"]].set_visible(False)
+        ax.legend(frameon=False)

@@ -31,13 +31,12 @@ class SeveralReport(cb.TargetReport):
         charts += [_weights(weights)] if weights else []
         note = (
             "Losses are on held-out rows, in each target's own units. A target learns from the "
-            "others' predictions only where that lowers its loss."
+            "others' predictions only where that lowers its loss. The table gives the loss of "
+            "always predicting its mean, of its own model alone, and of the final model."
         )
         sections = [cb.Section("The targets side by side", note, charts, table if judged else None)]
-        for name, own in list(judged.items())[:MOST_SECTIONS]:
-            figures = " ".join(f"{f.label}: {f.value} ({f.meaning})." for f in own.figures())
-            plots = [chart for chart in own.charts().values() if chart][:2]
-            sections.append(cb.Section(f"Target {name}", figures, plots))
+        shown = list(judged.items())[:MOST_SECTIONS]
+        sections += [own.section(f"Target: {name}") for name, own in shown]
         cautions = []
         if len(judged) < count:
             cautions.append(
@@ -51,7 +50,7 @@ class SeveralReport(cb.TargetReport):
             )
         helped = f"{len(model.corrections)} of {count}"
         return cb.Page(
-            f"{count} targets",
+            f"A model of {count} targets",
             f"{self.kind.task.capitalize()} of {count} targets on {result.n_rows:,} rows",
             [cb.Figure("Targets that learn from others", helped, "judged on held-out rows")],
             cautions,
@@ -106,9 +105,10 @@ def _weights(weights: Mapping[str, Mapping[str, float]]) -> cb.Chart:
         ax.imshow(np.abs(cells), cmap="Blues", vmin=0, vmax=1, aspect="auto")
         for (row, column), weight in np.ndenumerate(cells):
             colour = "white" if abs(weight) > 0.6 else "black"
-            ax.text(column, row, f"{weight:.2f}", ha="center", va="center", color=colour, size=8)
+            ax.text(column, row, f"{weight:.2f}", ha="center", va="center", color=colour, size=9)
         _label_rows(ax, table.index)
-        ax.set_xticks(range(table.shape[1]), table.columns, rotation=35, ha="right")
+        names = [name[:16] for name in table.columns]
+        ax.set_xticks(range(table.shape[1]), names, rotation=35, ha="right", parse_math=False)
         ax.grid(False)
 
     reading = "Each target weighs the members for itself. A darker cell has more say."

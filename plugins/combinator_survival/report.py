@@ -23,19 +23,19 @@ class SurvivalReport(cb.TargetReport):
     def figures(self) -> Iterable[cb.Figure]:
         if not np.isnan(found := Concordance().measure(*self.held_out)):
             meaning = "chance gets 0.5, and a perfect order of the events 1"
-            yield cb.Figure("Held-out concordance", f"{found:.3f}", meaning)
+            yield cb.Figure(self.label("concordance"), f"{found:.3f}", meaning)
 
     def charts(self) -> Mapping[str, cb.Chart | None]:
         return {
             "calibration": cb.Chart(
                 "Predicted and observed survival",
-                "The held-out rows are split in thirds by their risk. Each dashed line is a "
+                f"The {self.rows} rows are split in thirds by their risk. Each dashed line is a "
                 "third's mean prediction, and should follow its solid Kaplan-Meier curve.",
                 self._draw_risk_groups,
             ),
             "brier": cb.Chart(
                 "Brier score over time",
-                "The squared error of the held-out chances, allowing for censoring: the further "
+                f"The squared error on the {self.rows} rows, allowing for censoring: the further "
                 "below the dashed line, the more the columns tell about that time.",
                 self._draw_brier,
             ),
@@ -83,7 +83,9 @@ class SurvivalReport(cb.TargetReport):
         self._finish(ax, "Brier score")
 
     def _finish(self, ax: Any, label: str) -> None:
-        ax.set(xlabel="time", ylabel=label)
+        named = self.estimator.fitted_result().target_columns
+        ax.set_xlabel(f"time ({named[0][:30]})" if named else "time", parse_math=False)
+        ax.set_ylabel(label)
         ax.set_xlim(left=0)
         ax.spines[["top", "right"]].set_visible(False)
         ax.grid(color=RULE, lw=0.6)

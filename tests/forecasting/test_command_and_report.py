@@ -75,7 +75,7 @@ def test_every_way_to_give_the_future_matches_python(sales):
 def test_an_unknown_future_is_refused_but_the_report_stands(sales):
     assert '"price" changes' in run(f"forecast past.csv {GIVEN} --save m.zip", 1).stderr
     assert "The plots show no forecasts" in cb.report(cb.load("m.zip"))
-    with pytest.raises(cb.SpecError, match="no section on columns"):
+    with pytest.raises(cb.DataError, match="Give later periods"):
         cb.report(cb.load("m.zip"), X=sales, y=sales.y)
 
 

@@ -82,7 +82,7 @@ def test_the_section_holds_the_importances_and_names_stay_text():
         cells = f"<td>{wording.short(name, 300)}</td><td>{wording.number(rise)}</td>"
         assert cells in html.unescape(page)
     pictures = [base64.b64decode(found) for found in re.findall(r'base64,([^"]+)', page)]
-    assert HOSTILE["town"] in ElementTree.fromstring(pictures[0]).itertext()
+    assert HOSTILE["town"] in [t for p in pictures for t in ElementTree.fromstring(p).itertext()]
     with pytest.raises(cb.SpecError, match="both X and y"):
         cb.report(model, X=X)
 

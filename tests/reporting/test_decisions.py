@@ -76,3 +76,22 @@ def test_coverage_follows_each_rows_own_width():
     shares = [bar.get_width() for bar in cb.plots.coverage(model, Figure().add_subplot()).patches]
     assert min(shares) > 0.75  # one width for all would hold about 0.6 of the highest fifth
     assert_allclose(np.mean(shares), 0.9, atol=0.02)
+
+
+@pytest.mark.parametrize("rare_is_first", [False, True])
+def test_cost_and_lift_are_those_of_flagging_the_rows(rare_is_first):
+    is_rare, stated = RARE != "0", 1 / (1 + np.exp(2 - X[:, 0]))
+    y, rare = is_rare != rare_is_first, not rare_is_first
+    forecast = {"one": 1 - stated if rare_is_first else stated}
+    model = cb.combine(forecast, y, "mean", "classification", WEIGHT).estimator
+    model.set_params(costs={rare: 9})
+    line, mark = cb.plots.cost_by_threshold(model, Figure().add_subplot()).lines
+    flags = stated > line.get_xdata()[:, None]
+    costs = np.where(is_rare, 9 * ~flags, flags)
+    assert_allclose(line.get_ydata(), np.average(costs, axis=1, weights=WEIGHT))
+    assert_allclose(mark.get_xdata(), 0.1)
+
+    shares, lifts = cb.plots.lift(model, Figure().add_subplot()).lines[0].get_data()
+    order = np.argsort(-stated)
+    flagged, found = (np.cumsum(own[order]) / own.sum() for own in (WEIGHT, WEIGHT * is_rare))
+    assert_allclose(lifts, np.interp(shares, flagged, found) / shares)

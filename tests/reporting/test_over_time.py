@@ -48,3 +48,12 @@ def test_the_page_tests_equal_weights_and_names_no_best_without_common_rows():
 def test_the_plots_ask_for_a_start(plot):
     with pytest.raises(cb.SpecError, match="start="):
         plot(cb.combine(FORECASTS, Y, time=YEAR))
+
+
+def test_errors_over_time_are_the_held_out_errors_of_each_period():
+    model = cb.Regressor(cb.Stack(["linear"], cv=3)).fit(FORECASTS[["c"]], Y, time=YEAR)
+    wanted = pd.Series((model.held_out_prediction_ - Y) ** 2).groupby(YEAR).mean().dropna() ** 0.5
+    ax = cb.plots.errors_over_time(model, Figure().add_subplot())
+    np.testing.assert_allclose(ax.lines[0].get_ydata(), wanted)
+    for tick in ax.get_xticklabels():
+        assert tick.get_text() == str(wanted.index[tick.get_position()[0]])

@@ -234,3 +234,14 @@ def test_the_page_names_the_target_after_saving_too(tmp_path, no_matplotlib):
     y = pd.Series([1.0, 2, 4], name="<b>price")
     cb.save(cb.Regressor("constant").fit([[1], [2], [3]], y), tmp_path / "model.zip")
     assert "Regression of &lt;b&gt;price on 3 rows" in cb.report(cb.load(tmp_path / "model.zip"))
+
+
+@pytest.mark.parametrize("limit", [50, 5000])
+def test_settings_that_did_not_apply_are_left_out(limit, no_matplotlib):
+    boost = cb.Boost("stump", rounds=2, longer_steps_above=5000, sketch=4)
+    stack = cb.Stack({"boost": boost, "line": "linear"}, "mean", sample_above={"line": limit})
+    text = Page(cb.report(regress(stack, *values()))).text
+    assert "rounds=2" in text
+    assert "longer_steps_above" not in text
+    assert "sketch" not in text
+    assert ("sample_above" in text) == (limit == 50)

@@ -51,9 +51,12 @@ def test_error_correlations_are_pairwise_and_weighted(scale, ax):
     errors["b"] += 1e8
     errors = errors.mask(np.arange(80)[:, None] % 7 == np.arange(3))
     combined = cb.combine(errors.add(y, axis=0) * scale, y * scale, "mean", sample_weight=weight)
-    drawn = cb.plots.error_correlation(combined, ax).images[0].get_array()
+    [image] = cb.plots.error_correlation(combined, ax).images
     written_out = errors.loc[errors.index.repeat(weight), names(ax)]
-    assert_allclose(drawn, written_out.corr(), atol=1e-6)
+    pairs = ~np.eye(3, dtype=bool)
+    wanted = written_out.corr().to_numpy()[pairs]
+    assert_allclose(image.get_array()[pairs], wanted, atol=1e-6)
+    assert_allclose(image.get_clim(), [wanted.min(), wanted.max()], atol=1e-6)
 
 
 def test_for_classes_the_error_is_the_probability_missing_from_the_true_class(ax):
@@ -61,7 +64,7 @@ def test_for_classes_the_error_is_the_probability_missing_from_the_true_class(ax
     model = classify(cb.Stack(["linear", "stump"], cv=2), X, y)
     drawn = cb.plots.error_correlation(model, ax).images[0].get_array()
     given = [model.held_out_[name].to_numpy()[range(200), y] for name in names(ax)]
-    assert_allclose(drawn, np.corrcoef(given))
+    assert_allclose(drawn[0, 1], np.corrcoef(given)[0, 1])
 
 
 def test_predicted_against_actual(ax):

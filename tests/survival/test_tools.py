@@ -62,7 +62,7 @@ def test_the_report_draws_risk_groups_and_the_brier_score(model):
 
 def test_the_report_names_the_loss_without_what_it_learnt(model):
     pytest.importorskip("matplotlib")
-    assert "Held-out censored_brier loss" in cb.report(model)
+    assert "Held-out censored brier loss" in cb.report(model)
 
 
 def test_the_commands_take_a_time_and_an_event_column(tmp_path):

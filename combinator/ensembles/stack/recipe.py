@@ -13,7 +13,7 @@ from combinator.bundled.combiners.combining import check_combiner, fit_combiner
 from combinator.bundled.combiners.fixed_rules import Mean
 from combinator.bundled.combiners.least_loss import Simplex
 from combinator.bundled.losses.choosing import as_loss, loss_for
-from combinator.contracts.abilities import CountsFits, Split, WrapsMembers, ability
+from combinator.contracts.abilities import CountsFits, DependsOnSize, Split, WrapsMembers, ability
 from combinator.contracts.combiner import Blends, Combination, Combiner, HeldOut
 from combinator.contracts.context import Context
 from combinator.contracts.fields import Count
@@ -45,7 +45,7 @@ from combinator.stateful import State
 
 
 @attrs.frozen
-class Stack(Learner, Blends, CountsFits, WrapsMembers):
+class Stack(Learner, Blends, CountsFits, DependsOnSize, WrapsMembers):
     """Merges members by a combiner that learns from their held-out predictions.
 
     Parameters
@@ -157,6 +157,19 @@ class Stack(Learner, Blends, CountsFits, WrapsMembers):
             return self
         members = within(self.skip_below or {}, self.skip_above or {}, self.members, data)
         return self.replace(members=members, skip_above=None, skip_below=None)
+
+    def as_applied(self, n_rows: int, prediction_shape: tuple[int, ...]) -> Learner:
+        sampled = {
+            name: most
+            for name, most in (self.sample_above or {}).items()
+            if name in self.members and n_rows > most
+        }
+        return self.replace(
+            sample_above=sampled or None,
+            most_held_out=self.most_held_out if n_rows > (self.most_held_out or 0) else None,
+            bounded=self.bounded and not prediction_shape,
+            recall=False,  # where it applies, `for_data` has made a wrapper of it
+        )
 
     def check(self, data: Data) -> None:
         combiner = self._combiner

@@ -171,7 +171,7 @@ def drift(**given: Any) -> None:
 @main.command()
 @click.argument("model", type=INPUT)
 @click.option("--out", type=OUTPUT, required=True, help="The HTML file to write.")
-@click.option("--data", type=TABLE, help="A table with the target, for a section on the columns.")
+@click.option("--data", type=TABLE, help="New rows with the target, to score the model on.")
 @options.column("--target", "With --data, the target, if not named as at the fit.", multiple=True)
 @options.costs
 @options.positive

@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from combinator.arrays import Array, Floats
+from combinator.arrays import Array, Floats, known_rows
 from combinator.bundled.metrics.probabilities import Ranking
 from combinator.contracts.abilities import HasCurve, ability
-from combinator.ensembles.record import Record, record_of
-from combinator.ensembles.spread.amounts import AmountSpread
+from combinator.ensembles.record import Record
 from combinator.tools.reporting import drawing, scores, wording
-from combinator.tools.reporting.coverage import LEVEL, by_class, by_fifth
+from combinator.tools.reporting.coverage import LEVEL
 from combinator.tools.reporting.parts import Part
 
 MOST_ROWS = 20
@@ -48,7 +47,7 @@ def weights(part: Part) -> Chart | None:
     total = sum(every.values())
     unscaled = f" This combiner lets them sum to {total:.2f}." if abs(total - 1) > 0.005 else ""
     return Chart(
-        _titled("Weights", part) + among(len(shown), len(every), "largest"),
+        titled("Weights", part) + among(len(shown), len(every), "largest"),
         "A longer bar has more say in the prediction; a good member can get none if others "
         f"already say the same.{unscaled}",
         lambda ax: drawing.bars(ax, shown, texts, "weight"),
@@ -67,7 +66,7 @@ def losses(part: Part) -> Chart | None:
     if not scores.share_rows(part.record):
         rows = "its own rows, which differ from one to the next"
     return Chart(
-        _titled("Held-out loss", part) + among(MOST_ROWS, len(members), "best"),
+        titled("Held-out loss", part) + among(MOST_ROWS, len(members), "best"),
         f"Each dot is a model's error on {rows}: further left is better.",
         lambda ax: drawing.dots(ax, shown, label),
         height_of(len(shown)),
@@ -81,53 +80,51 @@ def error_correlation(part: Part, errors_of: Callable[[Floats], Floats]) -> Char
     names = every[:MOST_COMPARED]
     errors = np.column_stack([errors_of(record.by_name[name]) for name in names])
     return Chart(
-        _titled("How alike the errors are", part) + among(len(names), len(every), "leading"),
-        "Each cell is the correlation of two members' held-out errors: the paler it is, the more "
-        "they gain from being combined.",
+        titled("How alike the errors are", part) + among(len(names), len(every), "leading"),
+        "Each cell is the correlation of two members' held-out errors. The palest pair is the "
+        "least alike here, and gains the most from being combined.",
         lambda ax: drawing.matrix(ax, names, scores.correlations(errors, record.weight)),
     )
 
 
-def predicted_against_actual(part: Part) -> Chart | None:
+def predicted_against_actual(part: Part, target: str = "") -> Chart | None:
     if not part.record:
         return None
     title = "Predicted against actual" + wording.units(part.in_changed_units)
     actual, predicted, _ = scores.held_out(part.record)
     rows = np.random.default_rng(0).choice(len(actual), min(len(actual), MOST_DOTS), replace=False)
     return Chart(
-        _titled(title, part) + among(len(rows), len(actual), "random rows"),
-        "Each dot is a held-out row: on the dashed line its prediction was exact, and above the "
-        "line it was too low.",
-        lambda ax: drawing.scatter(ax, predicted[rows], actual[rows]),
+        titled(title, part) + among(len(rows), len(actual), "random rows"),
+        f"Each dot is a {part.rows} row: on the dashed line its prediction was exact, and above "
+        "the line it was too low.",
+        lambda ax: drawing.scatter(ax, predicted[rows], actual[rows], wording.short(target, 32)),
     )
 
 
-def coverage_of_intervals(part: Part, amounts: AmountSpread | None) -> Chart | None:
-    # An interval is made inside any change of the target, and covers the same rows outside it.
-    record = record_of(part.model)
-    if record is None or not (shares := by_fifth(record, amounts)):
+def coverage_of_intervals(part: Part, shares: dict[str, float]) -> Chart | None:
+    if not shares:
         return None
     return Chart(
-        _titled("Coverage by fifth of the prediction", part),
-        f"Each bar is the share of held-out rows inside their {LEVEL:.0%} interval: well short of "
-        "the dashed line, the intervals are too narrow for such rows.",
+        titled("Coverage by fifth of the prediction", part),
+        f"Each bar is the share of {part.rows} rows inside their {LEVEL:.0%} interval: well short "
+        "of the dashed line, the intervals are too narrow for such rows.",
         lambda ax: drawing.coverage(ax, shares, LEVEL, "interval"),
         height_of(len(shares) + 2),
     )
 
 
 def coverage_of_sets(
-    part: Part, record: Record, classes: Array, costs: Floats | None
+    part: Part, classes: Array, found: tuple[dict[int, float], float] | None
 ) -> Chart | None:
-    if not (found := by_class(record, costs)):
+    if not found:
         return None
     every, size = found
     lowest = sorted(sorted(every, key=every.__getitem__)[:MOST_ROWS])
     shares = {str(classes[code]): every[code] for code in lowest}
     return Chart(
-        _titled("Coverage of the sets by class", part),
-        f"Each bar is the share of a class's held-out rows whose {LEVEL:.0%} set holds it. A set "
-        f"has {size:.2f} of the {len(classes):,} classes on average.",
+        titled("Coverage of the sets by class", part),
+        f"Each bar is the share of a class's {part.rows} rows whose {LEVEL:.0%} set of classes "
+        f"holds it. A set has {size:.2f} of the {len(classes):,} classes on average.",
         lambda ax: drawing.coverage(ax, shares, LEVEL, "set"),
         height_of(len(shares) + 2),
     )
@@ -136,8 +133,8 @@ def coverage_of_sets(
 def calibration(part: Part, record: Record, classes: Array, positive: int | None) -> Chart:
     of = "the likeliest class" if positive is None else f'"{wording.short(classes[positive], 20)}"'
     return Chart(
-        _titled("Calibration", part),
-        "Each dot is a group of held-out rows, with a 95% interval: on the dashed line, the "
+        titled("Calibration", part),
+        f"Each dot is a group of {part.rows} rows, with a 95% interval: on the dashed line, the "
         "probabilities are right.",
         lambda ax: drawing.reliability(
             ax, *scores.reliability(record, positive), f"probability of {of}"
@@ -147,19 +144,38 @@ def calibration(part: Part, record: Record, classes: Array, positive: int | None
 
 def roc(part: Part, rankings: list[tuple[str, Ranking]]) -> Chart:
     return Chart(
-        _titled("ROC curve", part),
-        "As the threshold for a class falls, more of its held-out rows are found, and more others "
-        "are flagged. The dashed line is chance.",
+        titled("ROC curve", part),
+        f"As the threshold for a class falls, more of its {part.rows} rows are found, and more "
+        "others are flagged. The dashed line is chance.",
         lambda ax: drawing.roc(ax, rankings),
     )
 
 
 def precision_recall(part: Part, rankings: list[tuple[str, Ranking]]) -> Chart:
     return Chart(
-        _titled("Precision and recall", part),
+        titled("Precision and recall", part),
         "How many of the flagged rows are in the class, as more of it is found. A dashed line is "
-        "chance: the class's share of the held-out rows.",
+        f"chance: the class's share of the {part.rows} rows.",
         lambda ax: drawing.precision_recall(ax, rankings),
+    )
+
+
+def errors_over_time(part: Part) -> Chart | None:
+    if (record := part.record) is None or record.stretches is None or not part.has_held_out:
+        return None
+    y, predicted, weight = scores.held_out(record)
+    stretch = record.stretches[known_rows(record.ensemble)]
+    if len(shown := np.unique(stretch)) < 2:
+        return None
+    each = (stretch == at for at in shown)
+    found = np.array([record.loss.measure(y[rows], predicted[rows], weight[rows]) for rows in each])
+    names, overall = [record.stretch_starts[at] for at in shown], part.losses.own["ensemble"]
+    label = wording.loss_name(record.loss, part.in_changed_units)
+    return Chart(
+        titled("Errors over time", part),
+        f"Each dot is the loss on the {part.rows} rows from that time until the next dot, about "
+        f"{len(y) // len(shown):,} of them. The dashed line is the loss on them all.",
+        lambda ax: drawing.loss_by_period(ax, names, found, overall, label),
     )
 
 
@@ -178,7 +194,7 @@ def learning_curve(part: Part) -> Chart | None:
     else:
         reading = f"{kept}, where its held-out loss was lowest."
     return Chart(
-        _titled("Learning curve", part),
+        titled("Learning curve", part),
         reading,
         lambda ax: drawing.curves(ax, training, held_out, rounds, label),
         2.9,
@@ -191,7 +207,7 @@ def inclusion(part: Part) -> Chart | None:
     every = part.summary["inclusion"].sort_values(ascending=False, kind="stable")
     shown = {str(name): float(value) for name, value in every.head(MOST_ROWS).items()}
     return Chart(
-        _titled("Inclusion", part) + among(len(shown), len(every), "likeliest"),
+        titled("Inclusion", part) + among(len(shown), len(every), "likeliest"),
         "Each bar is the posterior probability that a column belongs in the model: past the "
         "dashed line, it more likely does than not.",
         lambda ax: drawing.probabilities(ax, shown, "inclusion probability"),
@@ -199,7 +215,7 @@ def inclusion(part: Part) -> Chart | None:
     )
 
 
-def _titled(title: str, part: Part) -> str:
+def titled(title: str, part: Part) -> str:
     return f"{title}: {wording.short(' › '.join(part.path))}" if part.path else title
 
 

@@ -9,7 +9,6 @@ from combinator.arrays import Ints
 from combinator.contracts.loss import Loss
 from combinator.data.features import Features
 from combinator.data.private_text import LevelHash
-from combinator.errors import SpecError
 from combinator.estimators.base import Estimator
 from combinator.evaluation.explaining.dependence import POINTS, averaged, own_values
 from combinator.evaluation.explaining.rows import Rows
@@ -35,8 +34,6 @@ class ColumnSection(NamedTuple):
 
 
 def column_section(model: Estimator, X: Any, y: Any) -> ColumnSection:
-    if X is None or y is None:
-        raise SpecError("the section on columns needs both X and y.", "X" if X is None else "y")
     subject = Subject.of(model, X, getattr(model, "positive_", None))
     whole = Trial.of(model, Rows.of(subject, X), y)
     trial, width = _sample(whole), len(whole.rows.subject.places)

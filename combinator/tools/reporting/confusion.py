@@ -55,7 +55,7 @@ class Confusion(NamedTuple):
     @property
     def headings(self) -> list[str]:
         names = [f"Predicted {wording.short(self.classes[code], 20)}" for code in self._shown]
-        return ["True class", *names, "Found"]
+        return ["True class", *names, "Share found"]
 
     @property
     def rows(self) -> list[list[str]]:

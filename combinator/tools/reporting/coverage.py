@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 
-from combinator.arrays import Floats, weighted_quantile
+from combinator.arrays import Floats, Mask, weighted_quantile
 from combinator.ensembles.record import Record
 from combinator.ensembles.spread.amounts import AmountSpread
 from combinator.ensembles.spread.conformal import effective_count
@@ -35,7 +35,10 @@ def by_fifth(record: Record, amounts: AmountSpread | None = None) -> dict[str, f
         errors = y - predicted
         with warnings.catch_warnings(action="ignore", category=CombinatorWarning):
             down, up = record.margins(LEVEL)  # the page has its own cautions
-    is_inside = (down <= errors) & (errors <= up)
+    return shares_by_fifth((down <= errors) & (errors <= up), predicted, weight)
+
+
+def shares_by_fifth(is_inside: Mask, predicted: Floats, weight: Floats) -> dict[str, float]:
     edges = [weighted_quantile(predicted, share, weight) for share in (0.2, 0.4, 0.6, 0.8)]
     fifths = np.searchsorted(edges, predicted)
     inside, total = np.bincount(fifths, weight * is_inside), np.bincount(fifths, weight)
@@ -50,7 +53,10 @@ def by_class(record: Record, costs: Floats | None) -> tuple[dict[int, float], fl
     with warnings.catch_warnings(action="ignore", category=CombinatorWarning):
         least = least_probabilities(record, LEVEL, by_class=not record.keeps_older_rules)
     predicted = None if record.keeps_older_rules else decisions(probabilities, costs)
-    sets = class_sets(probabilities, least, predicted)
+    return shares_by_class(class_sets(probabilities, least, predicted), y, weight)
+
+
+def shares_by_class(sets: Mask, y: Floats, weight: Floats) -> tuple[dict[int, float], float]:
     shares = {
         code: float(np.average(sets[y == code, code], weights=weight[y == code]))
         for code in np.unique(y).astype(int).tolist()

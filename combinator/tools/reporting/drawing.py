@@ -16,11 +16,12 @@ Axes: TypeAlias = "matplotlib.axes.Axes"
 
 BLUE, ORANGE, GREY, RULE, INK = "#2b6a9b", "#c8571b", "#66717e", "#e3e7eb", "#1d2733"
 PALETTE = (BLUE, ORANGE, "#3b8a5a", "#8a5aa8", "#b8901a", INK)
-PALE = "#b9c1ca"
+PALE, BLANK = "#b9c1ca", "#e6e2db"
 # A name such as $x_1$ is no formula.
 AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 LONGEST_NAME = 24
 MOST_NUMBERED = 10
+LEAST_SPAN = 0.02
 
 
 def bars(ax: Axes, values: Mapping[str, float], texts: Sequence[str], label: str) -> None:
@@ -48,8 +49,17 @@ def dots(ax: Axes, losses: Mapping[str, float], label: str) -> None:
 
 
 def matrix(ax: Axes, names: Sequence[str], correlations: Floats) -> None:
-    lowest = float(np.nanmin(correlations, initial=0))
-    image = ax.imshow(correlations, cmap="Blues", vmin=lowest, vmax=1, aspect="auto")
+    from matplotlib.colors import FuncNorm
+
+    # Members err much alike, so the shades span only the correlations that occur between two.
+    pairs = np.where(np.eye(len(names), dtype=bool), np.nan, correlations)
+    highest = float(np.nanmax(pairs, initial=-1))
+    lowest = min(float(np.nanmin(pairs, initial=1)), highest - LEAST_SPAN)
+    # The root keeps close pairs apart where one member is far from all the others.
+    root = (lambda r: -np.sqrt(np.abs(1 - r)), lambda distance: 1 - distance**2)
+    shade = FuncNorm(root, lowest, highest)
+    image = ax.imshow(pairs, cmap="Blues", norm=shade, aspect="auto")
+    ax.set_facecolor(BLANK)
     labels = [short(name, 16) for name in names]
     ax.set_xticks(
         range(len(names)), labels, rotation=40, ha="right", rotation_mode="anchor", **AS_TEXT
@@ -58,21 +68,23 @@ def matrix(ax: Axes, names: Sequence[str], correlations: Floats) -> None:
     plain(ax, "", "")
     ax.spines[:].set_visible(False)
     if len(names) > MOST_NUMBERED:
-        ax.figure.colorbar(image, ax=ax, aspect=30).ax.spines[:].set_visible(False)
+        marks = shade.inverse(np.linspace(0.02, 0.98, 5))
+        key = ax.figure.colorbar(image, ax=ax, aspect=30, ticks=marks, format="{x:z.3f}")
+        key.ax.spines[:].set_visible(False)
         return
     size = "medium" if len(names) < 8 else "small"
     for (row, column), value in np.ndenumerate(correlations):
-        colour = "white" if value > lowest + 0.6 * (1 - lowest) else INK
+        colour = "white" if row != column and shade(value) > 0.6 else INK
         text = "–" if np.isnan(value) else f"{value:z.2f}".replace("0.", ".").replace("-", "−")
         ax.text(column, row, text, ha="center", va="center", color=colour, size=size)
 
 
-def scatter(ax: Axes, predicted: Floats, actual: Floats) -> None:
+def scatter(ax: Axes, predicted: Floats, actual: Floats, name: str) -> None:
     size, alpha = (16, 0.55) if len(actual) < 600 else (8, 0.35)
     ax.scatter(predicted, actual, s=size, c=BLUE, alpha=alpha, linewidths=0, rasterized=True)
     ends = [min(predicted.min(), actual.min()), max(predicted.max(), actual.max())]
     ax.plot(ends, ends, color=GREY, linewidth=1, linestyle="--")
-    plain(ax, "predicted, held out", "actual")
+    plain(ax, f"predicted {name}".strip(), f"actual {name}".strip())
     ax.grid(color=RULE)
 
 
@@ -108,11 +120,45 @@ def precision_recall(ax: Axes, rankings: Sequence[tuple[str, Ranking]]) -> None:
     for (_, ranking), colour in zip(rankings, PALETTE, strict=False):
         precision = np.r_[ranking.precision[0], ranking.precision]
         ax.step(np.r_[0, ranking.recall], precision, where="pre", color=colour)
-    _legend(ax, [name for name, _ in rankings], "lower left")
+    _legend(ax, [name for name, _ in rankings], "upper right")
     for (_, ranking), colour in zip(rankings, PALETTE, strict=False):
         ax.axhline(ranking.precision[-1], color=colour, linewidth=1, linestyle="--")
     ax.set_ylim(-0.03, 1.03)
     plain(ax, "share of the class found (recall)", "share of flags that are right (precision)")
+    ax.grid(color=RULE)
+
+
+def lift(ax: Axes, flagged: Floats, lifts: Sequence[tuple[str, Floats]]) -> None:
+    for (_, own), colour in zip(lifts, PALETTE, strict=False):
+        ax.plot(flagged, own, color=colour)
+    _legend(ax, [name for name, _ in lifts], "upper right")
+    ax.axhline(1, color=GREY, linewidth=1, linestyle="--")
+    ax.set_ylim(bottom=0)
+    _shares_across(ax, flagged[0])
+    plain(ax, "share of rows flagged, the likeliest first", "lift (times chance)")
+
+
+def costs(
+    ax: Axes, thresholds: Floats, lines: Sequence[tuple[str, Floats, float]], label: str
+) -> None:
+    """Each line has a name, a cost at each threshold, and the threshold to mark."""
+    for (_, own, _), colour in zip(lines, PALETTE, strict=False):
+        ax.plot(thresholds, own, color=colour)
+    _legend(ax, [name for name, *_ in lines], "best")
+    for (*_, marked), colour in zip(lines, PALETTE, strict=False):
+        ax.axvline(marked, color=colour, linewidth=1, linestyle="--")
+    ax.set_ylim(bottom=0)
+    _shares_across(ax, thresholds[0])
+    plain(ax, label, "cost per row")
+
+
+def _shares_across(ax: Axes, least: float) -> None:
+    """On a log scale, since all that matters of a rare class happens near zero."""
+    ax.set_xscale("log")
+    ticks = np.outer(10.0 ** np.arange(-9, 1), [1] if least < 0.001 else [1, 3]).ravel()
+    ax.set_xticks(ticks, [f"{100 * tick:g}%" for tick in ticks])
+    ax.set_xlim(least, 1)
+    ax.minorticks_off()
     ax.grid(color=RULE)
 
 
@@ -158,6 +204,16 @@ def bands(ax: Axes, periods: Sequence[str], weights: Sequence[tuple[str, Floats]
 def running_total(ax: Axes, periods: Sequence[str], totals: Floats, label: str) -> None:
     ax.plot(totals, color=ORANGE, marker="o" if len(totals) < 20 else "")
     ax.axhline(0, color=GREY, linewidth=1, linestyle="--")
+    _by_period(ax, periods, label)
+    ax.grid(color=RULE)
+
+
+def loss_by_period(
+    ax: Axes, periods: Sequence[str], losses: Floats, overall: float, label: str
+) -> None:
+    ax.plot(losses, color=BLUE, marker="o", markersize=4)
+    ax.axhline(overall, color=GREY, linewidth=1, linestyle="--")
+    ax.set_ylim(min(0, losses.min()), None)
     _by_period(ax, periods, label)
     ax.grid(color=RULE)
 

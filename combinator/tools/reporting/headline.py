@@ -32,7 +32,7 @@ def title(whole: Part, forecasts: bool) -> str:
     if forecasts:
         combiner = wording.spelt(whole.recipe.parameters()["combiner"])
         return f"{wording.counted(len(whole.members), 'forecast')}, combined by {combiner}"
-    text = description(whole)
+    text = description(whole).partition(", combined by")[0]  # the tree names the combiner
     return (
         text[0].upper() + text[1:]
         if whole.members or whole.repeated_learners
@@ -45,6 +45,18 @@ def subject(result: Result, done: Callable[[str], str]) -> str:
     table = f"{rows} and {wording.counted(len(result.schema.columns), 'column')}"
     target = f" of {wording.short(result.target)}" if result.target else ""
     return f"{done(target)} on {table}"
+
+
+def how_held_out(whole: Part, result: Result) -> str:
+    if (record := whole.record) is None or not whole.has_held_out:
+        return ""
+    is_timed = record.stretches is not None or "time" in result.roles.given
+    if not is_timed or record.looks_ahead:
+        return "“Held out” means predicted by a fit that did not see the row."
+    return (
+        "The folds went forward in time: “held out” means predicted by a fit that saw only "
+        "earlier periods, so the first periods are not scored."
+    )
 
 
 def figures(whole: Part, record: Record, of_its_kind: Iterable[Figure]) -> Iterator[Figure]:

@@ -10,7 +10,7 @@ from combinator.tools.reporting.charts import WIDTH, Chart
 STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "combinator",
-    "font.size": 9.5,
+    "font.size": 10.5,
     "font.sans-serif": ["DejaVu Sans"],
 }
 

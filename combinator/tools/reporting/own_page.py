@@ -10,12 +10,14 @@ from combinator.tools.reporting.headline import Figure
 
 
 class Section(NamedTuple):
-    """One section of a `Page`: a heading, a note under it, plots, and a table."""
+    """One section of a `Page`: a heading, a note, plots, a table, and figures to open it."""
 
     heading: str
     note: str = ""
     charts: Sequence[Chart] = ()
     table: pd.DataFrame | None = None
+    figures: Sequence[Figure] = ()
+    cautions: Sequence[str] = ()
 
 
 class Page(NamedTuple):

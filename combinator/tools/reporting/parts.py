@@ -4,12 +4,12 @@ import math
 import warnings
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import attrs
 import pandas as pd
 
-from combinator.contracts.abilities import HasSummary, Repeats, ability
+from combinator.contracts.abilities import DependsOnSize, HasSummary, Repeats, ability
 from combinator.contracts.learner import Learner
 from combinator.data.targets import Task
 from combinator.engine.members.fitted import Fitted
@@ -25,6 +25,7 @@ from combinator.tools.reporting import scores
 
 # A summary with no other columns would only repeat the tree.
 IN_TREE = {"weight", "loss", "common_loss", "status"}
+Size: TypeAlias = tuple[int, tuple[int, ...]]
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -36,7 +37,9 @@ class Part:
     record : its held-out rows, in the units that the outermost of them was given.
     in_changed_units : a wrapper around some part above it changed the target.
     fits_changed_units : such a wrapper did, or one of its own.
+    size : the rows of the fit, and the shape of one of its predictions.
     failure : why it was dropped.
+    rows : what the page calls the rows of `record`.
     """
 
     path: tuple[str, ...]
@@ -47,23 +50,33 @@ class Part:
     record: Record | None
     in_changed_units: bool
     fits_changed_units: bool
+    size: Size
     weight: float | None = None
     failure: str | None = None
+    rows: str = "held-out"
 
     @classmethod
     def of(
-        cls, path: tuple[str, ...], recipe: Learner, model: Any, task: Task, changed: bool = False
+        cls,
+        path: tuple[str, ...],
+        recipe: Learner,
+        model: Any,
+        task: Task,
+        size: Size,
+        changed: bool = False,
     ) -> "Part":
         if isinstance(model, Fitted):
-            task = model.task
+            task, size = model.task, (size[0], model.prediction.shape)
         recipe, wrappers, fits_changed = recipe.for_task(task), [], changed
         while inner := wrapped_by(recipe):
             wrappers.append(recipe)
             recipe = inner
+        if own := ability(recipe, DependsOnSize):
+            recipe = own.as_applied(*size)
         record = record_of(model)
         while isinstance(model, Proxy):
             fits_changed, model = fits_changed or "target" in model.changes, model.model
-        return cls(path, recipe, model, task, tuple(wrappers), record, changed, fits_changed)
+        return cls(path, recipe, model, task, tuple(wrappers), record, changed, fits_changed, size)
 
     @property
     def name(self) -> str:
@@ -141,7 +154,9 @@ class Part:
         return next((part for part in self._inside if is_learnt and part.name == "combiner"), None)
 
     def _part(self, name: str, recipe: Learner, model: Any, **known: Any) -> "Part":
-        part = Part.of((*self.path, name), recipe, model, self.task, self.fits_changed_units)
+        part = Part.of(
+            (*self.path, name), recipe, model, self.task, self.size, self.fits_changed_units
+        )
         return attrs.evolve(part, **known)
 
     def _by_name(self, attribute: str) -> Mapping[str, Any]:
@@ -162,4 +177,6 @@ def fitted_estimator(model: Estimator | Combined) -> Estimator:
 
 
 def whole(result: Result) -> Part:
-    return Part.of((), result.fitted.learner, result.fitted.model, result.kind.task)
+    fitted = result.fitted
+    size = result.n_rows, fitted.prediction.shape
+    return Part.of((), fitted.learner, fitted.model, result.kind.task, size)

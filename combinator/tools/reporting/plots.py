@@ -21,13 +21,16 @@ from combinator.tools.reporting.parts import Part, fitted_estimator, whole
 
 __all__ = [
     "calibration",
+    "cost_by_threshold",
     "coverage",
     "cumulative_loss",
     "effect",
     "error_correlation",
+    "errors_over_time",
     "importance",
     "inclusion",
     "learning_curve",
+    "lift",
     "losses",
     "precision_recall",
     "predicted_against_actual",
@@ -275,6 +278,93 @@ def precision_recall(
     """
     needs = f"a classifier that held rows out: {HOLDING_OUT}"
     return _plot_of_kind("precision_recall", model, ax, member, needs)
+
+
+def lift(model: Estimator | Combined, ax: "Axes | None" = None, member: str = "") -> Axes:
+    """Draw how much commoner a rare class is among the likeliest held-out rows than among all.
+
+    Parameters
+    ----------
+    model : Regressor, Classifier or result of combine
+        A fitted bag or stack that held rows out, with a rare class or two classes and `costs`.
+    ax : matplotlib Axes, optional
+        Where to draw. By default, on a new pyplot figure.
+    member : str, optional
+        A part of a nested model, such as "inner__boost".
+
+    Returns
+    -------
+    matplotlib Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import combinator as cb
+    >>> X, y = [[x] for x in range(60)], ["paid"] * 50 + ["late"] * 10
+    >>> model = cb.Classifier(cb.Stack(["linear"]), random_state=0).fit(X, y)
+    >>> cb.plots.lift(model).figure.savefig("lift.png")
+    """
+    needs = f"a classifier with a rare class or costs, that held rows out: {HOLDING_OUT}"
+    return _plot_of_kind("lift", model, ax, member, needs)
+
+
+def cost_by_threshold(
+    model: Estimator | Combined, ax: "Axes | None" = None, member: str = ""
+) -> Axes:
+    """Draw what the held-out rows cost at each threshold for flagging one of two classes.
+
+    Parameters
+    ----------
+    model : Regressor, Classifier or result of combine
+        A fitted bag or stack of two classes that held rows out, with a rare class or `costs`.
+    ax : matplotlib Axes, optional
+        Where to draw. By default, on a new pyplot figure.
+    member : str, optional
+        A part of a nested model, such as "inner__boost".
+
+    Returns
+    -------
+    matplotlib Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import combinator as cb
+    >>> X, y = [[x] for x in range(60)], ["paid"] * 50 + ["late"] * 10
+    >>> model = cb.Classifier(cb.Stack(["linear"]), random_state=0).fit(X, y)
+    >>> cb.plots.cost_by_threshold(model).figure.savefig("cost_by_threshold.png")
+    """
+    needs = f"two classes, of which one is rare or has costs, and held-out rows: {HOLDING_OUT}"
+    return _plot_of_kind("cost_by_threshold", model, ax, member, needs)
+
+
+def errors_over_time(
+    model: Estimator | Combined, ax: "Axes | None" = None, member: str = ""
+) -> Axes:
+    """Draw the held-out loss in each run of periods.
+
+    Parameters
+    ----------
+    model : Regressor, Classifier or result of combine
+        A bag or a stack that was fitted with `time`, and held rows out.
+    ax : matplotlib Axes, optional
+        Where to draw. By default, on a new pyplot figure.
+    member : str, optional
+        A part of a nested model, such as "inner__boost".
+
+    Returns
+    -------
+    matplotlib Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import combinator as cb
+    >>> X, y = [[x % 7] for x in range(40)], [x % 7 + x % 2 for x in range(40)]
+    >>> model = cb.Regressor(cb.Stack(["linear"]), random_state=0).fit(X, y, time=range(40))
+    >>> cb.plots.errors_over_time(model).figure.savefig("errors_over_time.png")
+    """
+    return _plot(charts.errors_over_time, model, ax, member, f"a fit with time: {HOLDING_OUT}")
 
 
 def learning_curve(model: Estimator | Combined, ax: "Axes | None" = None, member: str = "") -> Axes:

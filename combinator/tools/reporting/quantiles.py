@@ -28,7 +28,7 @@ class QuantilesReport(TargetReport):
         for level in sorted(nearest):
             low, high = quantiles[:, pairs[level]].T
             share = np.average((low <= y) & (y <= high), weights=weight)
-            meaning = "the share of held-out rows inside it"
+            meaning = f"the share of {self.rows} rows inside it"
             yield Figure(f"Coverage of the {100 * level:.3g}% interval", f"{share:.1%}", meaning)
 
     def charts(self) -> Mapping[str, Chart | None]:
@@ -41,8 +41,8 @@ class QuantilesReport(TargetReport):
             drawing.plain(ax, "level", "share of outcomes at or below the quantile")
 
         reading = (
-            "Each dot is a level of the held-out forecasts. A line that is flatter than the dashed "
-            "one means that they are too narrow, and one below it that they are too low."
+            f"Each dot is a level of the {self.rows} forecasts. A line that is flatter than the "
+            "dashed one means that they are too narrow, and one below it that they are too low."
         )
         return {"calibration": Chart("Calibration of the quantiles", reading, draw)}
 

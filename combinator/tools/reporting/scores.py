@@ -61,13 +61,13 @@ def clusters(record: Record) -> Ints:
     return rows if record.clusters is None else record.clusters[rows]
 
 
-def rankings(record: Record, positive: int | None) -> dict[int, Ranking]:
-    """By class against the rest, the commonest first; of two classes, only the positive."""
+def rankings(record: Record, codes: Sequence[int] | None) -> dict[int, Ranking]:
+    """Of each of the first few classes against the rest. By default, the commonest come first."""
     y, predicted, weight, fits = to_rank(record)
     sizes = np.bincount(y.astype(np.intp), weight)
-    codes = np.argsort(-sizes, kind="stable")[:MOST_CURVES] if positive is None else [positive]
+    wanted = np.argsort(-sizes, kind="stable") if codes is None else codes
     found = {}
-    for code in map(int, codes):
+    for code in map(int, wanted[:MOST_CURVES]):
         if own := [rows for rows in fits if (y[rows] == code).any()]:
             each = [Ranking.of(y[r] == code, predicted[r, code], weight[r]) for r in own]
             found[code] = _averaged(each, sizes[code], sizes.sum() - sizes[code])

@@ -93,13 +93,14 @@ def _lines(part: Part, role: str, judge: Part) -> Iterator[Line]:
     if part.failure is not None:
         role, settings = "dropped", f"Dropped: {wording.short(part.failure, 300)}"
     elif part.weight == 0:
-        role = "unused"
+        role, settings = "unused", ""  # they shape no prediction, and would bury those that do
     own, common = Losses({}, {}) if role == "template" else judge.losses
     losses = [wording.number(by_name.get(part.name)) for by_name in (own, common)]
     losses = [loss and loss + wording.units(judge.in_changed_units) for loss in losses]
     name = wording.short(part.name) if depth or part.members or part.repeated_learners else "model"
     yield Line(depth, role, name, what, settings, wording.weight(part.weight), *losses)
-    for role, parts in (("member", part.members), ("template", part.repeated_learners)):
+    templates = [] if role == "unused" else part.repeated_learners
+    for role, parts in (("member", part.members), ("template", templates)):
         for branch in parts[:MOST_BRANCHES]:
             yield from _lines(branch, role, part)
         if rest := parts[MOST_BRANCHES:]:

@@ -52,7 +52,15 @@ def counted(count: int, noun: str) -> str:
 
 
 def loss_name(loss: Loss, changed: bool = False) -> str:
-    return LOSS_NAMES.get(kind_of(loss), f"{loss_label(loss)} loss") + units(changed)
+    kind, bracket, settings = loss_label(loss).partition("(")
+    in_words = f"{kind.replace('_', ' ')}{bracket}{settings} loss"
+    return LOSS_NAMES.get(kind_of(loss), in_words) + units(changed)
+
+
+def of_rows(name: str, rows: str) -> str:
+    if rows == "held-out":
+        return f"Held-out {name}"
+    return f"{name[:1].upper()}{name[1:]} on the {rows} rows"
 
 
 def units(changed: bool) -> str:
