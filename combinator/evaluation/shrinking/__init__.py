@@ -1,0 +1,1 @@
+"""A cheaper model that predicts nearly as well."""
