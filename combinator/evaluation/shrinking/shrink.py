@@ -32,13 +32,15 @@ from combinator.evaluation.shrinking.candidates import (
     members_of,
 )
 from combinator.evaluation.shrinking.same_rows import check_outcomes, check_table
-from combinator.evaluation.shrinking.search import Ledger, teams_within
+from combinator.evaluation.shrinking.search import Ledger, Team, teams_within
 from combinator.evaluation.shrinking.size import size_of
+from combinator.evaluation.shrinking.student import student_of
 
 Fit = TypeVar("Fit", bound=Estimator)
 # Asking one more member about a row takes about as long as reading this many bytes of state.
 MEMBER_BYTES = 20_000
 MOST_REFITS = 4
+STUDENT = "student"
 
 
 def shrink(
@@ -165,9 +167,20 @@ def _smallest(
         candidates |= new
 
     given = _figures(model, ledgers, [0.0] * len(ledgers))
-    teams = teams_within(tolerance, ledgers, sizes, combiner, bench.context)
-    with native_limits(1):  # the same choice at any number of threads
-        finalists = [*itertools.islice(teams, MOST_REFITS)]
+
+    def search() -> list[tuple[Team, float]]:
+        teams = teams_within(tolerance, ledgers, sizes, combiner, bench.context)
+        with native_limits(1):  # the same choice at any number of threads
+            return [*itertools.islice(teams, MOST_REFITS)]
+
+    finalists = search()
+    # The student is fitted anew in every fold, with a teacher that has not seen that fold.
+    teachers = {name: candidates[name] for name in finalists[-1][0]}
+    budget = sum(sizes[name] - MEMBER_BYTES for name in finalists[0][0])
+    if STUDENT not in candidates and (own := student_of(frame, teachers, combiner, data, budget)):
+        candidates |= (new := {STUDENT: own})
+        sizes |= _enter(bench.fit(frame.holding(new, combiner)), new, ledgers)
+        finalists = search()
     for team, allowance in finalists:
         small = bench.fit(frame.holding({name: candidates[name] for name in team}, combiner))
         pairs = zip(ledgers, _records(small), strict=True)
