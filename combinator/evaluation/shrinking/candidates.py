@@ -8,10 +8,9 @@ import numpy as np
 
 from combinator.bundled.combiners.combining import check_combiner, fit_combiner
 from combinator.bundled.losses.choosing import loss_for, own_loss
-from combinator.errors import CombinatorError
-from combinator.contracts.context import Context
 from combinator.contracts.abilities import Repeats, ability
 from combinator.contracts.combiner import Combiner, HeldOut
+from combinator.contracts.context import Context
 from combinator.contracts.learner import Learner
 from combinator.contracts.lightening import Lightens, Regroups
 from combinator.data.dataset import Data
@@ -20,6 +19,7 @@ from combinator.engine.members.parts import learners_of, parts_of, walk_parts, w
 from combinator.engine.resampling.cv import ordered_by
 from combinator.engine.specs.building import kind_of, resolve
 from combinator.ensembles.stack.recipe import Stack
+from combinator.errors import CombinatorError
 
 
 class Candidate(NamedTuple):

@@ -193,17 +193,15 @@ def _smallest(
 
 def _judged(model: Estimator, bench: _Bench) -> tuple[Frame, Estimator]:
     """The model's ensemble, and a fit of it that has held-out predictions of its members."""
-    if (frame := frame_of(model.recipe(), bench.as_given)) is None:
-        frame = frame_around(model.recipe(), bench.as_given)
-    else:
+    if frame := frame_of(model.recipe(), bench.as_given):
         names, records = frame.ensemble.first_layer().keys(), map(record_of, _fits_of(model))
         # Without the seed, a refit would hold out another part of the rows.
         if all(r and names & {*r.names} and (bench.is_seeded or not r.is_partial) for r in records):
             return frame, model
-        if not any(record_of(own) for own in _fits_of(fit := bench.fit(frame.comparable()))):
-            frame = frame_around(model.recipe(), bench.as_given)
-        else:
+        fit = bench.fit(frame.comparable())
+        if all(own and names & {*own.names} for own in map(record_of, _fits_of(fit))):
             return frame, fit
+    frame = frame_around(model.recipe(), bench.as_given)
     return frame, bench.fit(frame.comparable())
 
 
