@@ -6,6 +6,8 @@ from click.testing import CliRunner
 from sklearn.base import clone
 
 import combinator as cb
+from combinator.evaluation.shrinking.candidates import Candidate, frame_around
+from combinator.evaluation.shrinking.student import student_of
 from combinator.tools.cli.commands import main
 
 BOOST = cb.Boost(cb.learner("tree", max_leaves=6), rounds=150, patience=10)
@@ -135,3 +137,21 @@ def test_every_kind_of_fit_shrinks(estimator, target, more):
 def test_a_forecaster_is_refused_by_name():
     with pytest.raises(cb.SpecError, match="Forecaster"):
         cb.shrink(cb.Forecaster(horizon=1), X, y)
+
+
+def test_a_student_is_not_judged_on_its_teachers_rows():
+    noise = np.random.default_rng(3).normal(size=len(X))
+    exact = cb.learner("tree", max_leaves=1000, min_leaf=1)
+    student = cb.learner("taught", learner=exact, teacher=exact, copies=1)
+    model = cb.Regressor(cb.Stack({"student": student}), random_state=0).fit(X, noise)
+    assert np.corrcoef(model.predict(X), noise)[0, 1] > 0.8
+    assert abs(np.corrcoef(model.held_out_prediction_, noise)[0, 1]) < 0.15
+
+
+@pytest.mark.parametrize("monotone", [None, {"a": 1}])
+def test_a_student_is_tried_unless_it_could_break_a_direction(monotone):
+    forest = cb.Bag(cb.learner("tree", monotone=monotone))
+    data = cb.Regressor().read_training(X, y, None, None, None).data
+    teachers = {"forest": Candidate(forest, "forest")}
+    student = student_of(frame_around(forest, data), teachers, cb.combiner("simplex"), data, 1e9)
+    assert (student is None) == bool(monotone)
