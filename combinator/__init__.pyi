@@ -90,6 +90,7 @@ from .evaluation.explaining.explanation import Explanation as Explanation
 from .evaluation.explaining.shapley import explain as explain
 from .evaluation.explaining.shuffling import importance as importance
 from .evaluation.leaderboard import leaderboard as leaderboard
+from .evaluation.shrinking.shrink import shrink as shrink
 from .saving.export import to_onnx as to_onnx
 from .saving.model_file import load as load
 from .saving.model_file import save as save

@@ -41,6 +41,7 @@ from combinator.engine.registry.hooks import hookimpl
 from combinator.ensembles.bag.recipe import Bag
 from combinator.ensembles.boost.recipe import Boost
 from combinator.ensembles.stack.recipe import Stack
+from combinator.ensembles.taught import Taught
 from combinator.ensembles.wrappers.by_task import ByTask
 from combinator.ensembles.wrappers.recall import Recall
 from combinator.ensembles.wrappers.select import Select
@@ -63,6 +64,7 @@ def combinator_learners() -> dict[str, type[Learner]]:
         "recall": Recall,
         "select": Select,
         "stack": Stack,
+        "taught": Taught,
         "transform": Transform,
     }
 

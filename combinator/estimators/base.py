@@ -343,6 +343,16 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return dict(stand_in.estimators())
 
     @property
+    def shrinking_(self) -> pd.DataFrame:
+        """After `shrink`, the `members`, `kilobytes` and `added_loss` of the two models.
+
+        The last is a share of the given model's held-out loss, with the allowance for choosing.
+        """
+        if not (figures := self._result.shrinking):
+            raise AttributeError("This model has no shrinking_: cb.shrink did not make it.")
+        return pd.DataFrame.from_dict(figures, orient="index")
+
+    @property
     @handed_over
     def weights_(self) -> dict[str, float]:
         """Each member's weight, by its name. Only a weighted sum of members has this attribute."""

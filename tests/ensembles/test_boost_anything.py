@@ -39,6 +39,7 @@ SETTINGS = {
     "quantile": {"level": 0.8},
     "select": {"learner": "stump", "columns": [0, 1]},
     "stack": {"members": ["stump", "linear"], "cv": 2},
+    "taught": {"learner": "stump", "teacher": "linear", "copies": 1},
     "transform": {"learner": "stump", "target": "auto"},
     "tree": {"max_depth": 2},
     "xgboost": {"n_estimators": 3, "max_depth": 2},

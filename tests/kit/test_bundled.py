@@ -34,6 +34,7 @@ PARAMETERS = {
     "column": {"source": "x0"},
     "select": {"learner": SHALLOW, "columns": ["x0", "x1"]},
     "stack": {"members": ["linear", SHALLOW], "cv": 2},
+    "taught": {"learner": "linear", "teacher": "linear", "copies": 1},
     "transform": {"learner": "linear", "target": "auto"},
     "net": {"effort": 0.5, "depth": 1},
     "lasso": {"penalty": 0.05},

@@ -42,6 +42,7 @@ SETTINGS = {
     "select": {"learner": "linear", "columns": ["town", "size"]},
     "spline": {"size": 12},
     "stack": {"members": ["stump", "linear"], "cv": 2},
+    "taught": {"learner": "stump", "teacher": "linear", "copies": 1},
     "transform": {"learner": "linear", "target": "log1p"},
     "xgboost": {"n_estimators": 3, "max_depth": 2},
 }

@@ -15,6 +15,7 @@ from combinator.contracts.combiner import Combiner
 from combinator.contracts.context import Context, Progress
 from combinator.contracts.fields import Bounds, Count
 from combinator.contracts.learner import Learner, Traits
+from combinator.contracts.lightening import Lightens
 from combinator.data.dataset import Data
 from combinator.data.targets import EVERY_TASK, Task
 from combinator.engine.members.constant import Constant
@@ -50,7 +51,7 @@ def _as_bag_combiner(value: object) -> Combiner:
 
 
 @attrs.frozen
-class Bag(Learner, CountsFits):
+class Bag(Learner, Lightens, CountsFits):
     """Fits one learner on many draws with replacement, and merges their predictions.
 
     Parameters
@@ -116,6 +117,10 @@ class Bag(Learner, CountsFits):
     def most_fits(self, task: Task, rows: int) -> dict[str, tuple[int, Task]]:
         check_rules(self.replace(learner="constant", block=None), task)
         return {"learner": (self.size, task)}
+
+    def lighter(self, data: Data, repeats: int) -> dict[str, Learner]:
+        sizes = (math.ceil(repeats / factor) for factor in (3, 9))
+        return {f"{size}_draws": self.replace(size=size) for size in sizes}
 
     def fit(self, data: Data, context: Context) -> BagModel:
         model = self._fit(data, context, keep_record=context.is_kept)

@@ -23,6 +23,7 @@ from combinator.contracts.booster import Booster
 from combinator.contracts.context import Context
 from combinator.contracts.fields import Bounds, Count, Positive, Share
 from combinator.contracts.learner import Learner, Traits
+from combinator.contracts.lightening import Lightens
 from combinator.contracts.loss import Loss, RelativeLoss
 from combinator.data.dataset import Data
 from combinator.data.schema import lineage_of
@@ -67,7 +68,7 @@ def _as_start(value: Any) -> Any:
 
 
 @attrs.frozen
-class Boost(Learner, CountsFits, DependsOnSize):
+class Boost(Learner, Lightens, CountsFits, DependsOnSize):
     """Fits in rounds. Each adds `learning_rate` × step × a fitted learner to the scores.
 
     Parameters
@@ -174,6 +175,20 @@ class Boost(Learner, CountsFits, DependsOnSize):
         posed: Task = task if self.booster.traits.classifies else "regression"
         paths = 2 if self.patience else 1
         return {"learner": (paths * self.rounds, posed), "start": (paths, task)}
+
+    def lighter(self, data: Data, repeats: int) -> dict[str, Learner]:
+        """One path of the rounds that were kept, and of fewer rounds with longer steps."""
+        own = self.for_data(data).replace(patience=None, longer_steps_above=None)
+        found: dict[str, Learner] = {}
+        for factor in (1, 3, 9) if self.patience else (3, 9):
+            rounds = max(1, math.ceil(repeats / factor))
+            rate, sketch_rate = (
+                step and max(step, min(factor * step, LONGEST_STEP))
+                for step in (own.learning_rate, own.sketch_rate)
+            )
+            fewer = own.replace(rounds=rounds, learning_rate=rate, sketch_rate=sketch_rate)
+            found.setdefault(f"{rounds}_rounds", fewer)
+        return found
 
     def fit(self, data: Data, context: Context) -> BoostModel:
         return dispatched(Boost._fit, context, is_kept_whole=True)(self, data, context)

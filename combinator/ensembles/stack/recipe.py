@@ -18,6 +18,7 @@ from combinator.contracts.combiner import Blends, Combination, Combiner, HeldOut
 from combinator.contracts.context import Context
 from combinator.contracts.fields import Count
 from combinator.contracts.learner import Learner, Model, Traits
+from combinator.contracts.lightening import Regroups
 from combinator.contracts.loss import Loss
 from combinator.data.dataset import Data
 from combinator.data.ranges import LARGEST, natural_range
@@ -45,7 +46,7 @@ from combinator.stateful import State
 
 
 @attrs.frozen
-class Stack(Learner, Blends, CountsFits, DependsOnSize, WrapsMembers):
+class Stack(Learner, Blends, Regroups, CountsFits, DependsOnSize, WrapsMembers):
     """Merges members by a combiner that learns from their held-out predictions.
 
     Parameters
@@ -267,6 +268,19 @@ class Stack(Learner, Blends, CountsFits, DependsOnSize, WrapsMembers):
     def comparable(self) -> "Stack":
         learns = self._combiner.traits.needs_held_out
         return self.replace(keep_all=True, cv=5 if self.cv == "auto" and not learns else self.cv)
+
+    def first_layer(self) -> Mapping[str, Learner]:
+        later = self.second_layer or ()
+        return {name: own for name, own in self.members.items() if name not in later}
+
+    def regrouped(
+        self, members: Mapping[str, Learner], sources: Mapping[str, str], combiner: Combiner
+    ) -> "Stack":
+        most = self.sample_above or {}
+        samples = {name: most[source] for name, source in sources.items() if source in most}
+        unset = dict.fromkeys(["skip_above", "skip_below", "second_layer"])
+        plain = {"passthrough": False, "keep_all": False, "sample_above": samples or None}
+        return self.replace(members=members, combiner=combiner, **plain, **unset)
 
     def wrapping(self, kind: str) -> "Stack":
         if self.wrapper == kind:

@@ -208,6 +208,33 @@ def export(**given: Any) -> None:
 
 
 @main.command()
+@click.argument("model", type=INPUT)
+@click.argument("data", type=TABLE)
+@click.option("--out", type=OUTPUT, required=True, help="The smaller model to write.")
+@click.option(
+    "--tolerance",
+    metavar="SHARE",
+    type=click.FloatRange(0),
+    default=0.02,
+    show_default=True,
+    help="By how much the held-out loss may rise.",
+)
+@options.column("--target", "The target, if not named as at the fit.", multiple=True)
+@options.trust
+@options.dialect
+def shrink(**given: Any) -> None:
+    """Make a model smaller and quicker, given the table of its fit.
+
+    \b
+    Example:
+      combinator shrink homes.zip homes.csv --out small.zip
+    """
+    from combinator.tools.cli import shrinking
+
+    shrinking.shrink(**given)
+
+
+@main.command()
 @click.argument("data", type=TABLE)
 @options.roles_and_exposure
 @options.setup
