@@ -81,9 +81,10 @@ def error_correlation(part: Part, errors_of: Callable[[Floats], Floats]) -> Char
     errors = np.column_stack([errors_of(record.by_name[name]) for name in names])
     return Chart(
         titled("How alike the errors are", part) + among(len(names), len(every), "leading"),
-        "Each cell is the correlation of two members' held-out errors. The palest pair is the "
-        "least alike here, and gains the most from being combined.",
+        "Each cell is the correlation of two members' held-out errors. The shades span only "
+        "those that occur here: a paler pair is less alike, which helps when they are combined.",
         lambda ax: drawing.matrix(ax, names, scores.correlations(errors, record.weight)),
+        max(3.2, 1.6 + 0.2 * len(names)),
     )
 
 

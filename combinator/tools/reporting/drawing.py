@@ -61,8 +61,9 @@ def matrix(ax: Axes, names: Sequence[str], correlations: Floats) -> None:
     image = ax.imshow(pairs, cmap="Blues", norm=shade, aspect="auto")
     ax.set_facecolor(BLANK)
     labels = [short(name, 16) for name in names]
+    turn = 40 if len(names) < 8 else 65
     ax.set_xticks(
-        range(len(names)), labels, rotation=40, ha="right", rotation_mode="anchor", **AS_TEXT
+        range(len(names)), labels, rotation=turn, ha="right", rotation_mode="anchor", **AS_TEXT
     )
     ax.set_yticks(range(len(names)), labels, **AS_TEXT)
     plain(ax, "", "")
@@ -85,6 +86,7 @@ def scatter(ax: Axes, predicted: Floats, actual: Floats, name: str) -> None:
     ends = [min(predicted.min(), actual.min()), max(predicted.max(), actual.max())]
     ax.plot(ends, ends, color=GREY, linewidth=1, linestyle="--")
     plain(ax, f"predicted {name}".strip(), f"actual {name}".strip())
+    ax.locator_params(nbins=5)
     ax.grid(color=RULE)
 
 

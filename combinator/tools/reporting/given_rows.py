@@ -73,7 +73,8 @@ def sections(report: "TargetReport", X: Any, y: Any) -> list[Section]:
     record = Record.of(data, (), np.empty((len(data), 0)), predicted, loss)
     part = attrs.evolve(report.part, record=record, rows="given")
     given, name = attrs.evolve(report, part=part, X=X), wording.loss_name(loss)
-    note = f"The fitted model predicted these {len(data):,} rows, and nothing was refitted."
+    note = f"The model predicted these {wording.counted(len(data), 'row')} without refitting. "
+    note += "They are a fair test only if none of them was in the fit."
     if exposure is not None:
         note += " These figures are of amounts: each rate times its row's exposure."
     before = wording.number(board.iloc[0]["held_out_loss"])
