@@ -51,6 +51,7 @@ def _wrapper(name):
 
 PLACES = {
     **{name: _wrapper(name) for name in _AROUND},
+    "taught": lambda it: cb.learner("taught", learner="linear", teacher=it, copies=1),
     "alone": lambda it: it,
     "by_task": lambda it: cb.ByTask(
         *(it if task in it.traits.tasks else "constant" for task in STOCK)
