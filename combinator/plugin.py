@@ -58,6 +58,7 @@ from combinator.contracts.forests.nodes import Nodes, float32_threshold, forest_
 from combinator.contracts.forests.tree import TreeModel
 from combinator.contracts.forwarding import Ability, forwarded
 from combinator.contracts.learner import Learner, Model, Traits
+from combinator.contracts.lightening import Lightens, Regroups
 from combinator.contracts.loss import Link, Loss, RelativeLoss
 from combinator.contracts.metric import Metric
 from combinator.contracts.recipe import Adapted, Parameter
@@ -189,6 +190,7 @@ __all__ = [
     "Leaves",
     "LevelHash",
     "LibraryLearner",
+    "Lightens",
     "LimitsClasses",
     "Link",
     "Loss",
@@ -209,6 +211,7 @@ __all__ = [
     "Record",
     "Reduction",
     "Refitter",
+    "Regroups",
     "RelativeLoss",
     "Repeats",
     "Replays",

@@ -161,3 +161,11 @@ def test_a_leaderboard_scores_it_as_score_does(model):
     table = cb.leaderboard(model, X[::2], y[::2])
     assert table.loc["ensemble", "loss"] == pytest.approx(-model.score(X[::2], y[::2]))
     assert table["weight"].dropna().to_dict() == model.weights_
+
+
+def test_it_shrinks():
+    model = Compass(cb.Stack(["linear", cb.Bag("tree", 9)], "mean"), random_state=0).fit(X, y)
+    small = cb.shrink(model, X, y, 0.5)
+    assert small.shrinking_["kilobytes"].is_monotonic_decreasing
+    assert len(small.weights_) == 1
+    assert degrees_off(small.predict(X)) < 5
