@@ -28,7 +28,8 @@ if __name__ == "__main__":
 
     model = cb.Classifier(STACK, costs={"bad": 15}, random_state=0).fit(X[train], y[train])
     table = cb.leaderboard(model, X[test], y[test], metrics=["auc", "recall"])
-    print(table[["loss", "p_value", "auc", "recall", "weight", "predict_seconds"]].round(4))
+    shown = table[["loss", "p_value", "auc", "recall", "weight", "predict_seconds"]]
+    print(f"{table.columns.name}\n{shown.rename_axis(columns=None).round(4).to_string()}")
     Path("credit.html").write_text(cb.report(model, X=X[test], y=y[test]), encoding="utf-8")
 
     small = cb.shrink(model, X[train], y[train])
@@ -37,4 +38,5 @@ if __name__ == "__main__":
 
     as_usual = cb.drift(small, X[later])
     in_fractions = cb.drift(small, X[later].assign(int_rate=X["int_rate"] / 100))
-    print(f"\nA later batch:\n{as_usual.head(3)}\n\nWith rates as fractions:\n{in_fractions.head(3)}")
+    print(f"\nA later batch:\n{as_usual.head(3).to_string()}")
+    print(f"\nThe same, with rates as fractions:\n{in_fractions.head(3).to_string()}")

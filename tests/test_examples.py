@@ -3,6 +3,7 @@
 import runpy
 from pathlib import Path
 
+import onnxruntime
 import pytest
 
 import combinator as cb
@@ -101,6 +102,26 @@ def test_monotone_trees_keep_a_tariff_in_order_at_little_cost(run):
     assert free["wrong steps"] > monotone["wrong steps"] == 0
     assert monotone["deviance"] < free["deviance"] + free["se"]
     assert monotone["deviance"] < table.loc["one rate", "deviance"] / 2
+
+
+def test_a_credit_model_goes_from_its_fit_to_a_drift_check(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = run("credit.py")
+    whole, small, test = names["table"].loc["ensemble"], names["small"], names["test"]
+    X, y = names["X"][test], names["y"][test]
+    assert whole["auc"] > 0.65
+    assert "1,000" in (tmp_path / "credit.html").read_text(encoding="utf-8")
+    assert small.shrinking_.loc["kept", "kilobytes"] < small.shrinking_["kilobytes"].max() / 4
+    assert cb.leaderboard(small, X, y).loc["ensemble", "loss"] < 1.03 * whole["loss"]
+
+    cells = X.astype(dict.fromkeys(X.select_dtypes("number"), float))
+    session = onnxruntime.InferenceSession(tmp_path / "credit.onnx")
+    chances, labels = session.run(None, {name: cells[[name]].to_numpy() for name in cells})
+    assert chances == pytest.approx(small.predict_proba(X))
+    assert labels.tolist() == small.predict(X).tolist()
+
+    assert names["as_usual"]["distance"].max() < 0.1
+    assert names["in_fractions"].index[0] == "int_rate"
 
 
 def test_every_script_has_a_row_in_the_index():
