@@ -115,7 +115,7 @@ def test_the_command_line_fits_and_predicts(spec, tmp_path):
 def test_the_report_has_its_metric_and_its_plot(model):
     page = cb.report(model, X=X, y=y)
     assert "Direction on 120 rows" in page
-    assert "Held-out degrees off" in page
+    assert "Held-out degrees_off" in page
     assert f">{degrees_off(Arrow().decide(model.held_out_prediction_), y):.3g}" in page
     assert cb.plots.predicted_against_actual(model).get_title("left") == "Directions"
 
