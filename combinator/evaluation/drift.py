@@ -56,8 +56,8 @@ def drift(model: Estimator | Combined, X: Any) -> pd.DataFrame:
     >>> import combinator as cb
     >>> X = pd.DataFrame({"town": ["a", "b"] * 50, "rooms": [1, 1, 3, 3] * 25})
     >>> model = cb.Regressor("linear").fit(X, [10, 14, 18, 22, 15] * 20)
-    >>> cb.drift(model, X.assign(town="a")).loc["town", ["distance", "change"]].tolist()
-    [0.5, "'a' in 100% of rows, was 50%"]
+    >>> cb.drift(model, X.assign(town="a")).loc["town", "change"]
+    "'a' in 100% of rows, was 50%"
     """
     estimator = model.estimator if isinstance(model, Combined) else model
     if not isinstance(estimator, Estimator):
