@@ -30,7 +30,8 @@ def check_outcomes(record: Record, data: Data) -> None:
         _refuse("it had other targets, or had them in another order")
     if not np.allclose(record.weight, data.unit_weight):
         _refuse("its rows had other weights or exposures")
-    if not record.keeps_older_rules and not np.array_equal(record.clusters, clusters_of(data)):  # type: ignore[arg-type]
+    then, now = (() if own is None else own for own in (record.clusters, clusters_of(data)))
+    if not record.keeps_older_rules and not np.array_equal(then, now):
         _refuse("its rows had other groups or times, or other rows were copies")
 
 

@@ -115,10 +115,10 @@ class _Bench:
     """Fits other recipes on the model's rows. Members that two fits share are fitted once."""
 
     def __init__(self, model: Estimator, arguments: tuple[Any, ...]) -> None:
-        X, y, *structure = self._arguments = arguments
+        X, y, weight, groups, time = self._arguments = arguments
         stand_in = model.stand_in_for(y)
         kind = stand_in.kind if stand_in else model.target_kind()
-        training = read_training(X, y, kind, *structure, model.roles)  # type: ignore[call-arg]
+        training = read_training(X, y, kind, weight, groups, time, model.roles)
         check_table(model.fitted_result(), training)
         self.as_given, data = training.data, ordered_by(model.recipe(), training.data)
         self.problems: list[Data] = [*stand_in.problems(data).values()] if stand_in else [data]
