@@ -44,4 +44,5 @@ class AllLevels:
             known = [*(column.codes.get(text, np.nan) for text in texts), np.nan]
             columns[position], matrix[:, position] = column, np.array(known)[codes]
         lineage = x.table.lineage.then(self)
-        return Table(tuple(columns), matrix, x.table.frame, lineage, originals=x.table.originals)
+        frame = x.whole().frame if x.has_frame else None
+        return Table(tuple(columns), matrix, frame, lineage, originals=x.table.originals)

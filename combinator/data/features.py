@@ -29,7 +29,8 @@ class Table:
     """Every row given to one call of fit or predict, and whatever was prepared from them.
 
     cells : (rows, columns), C-ordered or sparse rows; NaN where missing, codes for categories.
-    frame : the user's own frame with the same rows and columns, if there was one.
+    frame : the user's own frame with the same rows and columns, if there was one; or a function
+        that makes it, since few learners ask for it.
     lineage : how it was made from the user's table.
     originals : by position, the user's own cells of the columns that hold levels, text or dates.
     origin : each row's position in the user's table, or None if it is the same here.
@@ -50,7 +51,7 @@ class Table:
         if not self.is_sparse:
             self.cells = read_only(np.ascontiguousarray(matrix, dtype=np.float64))
         self.n_rows: int = self.cells.shape[0]
-        self.frame, self.lineage = frame, lineage
+        self._frame, self.has_frame, self.lineage = frame, frame is not None, lineage
         self.originals, self.origin = originals or {}, origin
         self.prepared: dict[Hashable, Any] = {}
         self._lock = threading.RLock()
@@ -64,6 +65,10 @@ class Table:
             self.originals,
             self.origin,
         )
+
+    @property
+    def frame(self) -> Any:
+        return self.once("frame", self._frame) if callable(self._frame) else self._frame
 
     @property
     def matrix(self) -> Floats:
@@ -236,7 +241,7 @@ class Features:
 
         def narrow() -> Table:
             table, picked = self.table, list(positions)
-            frame = None if table.frame is None else _cut(table.frame, slice(None), picked)
+            frame = (lambda: _cut(table.frame, slice(None), picked)) if table.has_frame else None
             columns = tuple(table.columns[position] for position in picked)
             originals = _originals_at(table, picked)
             return Table(
@@ -265,7 +270,7 @@ class Features:
         Without `columns` they stay as they are, and so does the user's frame.
         """
         if columns is None:
-            frame = self.frame() if self.has_frame else None
+            frame = self.frame if self.has_frame else None
             return Features(Table(self.columns, values, frame, originals=self.given()))
         kept = [old.name == new.name for old, new in zip(self.columns, columns, strict=False)]
         originals = {p: cells for p, cells in self.given().items() if p < len(kept) and kept[p]}
@@ -292,11 +297,11 @@ class Features:
     @property
     def has_frame(self) -> bool:
         """Whether `frame()` cuts the user's own frame, rather than making one from `values`."""
-        return self.table.frame is not None
+        return self.table.has_frame
 
     def frame(self) -> Any:
         """These rows as the user gave them: their own frame, or else a pandas frame."""
-        if self.table.frame is not None:
+        if self.has_frame:
             rows = slice(None) if self.rows is None else self.rows
             frame = _cut(self.table.frame, rows, slice(None))
             return frame.to_pandas() if isinstance(frame, Lists) else frame

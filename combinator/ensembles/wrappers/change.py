@@ -1,6 +1,7 @@
 """What a wrapper changes on the way to its learner, and on the way back."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, cast
 
 import attrs
@@ -111,22 +112,25 @@ class NewColumns:
         return np.array([-1 if source is None else source for source in found], np.intp)
 
     def _labelled(self, new: Features, x: Features) -> Features:
-        frame = new.frame() if new.has_frame else _widened_frame(x, new)
+        frame: Callable[[], Any] | None = new.frame if new.has_frame else None
+        if frame is None and x.has_frame and _only_adds_columns(x, new):
+            frame = partial(_widened_frame, x, new)
         lineage = x.table.lineage.then(self)
         return Features(Table(self.columns, new.values, frame, lineage, new.given(), x.origin))
 
 
-def _widened_frame(x: Features, new: Features) -> Any:
-    """The user's frame with the added columns, if `new` only adds some. Codes lose unseen text."""
+def _only_adds_columns(x: Features, new: Features) -> bool:
     width = len(x.columns)
-    if not (
-        x.has_frame
-        and new.columns[:width] == x.columns
+    return (
+        new.columns[:width] == x.columns
         and len(set(new.names)) == len(new.names)
         and np.array_equal(new.values[:, :width], x.values, equal_nan=True)
-    ):
-        return None
-    frame, added = x.frame(), new.select(tuple(range(width, len(new.columns)))).frame()
+    )
+
+
+def _widened_frame(x: Features, new: Features) -> Any:
+    """The user's frame with the added columns. Codes would lose unseen text."""
+    frame, added = x.frame(), new.select(tuple(range(len(x.columns), len(new.columns)))).frame()
     if isinstance(frame, pd.DataFrame):
         return pd.concat([frame, added.set_axis(frame.index)], axis="columns")
     cells = added.astype(object).where(added.notna(), None).to_dict("list")
