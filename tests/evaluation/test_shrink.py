@@ -155,3 +155,12 @@ def test_a_student_is_tried_unless_it_could_break_a_direction(monotone):
     teachers = {"forest": Candidate(forest, "forest")}
     student = student_of(frame_around(forest, data), teachers, cb.combiner("simplex"), data, 1e9)
     assert (student is None) == bool(monotone)
+
+
+def test_a_model_without_a_seed_is_compared_on_the_same_folds():
+    stack = cb.Stack(["tree", "constant"], cv=3, keep_all=True)
+    states = 0, np.random.RandomState(1), np.random.RandomState(2)
+    models = [cb.Regressor(stack, random_state=state).fit(X, y) for state in states]
+    added = [cb.shrink(model, X, y, 0.5).shrinking_.loc["kept", "added_loss"] for model in models]
+    assert added[0] != 0
+    assert added == pytest.approx([added[0]] * 3)

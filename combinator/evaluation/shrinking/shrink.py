@@ -62,7 +62,8 @@ def shrink(
     Parameters
     ----------
     model : Estimator
-        A fitted or loaded estimator. It is left as it is.
+        A fitted or loaded estimator. It is left as it is. Without a whole number as its
+        `random_state`, it is fitted once more, so that every candidate meets the same folds.
     X, y : table and array-like
         The rows of its fit, in their order.
     tolerance : float, default 0.02
@@ -195,8 +196,8 @@ def _judged(model: Estimator, bench: _Bench) -> tuple[Frame, Estimator]:
     """The model's ensemble, and a fit of it that has held-out predictions of its members."""
     if frame := frame_of(model.recipe(), bench.as_given):
         names, records = frame.ensemble.first_layer().keys(), map(record_of, _fits_of(model))
-        # Without the seed, a refit would hold out another part of the rows.
-        if all(r and names & {*r.names} and (bench.is_seeded or not r.is_partial) for r in records):
+        # Without the seed, candidates would meet other folds, whose luck can exceed the tolerance.
+        if bench.is_seeded and all(own and names & {*own.names} for own in records):
             return frame, model
         fit = bench.fit(frame.comparable())
         if all(own and names & {*own.names} for own in map(record_of, _fits_of(fit))):
