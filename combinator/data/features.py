@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.sparse import issparse
 
 from combinator.arrays import Array, Floats, Ints, columns_of, read_only
-from combinator.data import sparse_cells, vector_cells
+from combinator.data import held_columns, sparse_cells, vector_cells
 from combinator.data.column import Column, Level, encoding, text_of
 from combinator.data.dictionaries import Lists
 from combinator.data.lineage import HAND_MADE, Encoding, Lineage, Selection
@@ -150,6 +150,39 @@ class Features:
         if not self.is_sparse:
             return sparse_cells.as_sparse(self.values)
         return self.table.cells.copy() if self.rows is None else self.table.cells[self.rows]
+
+    @property
+    def is_large(self) -> bool:
+        """Whether `values` would take so much memory that `column` or `blocks` should serve."""
+        return not self.is_sparse and len(self) * len(self.columns) > held_columns.MOST_CELLS
+
+    def column(self, position: int) -> Floats:
+        """(rows,) a copy of one column of `values`, made without the others."""
+        if self.is_sparse:
+            return next(self.select((position,)).each_column())
+        cells: Floats = self.table.cells[:, position]
+        return cells.copy() if self.rows is None else cells[self.rows]
+
+    def blocks(self) -> Iterator[tuple[slice, "Features"]]:
+        """The rows in order, a few megabytes at a time: where they stand, and a table of them.
+
+        Unless `is_large`, the one block is these features themselves.
+        """
+        if not self.is_large:
+            yield slice(0, len(self)), self
+            return
+        for rows in held_columns.spans(len(self), len(self.columns)):
+            yield rows, self.take(np.arange(rows.start, rows.stop)).alone()
+
+    def replacing(self, changes: Mapping[int, Floats | Callable[[Floats], Floats]]) -> "Features":
+        """As `holding`, with other cells in these columns only. The rest are shared.
+
+        A change is the new cells, or a function that maps any of the old ones, each by itself.
+        """
+        values = self.values.copy()
+        for position, change in changes.items():
+            values[:, position] = change(self.column(position)) if callable(change) else change
+        return self.holding(values)
 
     def each_column(self) -> Iterator[Floats]:
         """A copy of each column of `values`, sooner than slicing gives it."""
