@@ -20,13 +20,13 @@ from sklearn.svm import SVR
 import combinator as cb
 from combinator.engine.registry.plugins import installed
 from combinator.saving import archive, class_names, records
-from tests.saving import awkward_models, later_models
+from tests.saving import awkward_models, kind_models, later_models
 from tests.saving.models import answers, fitted, portable, table, target
 from tests.saving.own_plugin import ODD_VALUES, Medley
 
 FILES = sorted(Path(__file__).parent.glob("format_*/*.zip"))
 FORMAT_1 = Path(__file__).parent / "format_1"
-LATER, AWKWARD = "later_", "awkward_"
+LATER, AWKWARD, KIND = "later_", "awkward_", "kind_"
 
 TAGS = """array bytes class date float index map objects recipe record restored scalar skops
 timestamp tuple"""
@@ -117,9 +117,13 @@ def models_to_write():
         yield LATER + name, model
     for name, model in awkward_models.models():
         yield AWKWARD + name, model
+    for name, model in kind_models.models():
+        yield KIND + name, model
 
 
 def answers_of(name, model):
+    if name.startswith(KIND):
+        return kind_models.answers(model)
     if name.startswith(AWKWARD):
         return awkward_models.answers(model)
     return later_models.answers(model) if name.startswith(LATER) else answers(model)
@@ -144,7 +148,7 @@ def test_it_predicts_what_it_did(path):
     with zipfile.ZipFile(path) as zipped:
         tolerance = 1e-7 if b'"net"' in zipped.read("model.json") else 1e-10
     assert_allclose(answers_of(path.stem, model), np.load(path.with_suffix(".npy")), rtol=tolerance)
-    if not path.stem.startswith((LATER, AWKWARD)):
+    if not path.stem.startswith((LATER, AWKWARD, KIND)):
         assert np.isfinite(model.summary()["loss"]).all()
         assert model.held_out_.index.equals(table()[0].index)
 
