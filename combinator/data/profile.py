@@ -121,7 +121,8 @@ def rows_by_level(column: Column, codes: Floats) -> Ints:
 
 def unknown_text(sample: Features, position: int, codes: Floats) -> Array:
     """The cells that have text but no code. Only their own rows of the user's table are read."""
-    own, rows = sample.table.originals.get(position), np.flatnonzero(np.isnan(codes))
+    own = sample.table.originals.get(position)
+    rows: Array = np.flatnonzero(np.isnan(codes))
     if own is None or not len(rows):
         return np.empty(0, object)
     for within in (sample.rows, own.rows):

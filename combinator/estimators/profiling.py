@@ -39,13 +39,14 @@ def as_columns(kind: Target, predictions: Floats) -> Features:
 def _usual_predictions(result: Result, x: Features) -> Iterator[Floats]:
     """Held-out ones cost nothing, and are more like those of new rows than the model's own are.
 
-    If they take few values, though, the final fit has other values, so its own are kept too.
+    If they take few values or pile up at a bound, as probabilities do, the final fit's pile up
+    elsewhere, so its own are kept too.
     """
     if (record := record_of(result.fitted.for_users)) is not None:
         rows = np.flatnonzero(known_rows(record.ensemble))
         if len(held_out := record.ensemble[rows[sampled_rows(len(rows), MOST_ROWS)]]):
             yield held_out
-        if len(np.unique(held_out, axis=0)) > len(held_out) / 2:
+        if result.kind.is_number and len(np.unique(held_out, axis=0)) > len(held_out) / 2:
             return
     with suppress(CombinatorError):  # a model need not be able to predict the rows of its fit
         yield result.fitted.predict(sample_of(x, PREDICTED_ROWS, len(x.columns)).alone())

@@ -236,7 +236,7 @@ def _of_trials(model: Estimator, trials: Trials, asked: _Asked) -> pd.DataFrame:
     has_intervals = trials.data.target.is_number and hasattr(model, "predict_interval")
     coverage = [("coverage", Coverage())] if has_intervals and "coverage" not in dict(named) else []
     table = trials_table(attrs.evolve(trials, runs=timed()), model, asked.loss, named + coverage)
-    held_out = model.summary()["loss"].to_dict() if asked.loss is None else {}
+    held_out: dict[Any, float] = model.summary()["loss"].to_dict() if asked.loss is None else {}
     members = [name for name in table.index if name != "ensemble"]
     return _joined(table, _facts(model.result_, members, held_out, seconds), coverage)
 

@@ -215,3 +215,11 @@ def test_what_cannot_be_compared_is_refused(model):
     broken = cb.Regressor().adopt(attrs.evolve(model.result_, column_profile=profile))
     with pytest.raises(cb.SpecError, match="contradict"):
         reloaded(broken)
+
+
+def test_sharp_probabilities_do_not_seem_to_move():
+    penguins = pd.read_csv(Path(__file__).parents[2] / "examples" / "penguins.csv")
+    rows, boost = penguins.sample(frac=1, random_state=8), cb.Boost("tree", rounds=20)
+    species, stack = rows.pop("species"), cb.Stack(["linear", boost], "log_pool")
+    model = cb.Classifier(stack, random_state=8).fit(rows[:220], species[:220])
+    assert set(cb.drift(model, rows[220:]).filter(like="probability", axis=0)["change"]) == {SAME}
