@@ -1,6 +1,6 @@
 """Array types, and the few numerical helpers that every layer needs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -33,6 +33,16 @@ def columns_of(matrix: Floats) -> Iterator[Floats]:
         for start in range(0, len(some), 2048):
             copies[:, start : start + 2048] = some[start : start + 2048].T
         yield from copies
+
+
+def joined(parts: Iterable[tuple[slice, Array]], n_rows: int) -> Array:
+    """One array from parts that each say which rows they are. Only one part is held at a time."""
+    whole = np.empty(0)
+    for rows, part in parts:
+        if not rows.start:
+            whole = np.empty((n_rows, *part.shape[1:]), part.dtype)
+        whole[rows] = part
+    return whole
 
 
 def floored(probabilities: Floats) -> Floats:

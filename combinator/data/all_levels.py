@@ -38,11 +38,12 @@ class AllLevels:
         return Features(x.prepared(self, self._table), x.rows)
 
     def _table(self, x: Features) -> Table:
-        columns, matrix = list(x.columns), x.values.copy()
+        columns, coded = list(x.columns), {}
         for position, column in zip(self.positions, self.columns, strict=True):
             codes, texts = pd.factorize(x.text(position))
             known = [*(column.codes.get(text, np.nan) for text in texts), np.nan]
-            columns[position], matrix[:, position] = column, np.array(known)[codes]
+            columns[position], coded[position] = column, np.array(known)[codes]
         lineage = x.table.lineage.then(self)
         frame = x.whole().frame if x.has_frame else None
-        return Table(tuple(columns), matrix, frame, lineage, originals=x.table.originals)
+        cells = x.replacing(coded).cells
+        return Table(tuple(columns), cells, frame, lineage, originals=x.table.originals)

@@ -5,6 +5,8 @@ as many such rows as chance would give it. So then are rows that differ only in 
 they have few targets between them: what stayed in a fold would speak against what was held out.
 """
 
+from collections.abc import Iterable, Iterator
+
 import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array
@@ -52,10 +54,8 @@ def looks_multiplied(data: Data) -> bool:
 def _first_copies(data: Data) -> Ints | None:
     """For each row, the position of the first of its copies; None if no row has one."""
     y = _one_column(data.y)
-    columns = [y, *([] if data.time is None else [data.time])]
-    columns += _columns(data.x)
     keys = np.zeros(len(data), np.uint64)
-    for position, cells in enumerate(columns):
+    for position, cells in enumerate(_columns(data, y)):
         keys += _hashed(cells, position)
         if position.bit_count() == 1 and len(pd.unique(keys)) == len(keys):
             return None  # most tables are told apart by their first few columns
@@ -63,7 +63,7 @@ def _first_copies(data: Data) -> Ints | None:
         keys, return_index=True, return_inverse=True, return_counts=True
     )
     repeated = (sizes > 1) & (sizes <= COMMON_CASE * len(data))
-    if not repeated.any() or _are_by_chance(int(repeated.sum()), columns, keys, first):
+    if not repeated.any() or _are_by_chance(int(repeated.sum()), _columns(data, y), keys, first):
         return None
     _, first_alike, alike, n_alike = np.unique(
         keys - _hashed(y, 0), return_index=True, return_inverse=True, return_counts=True
@@ -80,10 +80,20 @@ def _one_column(y: Array) -> Array:
     return y
 
 
-def _columns(x: Features) -> list[Floats]:
+def _columns(data: Data, y: Array) -> Iterator[Array]:
+    """All that rows are compared by, one column at a time."""
+    yield y
+    if data.time is not None:
+        yield data.time
+    if data.x.is_sparse:
+        yield from _bundled(data.x)
+    else:
+        for position, cells in enumerate(data.x.each_column()):
+            yield from _compared(data.x, position, cells)
+
+
+def _bundled(x: Features) -> list[Floats]:
     """The thin columns of a sparse table are summed, with random factors, into a few bundles."""
-    if not x.is_sparse:
-        return [cells for p, own in enumerate(x.values.T) for cells in _compared(x, p, own)]
     cells = x.sparse
     is_full = filled(cells) == len(x)
     thin = np.flatnonzero(~is_full)
@@ -102,7 +112,7 @@ def _compared(x: Features, position: int, cells: Floats) -> list[Floats]:
     return [] if holds_row_numbers(cells) else [cells]
 
 
-def _are_by_chance(repeated: int, columns: list[Array], keys: Array, distinct: Ints) -> bool:
+def _are_by_chance(repeated: int, columns: Iterable[Array], keys: Array, distinct: Ints) -> bool:
     """Whether about so many of the `distinct` rows would have a twin anyway.
 
     A row's twins are expected from how common each of its values is, and, since columns may go

@@ -109,7 +109,10 @@ class Data:
     @property
     def clusters(self) -> Ints | None:
         """Codes from 0 for rows that must stay together: groups, or copies of one row."""
-        distinct, codes = np.unique(self.units, return_inverse=True)
+        units = self.units
+        if (units[1:] > units[:-1]).all():  # the usual case needs no sorting
+            return None
+        distinct, codes = np.unique(units, return_inverse=True)
         return codes if len(distinct) < len(self) else None
 
     @property

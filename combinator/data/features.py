@@ -9,15 +9,16 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 
-from combinator.arrays import Array, Floats, Ints, columns_of, read_only
+from combinator.arrays import Array, Floats, Ints, columns_of, joined, read_only
 from combinator.data import held_columns, sparse_cells, vector_cells
 from combinator.data.column import Column, Level, encoding, text_of
 from combinator.data.dictionaries import Lists
+from combinator.data.held_columns import Held, HeldColumns, Step
 from combinator.data.lineage import HAND_MADE, Encoding, Lineage, Selection
 from combinator.data.original_cells import OriginalCells
 from combinator.data.private_text import LevelHash
 from combinator.data.sparse_cells import Sparse
-from combinator.errors import SpecError, suggest
+from combinator.errors import SpecError, suggest, warning_once
 
 Prepared = TypeVar("Prepared")
 
@@ -28,7 +29,8 @@ THIN = 16
 class Table:
     """Every row given to one call of fit or predict, and whatever was prepared from them.
 
-    cells : (rows, columns), C-ordered or sparse rows; NaN where missing, codes for categories.
+    cells : (rows, columns), NaN where missing, codes for categories. They are a C-ordered matrix,
+        sparse rows, or, if there are many, held by column as they came.
     frame : the user's own frame with the same rows and columns, if there was one; or a function
         that makes it, since few learners ask for it.
     lineage : how it was made from the user's table.
@@ -39,7 +41,7 @@ class Table:
     def __init__(
         self,
         columns: tuple[Column, ...],
-        matrix: Floats | Sparse,
+        matrix: Floats | Sparse | HeldColumns,
         frame: Any = None,
         lineage: Lineage = HAND_MADE,
         originals: Mapping[int, OriginalCells] | None = None,
@@ -48,8 +50,13 @@ class Table:
         self.columns = columns
         self.is_sparse = not isinstance(matrix, np.ndarray) and bool(issparse(matrix))
         self.cells: Any = matrix
-        if not self.is_sparse:
-            self.cells = read_only(np.ascontiguousarray(matrix, dtype=np.float64))
+        self.is_held = isinstance(matrix, HeldColumns)
+        if not (self.is_sparse or self.is_held):
+            cells = np.asarray(matrix)
+            if cells.size > held_columns.MOST_CELLS and held_columns.is_large(*cells.shape):
+                self.cells, self.is_held = HeldColumns.of(cells), True
+            else:
+                self.cells = read_only(np.ascontiguousarray(cells, dtype=np.float64))
         self.n_rows: int = self.cells.shape[0]
         self._frame, self.has_frame, self.lineage = frame, frame is not None, lineage
         self.originals, self.origin = originals or {}, origin
@@ -75,6 +82,8 @@ class Table:
         """The cells, made dense at first need."""
         if self.is_sparse:
             return self.once("dense", lambda: read_only(sparse_cells.as_dense(self.cells)))
+        if self.is_held:
+            return self.once("dense", lambda: read_only(self.cells.matrix()))
         return cast(Floats, self.cells)
 
     def once(self, key: Hashable, make: Callable[[], Prepared]) -> Prepared:
@@ -136,6 +145,8 @@ class Features:
 
     @cached_property
     def _copied_rows(self) -> Floats:
+        if self.table.is_held:
+            return read_only(self.table.cells.matrix(self.rows))
         cells = self.table.cells[self.rows]
         return read_only(sparse_cells.as_dense(cells) if self.is_sparse else cells)
 
@@ -148,19 +159,35 @@ class Features:
     def sparse(self) -> Sparse:
         """A copy of `values` as a `scipy.sparse.csr_array`. An absent cell is 0, not missing."""
         if not self.is_sparse:
-            return sparse_cells.as_sparse(self.values)
+            return sparse_cells.stacked(block.values for _, block in self.blocks())
         return self.table.cells.copy() if self.rows is None else self.table.cells[self.rows]
 
     @property
     def is_large(self) -> bool:
         """Whether `values` would take so much memory that `column` or `blocks` should serve."""
-        return not self.is_sparse and len(self) * len(self.columns) > held_columns.MOST_CELLS
+        return self.table.is_held and held_columns.is_large(len(self), len(self.columns))
+
+    @property
+    def cells(self) -> Floats | Sparse | HeldColumns:
+        """What a new table of these rows and columns is to hold. If large, nothing is copied."""
+        if self.is_sparse:
+            return self.sparse
+        return self._held() if self.is_large else self.values
+
+    def _held(self) -> HeldColumns:
+        if self.table.is_held:
+            return cast(HeldColumns, self.table.cells.take(self.rows))
+        return HeldColumns.of(self.values)
 
     def column(self, position: int) -> Floats:
         """(rows,) a copy of one column of `values`, made without the others."""
-        if self.is_sparse:
-            return next(self.select((position,)).each_column())
-        cells: Floats = self.table.cells[:, position]
+        if self.table.is_held:
+            return cast(Floats, self.table.cells.column(position, self.rows))
+        cells: Floats = (
+            self.table.cells[:, [position]].toarray()[:, 0]
+            if self.is_sparse
+            else self.table.cells[:, position]
+        )
         return cells.copy() if self.rows is None else cells[self.rows]
 
     def blocks(self) -> Iterator[tuple[slice, "Features"]]:
@@ -172,13 +199,34 @@ class Features:
             yield slice(0, len(self)), self
             return
         for rows in held_columns.spans(len(self), len(self.columns)):
-            yield rows, self.take(np.arange(rows.start, rows.stop)).alone()
+            block = self.take(np.arange(rows.start, rows.stop)).alone()
+            try:
+                yield rows, block
+            finally:  # what was prepared may point back at the block, and so keep it alive
+                block.table.prepared.clear()
 
-    def replacing(self, changes: Mapping[int, Floats | Callable[[Floats], Floats]]) -> "Features":
-        """As `holding`, with other cells in these columns only. The rest are shared.
+    def by_blocks(self, work: Callable[["Features"], Array]) -> Array:
+        """What `work` gives for each of `blocks`, in one array. A warning is given only once."""
+        if not self.is_large:
+            return work(self)
+        with warning_once():
+            parts = ((rows, work(block)) for rows, block in self.blocks())
+            return joined(parts, len(self))
+
+    def replacing(self, changes: Mapping[int, Floats | Step]) -> "Features":
+        """As `holding`, with other cells in these columns only. A large table shares the rest.
 
         A change is the new cells, or a function that maps any of the old ones, each by itself.
         """
+        if self.is_large:
+            columns = list(self._held().columns)
+            for at, change in changes.items():
+                columns[at] = (
+                    columns[at].then(change)
+                    if callable(change)
+                    else Held.of(np.broadcast_to(change, len(self)))
+                )
+            return self.holding(HeldColumns(columns, len(self)))
         values = self.values.copy()
         for position, change in changes.items():
             values[:, position] = change(self.column(position)) if callable(change) else change
@@ -188,6 +236,8 @@ class Features:
         """A copy of each column of `values`, sooner than slicing gives it."""
         if self.is_sparse:
             return sparse_cells.dense_columns(self.sparse)
+        if self.table.is_held:
+            return (self.column(position) for position in range(len(self.columns)))
         return columns_of(self.values)
 
     def text(self, position: int) -> Array:
@@ -201,7 +251,7 @@ class Features:
         if column.kind not in ("category", "empty"):
             raise SpecError(f'column "{column.name}" holds {column.kind}s, so it has no text.')
         texts = np.array([*map(text_of, column.levels), None], dtype=object)
-        codes = np.nan_to_num(self.values[:, position], nan=-1).astype(np.intp)
+        codes = np.nan_to_num(self.column(position), nan=-1).astype(np.intp)
         return texts[codes if column.levels else np.full(len(self), -1)]
 
     def factorized(self, position: int) -> tuple[Ints, Array]:
@@ -222,7 +272,7 @@ class Features:
         column, cells = self.columns[position], self._original_cells(position)
         if column.kind not in ("date", "empty") or column.pooled:
             raise SpecError(f'column "{column.name}" holds no dates.')
-        days = self.values[:, position]
+        days = self.column(position)
         return days if cells is None else np.where(np.isnan(cells + days), days, cells)
 
     def _original_cells(self, position: int) -> Array | None:
@@ -243,10 +293,11 @@ class Features:
 
     def alone(self) -> "Features":
         """These rows as a table of their own, so that nothing is prepared for any others."""
-        cells = self.sparse if self.is_sparse else self.values
-        frame = self.frame() if self.has_frame else None
+        frame = None
+        if self.has_frame:
+            frame = self.frame if self.table.is_held else self.frame()
         return Features(
-            Table(self.columns, cells, frame, self.table.lineage, self.given(), self.origin)
+            Table(self.columns, self.cells, frame, self.table.lineage, self.given(), self.origin)
         )
 
     def prepared(self, key: Hashable, make: Callable[["Features"], Prepared]) -> Prepared:
@@ -279,7 +330,7 @@ class Features:
             originals = _originals_at(table, picked)
             return Table(
                 columns,
-                table.cells[:, picked],
+                table.cells.select(picked) if table.is_held else table.cells[:, picked],
                 frame,
                 table.lineage.then(step),
                 originals,
@@ -297,7 +348,9 @@ class Features:
         )
         return self if table is None else Features(table, self.rows)
 
-    def holding(self, values: Floats, columns: Sequence[Column] | None = None) -> "Features":
+    def holding(
+        self, values: Floats | HeldColumns, columns: Sequence[Column] | None = None
+    ) -> "Features":
         """The same rows with other cells. A column that keeps its place and name keeps its text.
 
         Without `columns` they stay as they are, and so does the user's frame.
@@ -323,7 +376,13 @@ class Features:
 
     def beside(self, other: "Features") -> "Features":
         """These columns, then those of `other`."""
-        matrix = np.hstack([self.values, other.values])
+        matrix: Floats | HeldColumns
+        if held_columns.is_large(len(self), len(self.columns) + len(other.columns)):
+            if len(other) != len(self):
+                raise SpecError(f"{len(other)} rows cannot stand beside {len(self)}.")
+            matrix = HeldColumns(self._held().columns + other._held().columns, len(self))
+        else:
+            matrix = np.hstack([self.values, other.values])
         originals = self.given() | other.given(len(self.columns))
         return Features(Table(self.columns + other.columns, matrix, originals=originals))
 
@@ -367,27 +426,31 @@ def _encode(table: Table, missing: bool, categories: bool) -> Table | None:
         (column.kind == "category" and not categories) or (column.has_missing and not missing)
         for column in columns
     )
-    if not widens and (missing or not np.isnan(matrix.data if table.is_sparse else matrix).any()):
+    if not widens and (missing or not _has_gaps(table)):
         return None
     derived = encoding(columns, missing=missing, categories=categories)
     described = tuple(column.describe(columns[column.source]) for column in derived)
     lineage = table.lineage.then(Encoding(missing, categories))
     is_thin = len(derived) > THIN * len(columns)
     if table.is_sparse or (is_thin and sparse_cells.is_large(table.n_rows, len(derived))):
-        return Table(
-            described,
-            sparse_cells.sparse_encoding(matrix, derived),
-            None,
-            lineage,
-            origin=table.origin,
+        thin = sparse_cells.sparse_encoding(Features(table).each_column(), derived, table.n_rows)
+        return Table(described, thin, None, lineage, origin=table.origin)
+    originals = _originals_at(
+        table, [c.source if c.rule in ("copy", "fill") else None for c in derived]
+    )
+    if table.is_held:
+        held = HeldColumns(
+            (matrix.columns[c.source].then(c.compute) for c in derived), table.n_rows
         )
+        return Table(described, held, None, lineage, originals, table.origin)
     encoded = np.empty((len(derived), len(matrix)))
     by_column = np.ascontiguousarray(matrix.T)
     for cells, column in zip(encoded, derived, strict=True):
         cells[:] = column.compute(by_column[column.source])
-    described = tuple(column.describe(columns[column.source]) for column in derived)
-    originals = _originals_at(
-        table, [c.source if c.rule in ("copy", "fill") else None for c in derived]
-    )
-    lineage = table.lineage.then(Encoding(missing, categories))
-    return Table(described, encoded.T, None, lineage, originals, table.origin)
+    return Table(described, np.ascontiguousarray(encoded.T), None, lineage, originals, table.origin)
+
+
+def _has_gaps(table: Table) -> bool:
+    if table.is_held:
+        return any(np.isnan(block).any() for _, block in table.cells.blocks())
+    return bool(np.isnan(table.cells.data if table.is_sparse else table.cells).any())

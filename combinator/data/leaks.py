@@ -69,7 +69,7 @@ def _suspects(data: Data) -> Iterator[tuple[Column, Floats]]:
     """A sparse column cannot tell the target if far more of its cells are 0 than targets agree."""
     x = data.x
     if not x.is_sparse:
-        return zip(x.columns, x.values.T, strict=True)
+        return zip(x.columns, x.each_column(), strict=True)
     cells, unusual = x.sparse, len(data) - np.bincount(pd.factorize(data.y)[0]).max()
     full = np.flatnonzero(2 * filled(cells) >= unusual)
     return zip((x.columns[p] for p in full), dense_columns(cells[:, full]), strict=True)

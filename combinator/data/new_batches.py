@@ -10,7 +10,6 @@ from combinator.data.features import Features
 from combinator.data.new_rows import MOST_NAMED
 from combinator.data.profile import (
     FEWEST_CELLS,
-    MOST_CELLS,
     Profile,
     cells_of,
     sample_of,
@@ -114,7 +113,5 @@ def _share_negative(cells: Floats) -> float:
 def _has_far_cell(x: Features, position: int) -> bool:
     if (reach := x.columns[position].reach) is None:
         return False
-    step = max(1, MOST_CELLS // (1 if x.is_sparse else len(x.columns)))
-    blocks = (np.arange(start, min(start + step, len(x))) for start in range(0, len(x), step))
-    parts = (cells_of(x.take(rows), np.array([position])) for rows in blocks)
-    return any(((cells < reach[0]) | (cells > reach[1])).any() for cells in parts)
+    cells = x.column(position)
+    return bool(((cells < reach[0]) | (cells > reach[1])).any())

@@ -1,5 +1,8 @@
 """Telling when a row to predict is unlike the rows of the fit."""
 
+from collections.abc import Callable, Iterable
+from functools import cache
+
 import numpy as np
 
 from combinator.arrays import Array, Floats
@@ -19,6 +22,23 @@ from combinator.errors import (
 )
 
 MOST_NAMED = 5
+
+
+class _Marks:
+    """The cells that share one fault: how many, in which columns, and the first of them."""
+
+    def __init__(self, n_columns: int) -> None:
+        self.count, self.in_column = 0, np.zeros(n_columns, bool)
+        self.row, self.position, self.cell = 0, 0, np.nan
+
+    def add(self, marked: Array, block: Floats, start: int) -> None:
+        if not (count := int(np.count_nonzero(marked))):
+            return
+        if not self.count:
+            row, self.position = divmod(int(marked.argmax()), marked.shape[1])
+            self.row, self.cell = start + row, block[row, self.position]
+        self.count += count
+        self.in_column |= marked.any(axis=0)
 
 
 class NewRowCheck:
@@ -47,41 +67,50 @@ class NewRowCheck:
         is_odd[cells.indices[~within]] = True
         return list(np.flatnonzero(is_odd).tolist())
 
-    def warn(self, source: Source, matrix: Floats, *, expects_gaps: bool) -> None:
-        """At most one warning of each kind."""
-        far, gaps = (matrix < self.lowest) | (matrix > self.highest), np.isnan(matrix)
-        new = gaps & self.closed
-        for position in np.flatnonzero(new.any(axis=0)):
-            new[:, position] &= source.column(int(position)).notna().to_numpy()
-        if found := _first(far):
-            column = self.columns[found[1]]
+    def warn(self, source: Source, blocks: Iterable[Floats], *, expects_gaps: bool) -> None:
+        """At most one warning of each kind. The `blocks` hold all the rows, in order."""
+        far, unknown, missing = (_Marks(len(self.columns)) for _ in range(3))
+        present = cache(lambda position: source.column(position).notna().to_numpy())
+        start = 0
+        for block in blocks:
+            gaps = np.isnan(block)
+            new = gaps & self.closed
+            for position in np.flatnonzero(new.any(axis=0)).tolist():
+                new[:, position] &= present(position)[start : start + len(block)]
+            far.add((block < self.lowest) | (block > self.highest), block, start)
+            unknown.add(new & self.by_code, block, start)
+            if not expects_gaps:
+                missing.add(gaps & self.complete & ~new, block, start)
+            start += len(block)
+        if far.count:
+            column = self.columns[far.position]
             low, high = (written(column, end) for end in column.span or ())
             self._say(
                 RangeWarning,
                 far,
-                f"{written(column, matrix[found])} is far outside the range at fit, {low} to "
+                f"{written(column, far.cell)} is far outside the range at fit, {low} to "
                 f"{high}, so its prediction is a guess. Check its units, and whether it marks a "
                 "missing cell.",
             )
-        if found := _first(unknown := new & self.by_code):
+        if unknown.count:
             self._say(
                 NewLevelWarning,
                 unknown,
-                f"{shown(source.column(found[1]), found[0])} is no level that the model knows, so "
-                "it counts as missing. Check its spelling, or fit on rows that have it.",
+                f"{shown(source.column(unknown.position), unknown.row)} is no level that the model "
+                "knows, so it counts as missing. Check its spelling, or fit on rows that have it.",
             )
-        if not expects_gaps and (gaps := gaps & self.complete & ~new).any():
+        if missing.count:
             self._say(
                 MissingWarning,
-                gaps,
+                missing,
                 "the cell is missing, but none was at fit, so its prediction is a guess. Fill it "
                 "in, or fit on rows with such gaps.",
             )
 
-    def warn_of_zones(self, source: Source, matrix: Floats) -> None:
+    def warn_of_zones(self, source: Source, days_at: Callable[[int], Floats]) -> None:
         for position in self.dated:
             cells, column = source.column(position), self.columns[position]
-            odd = (have_zones(cells) != column.zoned) & ~np.isnan(matrix[:, position])
+            odd = (have_zones(cells) != column.zoned) & ~np.isnan(days_at(position))
             problem = (
                 f"has {'no' if column.zoned else 'a'} time zone, unlike this column at fit, and a "
                 "time without one counts as UTC. Give both a zone, or neither."
@@ -96,16 +125,17 @@ class NewRowCheck:
                     "dates in one named time zone."
                 )
             if odd.any():
-                marked = np.outer(odd, np.arange(len(self.columns)) == position)
-                self._say(NewRowWarning, marked, f"{shown(cells, int(odd.argmax()))} {problem}")
+                marks = _Marks(len(self.columns))
+                marks.row, marks.position, marks.count = int(odd.argmax()), position, int(odd.sum())
+                marks.in_column[position] = True
+                self._say(NewRowWarning, marks, f"{shown(cells, marks.row)} {problem}")
 
-    def _say(self, kind: type[NewRowWarning], marked: Array, problem: str) -> None:
-        row, position = _first(marked) or (0, 0)
-        if (count := np.count_nonzero(marked)) > 1:
-            names = [f'"{self.columns[p].name}"' for p in np.flatnonzero(marked.any(axis=0))]
+    def _say(self, kind: type[NewRowWarning], marks: _Marks, problem: str) -> None:
+        if marks.count > 1:
+            names = [f'"{self.columns[p].name}"' for p in np.flatnonzero(marks.in_column)]
             listed = ", ".join(names[:MOST_NAMED]) + ", ..." * (len(names) > MOST_NAMED)
-            problem += f" There are {count:,} such cells, in {listed}."
-        warn_at(Place(column=self.columns[position].name, row=row), problem, kind)
+            problem += f" There are {marks.count:,} such cells, in {listed}."
+        warn_at(Place(column=self.columns[marks.position].name, row=marks.row), problem, kind)
 
 
 def place_of_row(x: Features, row: int) -> Place:
@@ -117,10 +147,6 @@ def place_of_row(x: Features, row: int) -> Place:
         if (beyond := max(low - cell, cell - high) / (high - low or 1.0)) > furthest:
             furthest, name = beyond, column.name
     return Place("X", name, int(x.origin[row]))
-
-
-def _first(marked: Array) -> tuple[int, int] | None:
-    return divmod(int(marked.argmax()), marked.shape[1]) if np.count_nonzero(marked) else None
 
 
 def written(column: Column, value: float) -> str:

@@ -20,6 +20,7 @@ from combinator.data.cells import (
 from combinator.data.column import Column
 from combinator.data.dictionaries import Lists
 from combinator.data.features import Features, Table
+from combinator.data.held_columns import FrameColumn, Held, HeldColumns, is_large
 from combinator.data.lineage import HAND_MADE, Lineage
 from combinator.data.new_rows import NewRowCheck
 from combinator.data.original_cells import OriginalCells, loses_detail
@@ -95,6 +96,8 @@ class Schema:
             )
         if source.is_sparse and all(column.kind in ("number", "empty") for column in self.columns):
             return self._read_sparse(source, warns, expects_gaps)
+        if is_large(source.n_rows, source.n_columns):
+            return self._read_large(source, warns, expects_gaps)
         is_small_frame = source.frame is not None and source.n_rows * source.n_columns <= FEW_CELLS
         if not is_small_frame and self._all_numbers and source.holds_only_numbers():
             matrix = source.numbers()
@@ -103,15 +106,33 @@ class Schema:
         else:
             matrix = _read_columns(self.columns, source, None)
         if warns and self._new_row_check.dated:
-            self._new_row_check.warn_of_zones(source, matrix)
+            self._new_row_check.warn_of_zones(source, matrix.T.__getitem__)
         if not self._new_row_check.is_ordinary(matrix):
             _refuse_infinity(self.columns, matrix, None)
             if warns:
-                self._new_row_check.warn(source, matrix, expects_gaps=expects_gaps)
+                self._new_row_check.warn(source, [matrix], expects_gaps=expects_gaps)
         frame = source.frame if self.named else None
         return Features(
             Table(self.columns, matrix, frame, HAND_MADE, originals=self.originals(source))
         )
+
+    def _read_large(self, source: Source, warns: bool, expects_gaps: bool) -> Features:
+        check, is_ordinary = self._new_row_check, True
+        if self._all_numbers and source.holds_only_numbers() and _is_an_array(source):
+            cells = HeldColumns.of(source.array)
+        else:
+            held = (_held(c, source, position, None) for position, c in enumerate(self.columns))
+            cells = HeldColumns(held, source.n_rows)
+        if warns:
+            check.warn_of_zones(source, cells.column)
+        for rows, block in cells.blocks():
+            if not check.is_ordinary(block):
+                is_ordinary = False
+                _refuse_infinity(self.columns, block, np.arange(rows.start, rows.stop))
+        if warns and not is_ordinary:
+            check.warn(source, (block for _, block in cells.blocks()), expects_gaps=expects_gaps)
+        frame = source.frame if self.named else None
+        return Features(Table(self.columns, cells, frame, originals=self.originals(source)))
 
     def _read_sparse(self, source: Source, warns: bool, expects_gaps: bool) -> Features:
         cells = source.array
@@ -120,7 +141,7 @@ class Schema:
             matrix = as_dense(cells[:, odd])
             _refuse_infinity(columns, matrix, None)
             if warns:
-                NewRowCheck(columns).warn(Source(matrix), matrix, expects_gaps=expects_gaps)
+                NewRowCheck(columns).warn(Source(matrix), [matrix], expects_gaps=expects_gaps)
         return Features(Table(self.columns, cells))
 
     def _positions_in(self, source: Source) -> list[int]:
@@ -158,27 +179,79 @@ def read_training_table(
         cells = _sparse_within_range(names, source.array, kept)
         schema = Schema(_measure_sparse(names, cells), named=False)
         return schema, Features(Table(schema.columns, cells, None, Lineage(schema), origin=kept))
-    if source.holds_only_numbers() and not describers:
-        columns, matrix = tuple(Column(name) for name in names), source.numbers()
-    else:
+    columns = tuple(Column(name) for name in names)
+    if not (is_plain := source.holds_only_numbers() and not describers):
         described = []
         for position, name in enumerate(names):
             with _cell_errors(name, kept):
                 describe = (describers or {}).get(name, describe_column)
                 described.append(describe(name, source.column(position)))
         columns = tuple(described)
-        matrix = _read_columns(columns, source, kept)
-        columns = tuple(
-            column.without_private_text(cells, pooled=column.pooled)
-            for column, cells in zip(columns, matrix.T, strict=True)
-        )
-    _refuse_infinity(columns, matrix, kept)
-    matrix = _within_range(columns, matrix, kept)
-    columns = tuple(_measure(*each, time) for each in zip(columns, columns_of(matrix), strict=True))
+    read = _read_by_column if is_large(source.n_rows, source.n_columns) else _read_matrix
+    columns, matrix = read(columns, source, is_plain, kept, time)
     schema = Schema(columns, named=source.names is not None)
     return schema, Features(
         Table(columns, matrix, source.frame, Lineage(schema), schema.originals(source), kept)
     )
+
+
+def _read_matrix(
+    columns: tuple[Column, ...],
+    source: Source,
+    is_plain: bool,
+    kept: Ints | None,
+    time: Ints | None,
+) -> tuple[tuple[Column, ...], Floats]:
+    """The measured columns and their cells. A table `is_plain` if it holds only numbers."""
+    matrix = source.numbers() if is_plain else _read_columns(columns, source, kept)
+    _refuse_infinity(columns, matrix, kept)
+    matrix = _within_range(columns, matrix, kept)
+    pairs = zip(columns, columns_of(matrix), strict=True)
+    return tuple(_settled(*pair, time) for pair in pairs), matrix
+
+
+def _read_by_column(
+    columns: tuple[Column, ...],
+    source: Source,
+    is_plain: bool,
+    kept: Ints | None,
+    time: Ints | None,
+) -> tuple[tuple[Column, ...], HeldColumns]:
+    """As `_read_matrix`, with one column of 64-bit floats at a time."""
+    if is_plain and _is_an_array(source):
+        given = HeldColumns.of(source.array)
+    else:
+        read = (_held(column, source, position, kept) for position, column in enumerate(columns))
+        given = HeldColumns(read, source.n_rows)
+    measured, held = [], []
+    for column, own, cells in zip(columns, given.columns, given.each_column(), strict=True):
+        _refuse_infinity((column,), matrix := cells[:, None], kept)
+        usable = _within_range((column,), matrix, kept)
+        held.append(own if usable is matrix else own.then(_without_tiny))
+        measured.append(_settled(column, usable[:, 0], time))
+    return tuple(measured), HeldColumns(held, source.n_rows)
+
+
+def _is_an_array(source: Source) -> bool:
+    return source.frame is None and not source.is_sparse
+
+
+def _held(column: Column, source: Source, position: int, kept: Ints | None) -> Held:
+    """Plain numbers stay where they are."""
+    with _cell_errors(column.name, kept):
+        cells = source.column(position)
+        is_plain = isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "fiub"
+        if is_plain and column.kind == "number" and not (column.order or column.spelling):
+            return Held(FrameColumn(source, position))
+        return Held.narrowed(read_cells(column, cells))
+
+
+def _settled(column: Column, cells: Floats, time: Ints | None) -> Column:
+    return _measure(column.without_private_text(cells, pooled=column.pooled), cells, time)
+
+
+def _without_tiny(cells: Floats) -> Floats:
+    return np.where((np.abs(cells) < SMALLEST_CELL) & (cells != 0), 0.0, cells)
 
 
 def lineage_of(x: Features) -> Lineage:

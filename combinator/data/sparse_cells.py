@@ -1,6 +1,6 @@
 """Cells that are held sparse: an absent cell is 0, and a missing one is a stored NaN."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -31,6 +31,12 @@ def as_sparse(cells: Any) -> Sparse:
     return held
 
 
+def stacked(blocks: Iterable[Floats]) -> Sparse:
+    """The rows of these matrices, one under another."""
+    parts = [as_sparse(block) for block in blocks]
+    return parts[0] if len(parts) == 1 else sparse.vstack(parts, format="csr")
+
+
 def as_dense(cells: Sparse) -> Floats:
     if np.prod(cells.shape, dtype=float) > MOST_DENSE_CELLS:
         raise DataError(
@@ -54,16 +60,15 @@ def dense_columns(cells: Sparse) -> Iterator[Floats]:
         yield column
 
 
-def sparse_encoding(cells: Floats | Sparse, derived: Sequence[Derived]) -> Sparse:
+def sparse_encoding(sources: Iterator[Floats], derived: Sequence[Derived], n_rows: int) -> Sparse:
     """The derived columns. They must be in the order of their sources."""
-    sources = dense_columns(cells) if sparse.issparse(cells) else iter(cells.T)
     rows, values, position = [], [], -1
     for column in derived:
         while position < column.source:
-            source, position = np.ascontiguousarray(next(sources)), position + 1
+            source, position = next(sources), position + 1
         made = column.compute(source)
         rows.append(np.flatnonzero(made != 0))
         values.append(made[rows[-1]])
     starts = np.cumsum([0, *map(len, rows)])
     parts = np.concatenate(values), np.concatenate(rows), starts
-    return as_sparse(sparse.csc_array(parts, shape=(cells.shape[0], len(derived))))
+    return as_sparse(sparse.csc_array(parts, shape=(n_rows, len(derived))))

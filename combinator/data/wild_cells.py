@@ -32,7 +32,7 @@ def wild_cells(x: Features) -> list[WildCells]:
 
 def _outside_spans(x: Features) -> list[WildCells]:
     measured = [position for position, column in enumerate(x.columns) if column.reach]
-    columns = dense_columns(x.sparse[:, measured]) if x.is_sparse else x.values.T
+    columns = dense_columns(x.sparse[:, measured]) if x.is_sparse else x.each_column()
     found = []
     for position, cells in zip(
         measured if x.is_sparse else range(len(x.columns)), columns, strict=True

@@ -307,8 +307,12 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """
         ensemble = self._need(HasMembers, "has no members. Use a Stack or a Bag.")
         x, exposure = self.read_rows(X)
-        with self._limits(x):
-            members = {n: amounts_of(p, exposure) for n, p in ensemble.predict_members(x).items()}
+        parts: dict[str, list[Floats]] = {}
+        with self._limits(x), warning_once():
+            for _, block in x.blocks():
+                for name, own in ensemble.predict_members(block).items():
+                    parts.setdefault(name, []).append(own)
+        members = {n: amounts_of(np.concatenate(parts.pop(n)), exposure) for n in list(parts)}
         return members_frame(members, self._result.kind, index_of(X))
 
     def summary(self) -> pd.DataFrame:

@@ -12,6 +12,7 @@ from combinator.arrays import Array, Floats, Ints
 from combinator.contracts.abilities import Decides, ability
 from combinator.contracts.context import Context
 from combinator.data.class_codes import positive_code, with_positive
+from combinator.data.features import Features
 from combinator.data.targets import Target, Task
 from combinator.data.training import Training
 from combinator.engine.caching.store import DEFAULT_GIGABYTES
@@ -321,9 +322,13 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         """The codes of the predicted classes. `probabilities` are those of `X`, if at hand."""
         rule = ability(self._result.fitted, Decides) if self.costs is None else None
         if rule and len(x := self.read_rows(X)[0]):
+
+            def decide(rows: Features) -> Ints:
+                codes: Ints | None = rule.decide(rows)
+                return self._result.fitted.predict(rows).argmax(axis=1) if codes is None else codes
+
             with self._limits(x), guarded("predicting"):
-                codes: Ints | None = rule.decide(x)
-                return self._result.fitted.predict(x).argmax(axis=1) if codes is None else codes
+                return x.by_blocks(decide)
         probabilities = self.predict_raw(X) if probabilities is None else probabilities
         return decisions(probabilities, cost_matrix(self.costs, self.classes_))
 

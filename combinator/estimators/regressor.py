@@ -10,6 +10,7 @@ from combinator.arrays import Floats
 from combinator.contracts.abilities import HasIntervals
 from combinator.contracts.context import Context
 from combinator.contracts.fields import Bounds, conform
+from combinator.data.features import Features
 from combinator.data.targets import Task
 from combinator.data.training import Training
 from combinator.errors import SpecError, located
@@ -230,5 +231,10 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
         x, exposure = self.read_rows(X)
         if not len(x):
             return np.empty((0, count))
+
+        def of_block(block: Features) -> Floats:
+            own = exposure if exposure is None or block is x else exposure[block.origin]
+            return bounds(self._result, block, own, asked)
+
         with self._limits(x):
-            return self._complete(bounds(self._result, x, exposure, asked))
+            return self._complete(x.by_blocks(of_block))

@@ -7,6 +7,7 @@ import narwhals as nw
 import pandas as pd
 import sklearn
 
+from combinator.arrays import Array
 from combinator.contracts.context import Context
 from combinator.data.dataset import Data
 from combinator.data.features import Table
@@ -37,13 +38,25 @@ def _digest(table: Table) -> str:
         given = repr((list(frame.columns), list(frame.dtypes), levels)), [cells]
     elif frame is not None:
         columns = nw.from_native(frame, eager_only=True).iter_columns()
-        given = repr(frame.schema), [pd.util.hash_array(column.to_numpy()) for column in columns]
+        given = repr(frame.schema), [_digest_of(column.to_numpy()) for column in columns]
     beyond_matrix = {
-        position: pd.util.hash_array(own.cells)
+        position: _digest_of(own.cells)
         for position, own in table.originals.items()
         if own.column.pooled
         or own.column.length
         or (own.column.kind == "date" and own.column.zoned is not False)
     }
-    parts = table.columns, table.matrix, table.lineage, type(frame), given, beyond_matrix
+    parts = table.columns, _cells(table), table.lineage, type(frame), given, beyond_matrix
     return fingerprint(*parts).digest
+
+
+def _cells(table: Table) -> Any:
+    """Neither a large table nor a sparse one is made dense."""
+    if table.is_held:
+        return [fingerprint(block).digest for _, block in table.cells.blocks()]
+    cells = table.cells
+    return (cells.shape, cells.data, cells.indices, cells.indptr) if table.is_sparse else cells
+
+
+def _digest_of(cells: Array) -> str:
+    return fingerprint(pd.util.hash_array(cells)).digest

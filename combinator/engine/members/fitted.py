@@ -121,11 +121,15 @@ class Fitted(Proxy, Exports):
         return np.array([column.source for column in derived], np.intp)
 
     def predict(self, x: Features) -> Floats:
+        if (x := self._read(x)).is_large:
+            return x.by_blocks(self.predict)
         if self.calibration is not None:
             return calibrated(self.votes(x), self.calibration)
         return self._own_predictions(self.view(x))
 
     def votes(self, x: Features) -> Floats:
+        if (x := self._read(x)).is_large:
+            return x.by_blocks(self.votes)
         x = self.view(x)
         if ability(self.model, Votes) is None:
             return self._own_predictions(x)

@@ -116,16 +116,18 @@ class NewColumns:
         if frame is None and x.has_frame and _only_adds_columns(x, new):
             frame = partial(_widened_frame, x, new)
         lineage = x.table.lineage.then(self)
-        return Features(Table(self.columns, new.values, frame, lineage, new.given(), x.origin))
+        cells = new.values if new.is_sparse else new.cells
+        return Features(Table(self.columns, cells, frame, lineage, new.given(), x.origin))
 
 
 def _only_adds_columns(x: Features, new: Features) -> bool:
     width = len(x.columns)
-    return (
-        new.columns[:width] == x.columns
-        and len(set(new.names)) == len(new.names)
-        and np.array_equal(new.values[:, :width], x.values, equal_nan=True)
-    )
+    if new.columns[:width] != x.columns or len(set(new.names)) < len(new.names):
+        return False
+    if new.is_large:
+        pairs = zip(x.each_column(), new.each_column(), strict=False)
+        return all(np.array_equal(*pair, equal_nan=True) for pair in pairs)
+    return np.array_equal(new.values[:, :width], x.values, equal_nan=True)
 
 
 def _widened_frame(x: Features, new: Features) -> Any:
@@ -142,9 +144,10 @@ def as_features(made: Any, x: Features) -> Features:
         made = Features.of(made)
     if not isinstance(made, Features) or len(made) != len(x):
         raise FitError("features must return Features, or a dense matrix, with the rows of x.")
-    if (is_infinite := np.isinf(made.values)).any():
-        name = made.names[int(is_infinite.any(axis=0).argmax())]
-        raise FitError(f'features gave infinity in its column "{name}". Give a number, or NaN.')
+    for _, block in made.blocks():
+        if (is_infinite := np.isinf(block.values)).any():
+            name = made.names[int(is_infinite.any(axis=0).argmax())]
+            raise FitError(f'features gave infinity in its column "{name}". Give a number, or NaN.')
     return made
 
 
