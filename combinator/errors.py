@@ -147,6 +147,7 @@ class CombinatorWarning(UserWarning):
 
     command_line: str | None = None  # its wording there, if that differs
     place: Place | None = None  # the first such cell, with which the message begins
+    cells: dict[str, int] | None = None  # by column, how many such cells there are
 
 
 class LeakWarning(CombinatorWarning):
@@ -282,10 +283,15 @@ def warn(message: str | Worded, kind: type[CombinatorWarning] = CombinatorWarnin
         warnings.warn(warning, stacklevel=2)
 
 
-def warn_at(place: Place, problem: str, kind: type[CombinatorWarning] = CombinatorWarning) -> None:
+def warn_at(
+    place: Place,
+    problem: str,
+    kind: type[CombinatorWarning] = CombinatorWarning,
+    cells: dict[str, int] | None = None,
+) -> None:
     """Warn of a place in the user's data, which the command line then names in its file."""
     warning = kind(f"{place}: {problem}{which_target() if place.argument == 'y' else ''}")
-    warning.place = place
+    warning.place, warning.cells = place, cells
     if _is_new(warning):
         warnings.warn(warning, stacklevel=2)
 

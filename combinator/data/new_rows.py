@@ -38,7 +38,7 @@ class _Marks:
             row, self.position = divmod(int(marked.argmax()), marked.shape[1])
             self.row, self.cell = start + row, block[row, self.position]
         self.count += count
-        self.in_column |= marked.any(axis=0)
+        self.in_column += marked.sum(axis=0)
 
 
 class NewRowCheck:
@@ -127,15 +127,21 @@ class NewRowCheck:
             if odd.any():
                 marks = _Marks(len(self.columns))
                 marks.row, marks.position, marks.count = int(odd.argmax()), position, int(odd.sum())
-                marks.in_column[position] = True
+                marks.in_column[position] = marks.count
                 self._say(NewRowWarning, marks, f"{shown(cells, marks.row)} {problem}")
 
     def _say(self, kind: type[NewRowWarning], marks: _Marks, problem: str) -> None:
-        if marks.count > 1:
-            names = [f'"{self.columns[p].name}"' for p in np.flatnonzero(marks.in_column)]
-            listed = ", ".join(names[:MOST_NAMED]) + ", ..." * (len(names) > MOST_NAMED)
-            problem += f" There are {marks.count:,} such cells, in {listed}."
-        warn_at(Place(column=self.columns[marks.position].name, row=marks.row), problem, kind)
+        names = (column.name for column in self.columns)
+        cells = dict(zip(names, marks.in_column.tolist(), strict=True))
+        place = Place(column=self.columns[marks.position].name, row=marks.row)
+        warn_at(place, problem + such_cells(cells), kind, cells)
+
+
+def such_cells(cells: dict[str, int]) -> str:
+    """The sentence that ends a warning of several cells, from their number in each column."""
+    names, count = [f'"{name}"' for name in cells if cells[name]], sum(cells.values())
+    listed = ", ".join(names[:MOST_NAMED]) + ", ..." * (len(names) > MOST_NAMED)
+    return f" There are {count:,} such cells, in {listed}." if count > 1 else ""
 
 
 def place_of_row(x: Features, row: int) -> Place:

@@ -70,6 +70,8 @@ class Forecaster(cb.Estimator):
     """
 
     task: ClassVar[str] = "forecast"
+    # A series' rows bear on each other, so the command line must not predict them in blocks.
+    needs_all_rows: ClassVar[bool] = True
     # A backtest's refits count periods as the whole table does, which its start may not show.
     _calendar: Calendar | None = None
 

@@ -293,7 +293,7 @@ def test_a_code_that_lost_its_zeros_is_matched(run, homes):
 def test_numbers_read_by_type_keep_every_digit_and_their_lines(homes):
     numbers = [*np.random.default_rng(0).normal(size=200).tolist(), 1.23e-21]
     Path("x.csv").write_text("x,y\n\n" + "".join(f'{x:.40f},"a\nb"\n' for x in numbers))
-    cells = read_table(Path("x.csv"), Dialect(), ["x"]).cells["x"]
+    cells = read_table(Path("x.csv"), Dialect(), "x".__eq__).cells["x"]
     assert cells.to_dict() == dict(zip(range(3, 405, 2), numbers, strict=True))
 
 

@@ -109,7 +109,7 @@ def fit(**given: Any) -> None:
 @options.trust
 @options.dialect
 def predict(**given: Any) -> None:
-    """Predict each row of a table, as CSV.
+    """Predict each row of a table, as CSV, or as Parquet if --out ends in .parquet.
 
     After `prediction` come its parts, such as the classes' probabilities, and what was asked for.
 

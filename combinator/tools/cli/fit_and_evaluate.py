@@ -25,8 +25,8 @@ from combinator.tools.cli.by_score import by_score, with_cost, write_scores_as_j
 from combinator.tools.cli.costs import set_costs, set_positive
 from combinator.tools.cli.data_files.dialect import Dialect
 from combinator.tools.cli.data_files.remembered import reading_of
-from combinator.tools.cli.data_files.table_file import read_table
-from combinator.tools.cli.data_files.written_table import WrittenTable
+from combinator.tools.cli.data_files.table_file import opened
+from combinator.tools.cli.data_files.written_table import WrittenTable, plain_name
 from combinator.tools.cli.messages import say
 from combinator.tools.cli.options import Roles, Setup
 
@@ -43,7 +43,7 @@ def fit(
     estimator = estimator_to_fit(setup)
     output.check_destination(out, data, setup.spec)
     output.check_ending(out, ".zip", ".csv", ".toml", *output.TABLE_ENDINGS)
-    table, roles, x, y = training(read_table(data, dialect), roles, estimator)
+    table, roles, x, y = training(read_to_fit(data, dialect, roles, estimator), roles, estimator)
     set_costs(estimator, costs, classes := _classes(estimator, x, y))
     set_positive(estimator, positive, classes)
     if out is None:
@@ -101,7 +101,7 @@ def evaluate(
     as_json: bool,
 ) -> None:
     estimator = _estimator(setup)
-    table, roles, x, y = training(read_table(data, dialect), roles, estimator)
+    table, roles, x, y = training(read_to_fit(data, dialect, roles, estimator), roles, estimator)
     set_costs(estimator, costs, classes := _classes(estimator, x, y))
     set_positive(estimator, positive, classes)
     named = with_cost(metrics, estimator, classes)
@@ -168,6 +168,17 @@ def _classes(estimator: Estimator, x: pd.DataFrame, y: Any) -> list[Array]:
 
 def _first_given(*values: object) -> object:
     return next(value for value in values if value is not None)
+
+
+def read_to_fit(data: Path, dialect: Dialect, roles: Roles, estimator: Estimator) -> WrittenTable:
+    """Labels, groups and times keep their text, since it may matter how they were written."""
+    with opened(data) as file:
+        if in_spec := estimator.roles:
+            roles = inputs.with_spec_roles(next(file.blocks(dialect)), roles, in_spec)
+        labels = () if estimator.target_kind().is_number else roles.target
+        named = *labels, *dialect.text, roles.groups, roles.time
+        written = {plain_name(name) for name in named if name}
+        return file.whole(dialect, lambda name: plain_name(name) not in written)
 
 
 def training(

@@ -94,8 +94,9 @@ def rows_with_target(table: WrittenTable, roles: Roles, kind: Target) -> tuple[W
         if kind.holds_labels:
             cell = _word_for_missing(table, name, blank) or cell
         warn(f"{cell} {blank.sum():,} such row(s) are left out.")
-    y = y[~blank].infer_objects()
-    return table.take(~blank), y.iloc[:, 0] if kind.n_columns == 1 else y
+        table, y = table.take(~blank), y[~blank]
+    y = y.infer_objects()
+    return table, y.iloc[:, 0] if kind.n_columns == 1 else y
 
 
 def _word_for_missing(table: WrittenTable, name: str, missing: Cells) -> str | None:
@@ -114,7 +115,7 @@ def read_features(table: WrittenTable, roles: Roles) -> pd.DataFrame:
         del features[name]
     if not features and roles.time is None:
         raise DataError(f"{table.path}: no column is left to learn from.")
-    return pd.DataFrame(features, table.cells.index)
+    return pd.DataFrame(features, table.cells.index, copy=False)
 
 
 def _read_groups(table: WrittenTable, name: str) -> Cells:

@@ -12,7 +12,6 @@ from combinator.estimators.base import Estimator
 from combinator.tools.cli import fit_and_evaluate, inputs, new_rows, output
 from combinator.tools.cli.data_files.csv_text import to_csv
 from combinator.tools.cli.data_files.dialect import Dialect
-from combinator.tools.cli.data_files.table_file import read_table
 from combinator.tools.cli.data_files.written_table import WrittenTable
 from combinator.tools.cli.options import Roles, Setup
 
@@ -72,7 +71,7 @@ class Job:
 
     def read(self) -> Rows:
         """Every row of the table. The estimator is told the columns' roles."""
-        table = read_table(self.data, self.dialect)
+        table = fit_and_evaluate.read_to_fit(self.data, self.dialect, self.roles, self.estimator)
         table, roles, x, y = fit_and_evaluate.training(table, self.roles, self.estimator, True)
         return Rows(x, y, table, roles)
 

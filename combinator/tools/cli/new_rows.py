@@ -1,6 +1,6 @@
 """A file's rows, read for a saved model."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,20 +13,32 @@ from combinator.estimators.result import Result
 from combinator.tools.cli import inputs
 from combinator.tools.cli.data_files.columns import read_as, read_numbers
 from combinator.tools.cli.data_files.dialect import Dialect
-from combinator.tools.cli.data_files.remembered import names_by_position, read_as_at_fit
+from combinator.tools.cli.data_files.remembered import dialect_as_at_fit, names_by_position
+from combinator.tools.cli.data_files.table_file import opened
 from combinator.tools.cli.data_files.written_table import WrittenTable, plain_name
 from combinator.tools.cli.options import Roles
 
 
-def read_table_for(
-    result: Result, path: Path, dialect: Dialect, keep: Collection[str] = ()
-) -> WrittenTable:
+def read_table_for(result: Result, path: Path, dialect: Dialect) -> WrittenTable:
+    (table,) = read_blocks_for(result, path, dialect, at_once=True)
+    return table
+
+
+def read_blocks_for(
+    result: Result, path: Path, dialect: Dialect, keep: Collection[str] = (), *, at_once: bool
+) -> Iterator[WrittenTable]:
     """keep : columns that must stay as they were written."""
     columns = result.schema.columns
     numbers = {plain_name(c.name) for c in columns if c.kind == "number"}
     others = {plain_name(c.name) for c in columns if c.kind != "number" or c.order}
     typed = numbers - others - set(map(plain_name, keep)) if result.schema.named else set()
-    return read_as_at_fit(path, dialect, result.reading, typed)
+
+    def is_number(name: str) -> bool:
+        return plain_name(name) in typed and not dialect.no_header
+
+    with opened(path) as file:
+        dialect = dialect_as_at_fit(file, dialect, result.reading, typed)
+        yield from [file.whole(dialect, is_number)] if at_once else file.blocks(dialect, is_number)
 
 
 def features(table: WrittenTable, result: Result, targets: Collection[str] = ()) -> pd.DataFrame:

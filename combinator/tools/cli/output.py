@@ -4,8 +4,12 @@ import json
 import math
 import os
 import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import click
 import numpy as np
@@ -13,12 +17,15 @@ import pandas as pd
 
 from combinator.atomic import replacing
 from combinator.errors import DataError
+from combinator.tools.cli.data_files.csv_text import to_csv
+from combinator.tools.cli.data_files.table_file import PARQUET, need
 
 TABLE_ENDINGS = (".xlsx", ".xls", ".parquet", ".dta", ".tsv")
 # Columns without units, in which a tiny number is as good as 0.
 SHARES = ("weight", "inclusion", "p_value", "distance", "reliance")
 MOST_DIGITS = 10  # beyond them, a column is written with exponents
 ROUNDING = 1e-12  # a smaller share of a column's largest number is rounding error
+HELD_BYTES = 2**20  # more output than this waits in a temporary file
 
 
 def check_destination(out: Path | None, *inputs: Path | None, option: str = "--out") -> None:
@@ -49,13 +56,40 @@ def check_ending(out: Path | None, written: str, *others: str, option: str = "--
 
 def write(text: str, out: Path | None = None) -> None:
     """In UTF-8, whatever the locale."""
-    content = text.encode(errors="replace")
+    with _writing(out) as file:
+        file.write(text.encode(errors="replace"))
+
+
+def is_parquet(out: Path | None) -> bool:
+    if found := out is not None and out.suffix.lower() in PARQUET:
+        need("pyarrow", "parquet", Path(str(out)), "writing")
+    return found
+
+
+def write_blocks(blocks: Iterable[pd.DataFrame], out: Path | None) -> None:
+    """One table, as Parquet if the name says so, and otherwise as CSV."""
+    with _writing(out) as file, ExitStack() as until_done:
+        writer = None
+        for number, block in enumerate(blocks):
+            if not is_parquet(out):
+                file.write(to_csv(block, has_header=not number).encode(errors="replace"))
+                continue
+            arrow, parquet = import_module("pyarrow"), import_module("pyarrow.parquet")
+            table = arrow.Table.from_pandas(block, writer and writer.schema, preserve_index=False)
+            writer = writer or until_done.enter_context(parquet.ParquetWriter(file, table.schema))
+            writer.write_table(table)
+
+
+@contextmanager
+def _writing(out: Path | None) -> Iterator[IO[bytes]]:
+    """Nothing arrives unless all does, on stdout too, where a shell may be filling a file."""
     try:
-        if out is None:
-            click.echo(content, file=sys.stdout, nl=False)
-        else:
-            with replacing(out) as file:
-                file.write(content)
+        with replacing(out) if out else tempfile.SpooledTemporaryFile(HELD_BYTES) as file:
+            yield file
+            if out is None:
+                file.seek(0)
+                while content := file.read(HELD_BYTES):
+                    click.echo(content, file=sys.stdout, nl=False)
     except BrokenPipeError:
         raise  # the reader has seen enough, and click ends quietly
     except OSError as error:

@@ -7,13 +7,15 @@ import click
 import pandas as pd
 
 import combinator as cb
-from combinator.errors import DataError, located, warn, warning_once
+from combinator.data.cells import Cells
+from combinator.errors import DataError, located, warning_once
 from combinator.evaluation.combine import Combined
 from combinator.tools.cli import inputs, new_rows, output
+from combinator.tools.cli.block_warnings import BlockWarnings
 from combinator.tools.cli.contributions import contributions
 from combinator.tools.cli.costs import fitted_classes, set_costs, set_positive
-from combinator.tools.cli.data_files.csv_text import to_csv
 from combinator.tools.cli.data_files.dialect import Dialect
+from combinator.tools.cli.data_files.written_table import WrittenTable
 
 
 def predict(
@@ -34,7 +36,8 @@ def predict(
     trust: tuple[str, ...],
 ) -> None:
     output.check_destination(out, model, data, background)
-    output.check_ending(out, ".csv", *output.TABLE_ENDINGS)
+    if not (as_parquet := output.is_parquet(out)):
+        output.check_ending(out, ".csv or .parquet", *output.TABLE_ENDINGS)
     estimator = _estimator_of(_load(model, costs, trust))
     for option, given, method, purpose in (
         ("--interval", interval, "predict_interval", "values"),
@@ -52,23 +55,37 @@ def predict(
         readouts = [own for point in at if (own := result.kind.readout(point))]
     if len(readouts) < len(at):
         raise click.UsageError(f"--at is for curves, and not for {estimator.task}.")
-    table = new_rows.read_table_for(result, data, dialect, keep)
-    kept = {name: table.written(table.find(name)) for name in keep}
-    x = new_rows.features(table, result)
-    if (empty := x[result.schema.names].isna().all(axis=1)).any():
-        warn(
-            f"{table.place(empty.idxmax())}: {empty.sum():,} row(s) have no value in any of the "
-            "model's columns, so their predictions say little."
-        )
-    with inputs.placed_in(table):
-        results = _predictions(estimator, x, interval, quantiles, set_level, by_class)
-        for readout in readouts:
-            results[readout.quantity.replace(" ", "_")] = readout.read(estimator.predict_raw(x))
-    if explain:
-        results |= contributions(estimator, x, background, dialect, of)
-    if clashes := [name for name in kept if name in results]:
-        raise DataError(f'--keep: the output has its own "{clashes[0]}". Rename that column.')
-    output.write(to_csv(pd.DataFrame(kept | results, index=x.index)), out)
+    said = BlockWarnings()
+
+    def predicted(table: WrittenTable) -> pd.DataFrame:
+        kept = {name: _kept(table, table.find(name), as_parquet) for name in keep}
+        with said.noting():
+            x = new_rows.features(table, result)
+            said.note_empty(table, x[result.schema.names].isna().all(axis=1))
+            with inputs.placed_in(table):
+                results = _predictions(estimator, x, interval, quantiles, set_level, by_class)
+                for own in readouts:
+                    results[own.quantity.replace(" ", "_")] = own.read(estimator.predict_raw(x))
+        if explain:
+            results |= contributions(estimator, x, background, dialect, of)
+        if clashes := [name for name in kept if name in results]:
+            raise DataError(f'--keep: the output has its own "{clashes[0]}". Rename that column.')
+        return pd.DataFrame(kept | results, index=x.index)
+
+    at_once = explain or getattr(estimator, "needs_all_rows", False)
+    blocks = new_rows.read_blocks_for(result, data, dialect, keep, at_once=at_once)
+    try:
+        output.write_blocks(map(predicted, blocks), out)
+    finally:
+        said.show()
+
+
+def _kept(table: WrittenTable, name: str, as_parquet: bool) -> Cells:
+    """As it was written. From one typed file to another, numbers and times keep their type."""
+    if as_parquet and table.is_typed and table.cells[name].dtype.kind in "fiubmM":
+        return table.cells[name]
+    text = table.written(name)
+    return text.mask(text == "") if as_parquet else text
 
 
 def drift(model: Path, data: Path, dialect: Dialect, as_json: bool, trust: tuple[str, ...]) -> None:

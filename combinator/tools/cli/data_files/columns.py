@@ -10,12 +10,16 @@ from combinator.data.cells import Cells, have_zones
 from combinator.data.column import Column, zone_named
 from combinator.data.private_text import LevelHash
 from combinator.data.time_names import first_day_of, hour_of
-from combinator.errors import DataError, warn
+from combinator.errors import CombinatorWarning, DataError, warn
 from combinator.tools.cli.data_files import spellings
 from combinator.tools.cli.data_files.dialect import Dialect
 from combinator.tools.cli.data_files.written_table import WrittenTable
 
 LONGEST_CODE = 20
+
+
+class PointWarning(CombinatorWarning):
+    """A point may mark thousands."""
 
 
 def read_column(table: WrittenTable, name: str, *, codes: bool = True) -> Cells:
@@ -84,6 +88,20 @@ def read_numbers(table: WrittenTable, name: str) -> Cells:
     return _all_numbers(table, text, spellings.to_numbers(text, table.dialect), may_be_text=False)
 
 
+def plain_numbers(table: WrittenTable, name: str) -> "Cells | None":
+    """A column's numbers, unless its text may tell more: codes, dates, or a doubt to point out."""
+    if (cells := table.cells[name]).dtype.kind in "fi":
+        return cells
+    text = _present(table, name, spellings.NO_VALUE)
+    numbers = spellings.to_numbers(text, table.dialect)
+    is_coded = text.str.fullmatch(spellings.CODE).any()
+    if numbers.isna().any() or spellings.may_be_dates(text, table.dialect):
+        return None
+    if (is_coded and not table.among(name, table.dialect.number)) or _doubts(table, text).size:
+        return None
+    return numbers.reindex(cells.index)
+
+
 def read_dates(table: WrittenTable, name: str, *, may_be_text: bool = False) -> Cells:
     """They keep their zone or their offsets, since the calendar goes by the local clock."""
     text = _present(table, name, spellings.NO_VALUE)
@@ -109,7 +127,10 @@ def read_levels(table: WrittenTable, name: str) -> Cells:
         rare = int(again.argmax())
         usual = counts.index[int(plain.eq(plain[rare]).argmax())]
         warn(f"{table.first(text[text == counts.index[rare]])} counts as other than {usual!r}.")
-    return text.astype(object).reindex(table.cells.index)
+    # The rows of a level share one string.
+    codes, levels = pd.factorize(text)
+    shared = pd.Series(levels.to_numpy(object)[codes], text.index, object, name)
+    return shared.reindex(table.cells.index)
 
 
 def read_names(table: WrittenTable, name: str) -> Cells:
@@ -159,7 +180,12 @@ def _all_numbers(table: WrittenTable, text: Cells, numbers: Cells, may_be_text: 
         option = spellings.option_for_number(strays.iloc[0])
         advice = f"Give {option}." if option else _correct_or_skip(strays)
         _refuse(table, strays, f"is not a number. {advice}", may_be_text)
-    _warn_of_points(table, text)
+    if (doubts := _doubts(table, text)).size:
+        warn(
+            f'{table.first(doubts)} is read as a fraction. Confirm that with --decimal ".", '
+            'or give --decimal "," --thousands ".".',
+            PointWarning,
+        )
     return _unmarked(table, numbers)
 
 
@@ -247,20 +273,17 @@ def _hashed_levels(column: Column, written: Cells) -> list[str]:
     return sorted(text for text in texts - set(column.levels) if text in column.codes)
 
 
-def _warn_of_points(table: WrittenTable, text: Cells) -> None:
-    """1.234 may have no fraction, unless the file shows what its points mean."""
-    if table.dialect.sep is None or table.dialect.decimal or table.dialect.thousands:
-        return
+def _doubts(table: WrittenTable, text: Cells) -> Cells:
+    """Cells such as 1.234, which may have no fraction unless the file shows what points mean."""
+    dialect = table.dialect
+    if dialect.sep is None or dialect.decimal or dialect.thousands or table.shows_points:
+        return text.head(0)
     pointed = text[text.str.contains(".", regex=False)]
     if not pointed.size or not text.str.fullmatch(spellings.MAY_BE_GROUPED).all():
-        return
+        return text.head(0)
     # Between commas, the doubt takes 950 beside 1.200, since no writer of fractions gives both.
     is_odd = len(pointed) < len(text) and pointed.str.endswith("0").any()
-    if (table.dialect.sep != "," or is_odd) and not spellings.show_points(table.cells):
-        warn(
-            f'{table.first(pointed)} is read as a fraction. Confirm that with --decimal ".", '
-            'or give --decimal "," --thousands ".".'
-        )
+    return pointed if dialect.sep != "," or is_odd else text.head(0)
 
 
 def _correct_or_skip(strays: Cells) -> str:

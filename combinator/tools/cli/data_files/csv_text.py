@@ -8,11 +8,11 @@ _FORMULA = re.compile(r"\s*[-+=@＝＋－＠]|\t")
 _SIGNED_NUMBER = re.compile(r"\s*[-+][0-9.,]*[0-9]([eE][-+]?[0-9]+)?%?\s*")
 
 
-def to_csv(frame: pd.DataFrame) -> str:
+def to_csv(frame: pd.DataFrame, has_header: bool = True) -> str:
     """Numbers keep every digit."""
     safe = frame.apply(lambda cells: cells if cells.dtype.kind in "fiub" else cells.map(_inert))
     header = [str(_inert(name)) for name in frame.columns]
-    return str(safe.to_csv(index=False, header=header, lineterminator="\n"))
+    return str(safe.to_csv(index=False, header=has_header and header, lineterminator="\n"))
 
 
 def _inert(cell: object) -> object:

@@ -2,7 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, pairwise
 from typing import Any
 
 import attrs
@@ -23,23 +25,45 @@ def end_of_rows(filled: Iterable[object], footer: int) -> int | None:
     """Where the rows end, once the last `footer` of those that are not blank are left out."""
     if not footer:
         return None
-    starts = [position for position, row in enumerate(filled) if row]
-    return starts[-footer] if footer <= len(starts) else 0
+    starts = deque((position for position, row in enumerate(filled) if row), footer)
+    return starts[0] if len(starts) == footer else 0
 
 
 def headed(
-    rows: WrittenTable, header: Sequence[str], at: int, widths: Ints | None = None
-) -> WrittenTable:
-    """Name the `rows`, none of them blank, by the `header` that stands at line `at`."""
-    cells, place = rows.cells, rows.place(at)
+    blocks: Iterable[tuple[WrittenTable, Ints | None]], header: Sequence[str], at: int
+) -> Iterator[WrittenTable]:
+    """Name blocks of rows, none of them blank, by the `header` that stands at line `at`.
+
+    Each block comes with the number of cells in each of its rows, if those can differ.
+    """
     names = pd.Series([unicodedata.normalize("NFC", name).strip() for name in header])
-    if rows.dialect.no_header:
-        names = pd.Series([str(p + 1) for p in range(len(header))])
-    elif _are_data(names, cells.head(SAMPLE_ROWS)):
-        warn(f"{place} looks like data, but is read as names. If it is data, give --no-header.")
-    names = names[names != ""]
-    if cells.shape[1] == 1 == len(names) and (gaps := _blank_lines(rows, at)).size:
-        warn(f"{rows.place(gaps[0])}: {gaps.size:,} blank row(s) are left out.")
+    totals: Counter[tuple[str, str]] = Counter()
+    n_rows, n_blank, first_blank, end = 0, 0, 0, at
+    for block, following in pairwise(chain(blocks, [None])):
+        assert block is not None
+        rows, widths = block
+        if rows.dialect.no_header:
+            names = pd.Series([str(p + 1) for p in range(len(header))])
+        elif not n_rows and _are_data(names, rows.cells.head(SAMPLE_ROWS)):
+            warn(
+                f"{rows.place(at)} looks like data, but is read as names. If it is data, give "
+                "--no-header."
+            )
+        if rows.cells.shape[1] == 1 == names.ne("").sum():
+            gaps, end = _blank_lines(rows, end)
+            first_blank, n_blank = first_blank or next(iter(gaps), 0), n_blank + gaps.size
+        table = _named(rows, names[names != ""], rows.place(at), widths)
+        n_rows += len(table.cells)
+        totals.update(_words_for_totals(table))
+        if following is None and n_blank:
+            warn(f"{rows.place(first_blank)}: {n_blank:,} blank row(s) are left out.")
+        if following is None and n_rows > 2:
+            _refuse_total(table, totals)
+        yield table
+
+
+def _named(rows: WrittenTable, names: Cells, place: str, widths: Ints | None) -> WrittenTable:
+    cells = rows.cells
     above = "If the column names are further down, give --skip and the number of rows above them."
     filled: dict[Any, Cells] = {p: _filled(cells[p]) for p in cells.columns.difference(names.index)}
     unnamed = {position: marks.idxmax() for position, marks in filled.items() if marks.any()}
@@ -59,22 +83,20 @@ def headed(
             f"{len(names)}. Complete it, check the separator (--sep), or leave out notes "
             "below the table with --footer and their number of lines."
         )
-    table = attrs.evolve(rows, cells=cells[names.index].set_axis(list(names), axis=1))
-    _refuse_total(table)
-    return table
+    return attrs.evolve(rows, cells=cells[names.index].set_axis(list(names), axis=1))
 
 
 def _filled(cells: Cells) -> Cells:
     return cells.astype("string").fillna("").str.strip().ne("").astype(bool)
 
 
-def _blank_lines(rows: WrittenTable, at: int) -> Ints:
-    """Between the rows of a single column, where they may be missing values."""
+def _blank_lines(rows: WrittenTable, above: int) -> tuple[Ints, int]:
+    """Those between the rows of one column, where they may be missing values, and its last line."""
     starts, breaks = rows.cells.index.to_numpy(), rows.cells[0].astype("string").str.count("\n")
-    after = np.r_[at, starts + breaks.fillna(0).to_numpy(int)][:-1] + 1
-    return np.concatenate(
-        [starts[:0], *map(np.arange, after[after < starts], starts[after < starts])]
-    )
+    ends = starts + breaks.fillna(0).to_numpy(int)
+    after = np.r_[above, ends[:-1]] + 1
+    gaps = map(np.arange, after[after < starts], starts[after < starts])
+    return np.concatenate([starts[:0], *gaps]), int(ends[-1])
 
 
 def _are_data(names: Cells, sample: pd.DataFrame) -> bool:
@@ -89,13 +111,17 @@ def _are_data(names: Cells, sample: pd.DataFrame) -> bool:
     return bool(heads.str.fullmatch(NUMBER).all() and not are_counted)
 
 
-def _refuse_total(table: WrittenTable) -> None:
+def _words_for_totals(table: WrittenTable) -> Iterator[tuple[str, str]]:
+    for name, cells in table.cells.select_dtypes("string").items():
+        text = cells.str.strip()
+        yield from ((str(name), word) for word in text[text.str.fullmatch(f"(?i:{TOTAL})")])
+
+
+def _refuse_total(table: WrittenTable, totals: Counter[tuple[str, str]]) -> None:
     last = table.cells.iloc[-1].astype("string").fillna("").str.strip()
     for name, word in last[last.ne("")].head(1).items():
         cells = table.cells[str(name)]
-        is_total = len(cells) > 2 and re.fullmatch(TOTAL, word.lower())
-        is_text = table.among(str(name), table.dialect.text)
-        if is_total and not is_text and cells.str.strip().eq(word).sum() == 1:
+        if totals[str(name), word] == 1 and not table.among(str(name), table.dialect.text):
             raise DataError(
                 f"{table.first(cells.tail(1))} looks like a row of totals. Leave it out with "
                 f'--footer {table.dialect.footer + 1}, or keep it with --text "{name}".'

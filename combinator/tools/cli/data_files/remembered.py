@@ -1,7 +1,6 @@
 """What a model remembers of how its table was read, and how a new table is read under it."""
 
 from collections.abc import Collection, Mapping
-from pathlib import Path
 from typing import Any
 
 import attrs
@@ -9,7 +8,7 @@ import attrs
 from combinator.errors import DataError
 from combinator.tools.cli.data_files.dialect import Dialect
 from combinator.tools.cli.data_files.spellings import numbers_among, show_points
-from combinator.tools.cli.data_files.table_file import read_table
+from combinator.tools.cli.data_files.table_file import TableFile
 from combinator.tools.cli.data_files.written_table import WrittenTable, plain_name
 
 
@@ -20,9 +19,9 @@ def reading_of(table: WrittenTable) -> dict[str, Any]:
     return {key: value for key, value in told.items() if value}
 
 
-def read_as_at_fit(
-    path: Path, given: Dialect, reading: Mapping[str, Any], numbers: Collection[str]
-) -> WrittenTable:
+def dialect_as_at_fit(
+    file: TableFile, given: Dialect, reading: Mapping[str, Any], numbers: Collection[str]
+) -> Dialect:
     """Options that are `given` prevail, and marks of missing values add to those of the fit."""
     fit = Dialect(decimal=reading.get("decimal"), thousands=reading.get("thousands"))
     marks = tuple(reading.get("na", ()))
@@ -36,15 +35,14 @@ def read_as_at_fit(
     respelt = [str(n).replace(".", given.decimal or ".") for n in numbers_among(marks, fit)]
     own = attrs.evolve(dialect, na=(*dialect.na, *respelt))
     if given.decimal not in (None, fit.decimal or ".") or given.thousands:
-        return read_table(path, own, numbers)
-    decimal = given.decimal or fit.decimal
-    table = read_table(
-        path, attrs.evolve(dialect, decimal=decimal, thousands=fit.thousands), numbers
-    )
-    wanted = table.cells.columns.map(plain_name).isin(map(plain_name, numbers))
-    if decimal == "," and not given.decimal and show_points(table.cells.loc[:, wanted]):
-        return attrs.evolve(table, dialect=attrs.evolve(own, sep=table.dialect.sep))
-    return table
+        return own
+    dialect = attrs.evolve(dialect, decimal=given.decimal or fit.decimal, thousands=fit.thousands)
+    if dialect.decimal == "," and not given.decimal:
+        for block in file.blocks(dialect):
+            wanted = block.cells.columns.map(plain_name).isin(map(plain_name, numbers))
+            if show_points(block.cells.loc[:, wanted]):
+                return own
+    return dialect
 
 
 def names_by_position(

@@ -20,7 +20,7 @@ WHOLE = r"0|-?[1-9][0-9]{0,14}"
 YEAR_DOT_MONTH = r"[0-9]{4}\.(1[0-2]|[1-9])"
 MAY_BE_GROUPED = r"-?(0|[1-9][0-9]{0,2}(\.[0-9]{3})?)"
 # No mark of thousands could stand where this point does.
-_SURELY_A_FRACTION = r"\s*[-+]?(0?\.[0-9]+|[0-9]+\.([0-9]{1,2}|[0-9]{4,}))\s*"
+SURELY_A_FRACTION = r"[-+]?(0?\.[0-9]+|[0-9]+\.([0-9]{1,2}|[0-9]{4,}))"
 
 TRUTHS = {"true": 1.0, "false": 0.0}
 _ISO_DATE = r"[0-9]{4}-[0-9]{2}(-[0-9]{2}([T ].+)?)?"
@@ -57,7 +57,7 @@ def to_numbers(text: Cells, dialect: Dialect) -> Cells:
 
 def show_points(cells: pd.DataFrame) -> bool:
     text: pd.DataFrame = cells.select_dtypes("string")
-    return any(text[name].str.fullmatch(_SURELY_A_FRACTION).any() for name in text)
+    return any(text[name].str.strip().str.fullmatch(SURELY_A_FRACTION).any() for name in text)
 
 
 def numbers_among(marks: Sequence[str], dialect: Dialect) -> list[float]:
@@ -82,6 +82,15 @@ def to_dates(text: Cells, dialect: Dialect) -> Cells:
             ) from error
         dates = given.dt.as_unit("us").fillna(dates)
     return dates.dt.tz_localize(None)
+
+
+def may_be_dates(numbers: Cells, dialect: Dialect) -> bool:
+    """Whether the text of some numbers leaves open that they are dates, as 20241231 may be."""
+    if not dialect.dates:
+        return False
+    some = tidy(numbers.drop_duplicates().head(20 + len(dialect.na)))
+    some = some[~some.isin(dialect.na)]
+    return bool(some.empty or to_dates(some, dialect).notna().any())
 
 
 def to_iso_text(dates: Cells, dialect: Dialect) -> Cells:

@@ -1,10 +1,13 @@
 """Opening a table: one reader for each format."""
 
-from collections.abc import Callable, Collection
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from datetime import datetime, time, timedelta
-from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import attrs
 import pandas as pd
@@ -12,43 +15,105 @@ import pandas as pd
 from combinator.errors import DataError, suggest, warn
 from combinator.tools.cli.data_files.dialect import Dialect
 from combinator.tools.cli.data_files.header import end_of_rows, headed
+from combinator.tools.cli.data_files.joining import IsNumber, joined
+from combinator.tools.cli.data_files.parquet_file import parquet_frames
 from combinator.tools.cli.data_files.spellings import numbers_among
-from combinator.tools.cli.data_files.text_file import OPENERS, read_text
+from combinator.tools.cli.data_files.text_file import OPENERS, text_blocks
 from combinator.tools.cli.data_files.written_table import WrittenTable
 
 PACKED = (".zst", ".zip", ".7z")
 FOREIGN = (".sav", ".sas7bdat", ".rds", ".rdata", ".feather", ".pkl", ".numbers", ".json")
-_NOTED_TYPES = {"categorical": "category", "float64": "float64"}
+PARQUET = (".parquet", ".pq")
 
 
-def read_table(path: Path, dialect: Dialect, numbers: Collection[str] = ()) -> WrittenTable:
-    """The file's ending tells its format; any unknown one means separated text.
+def no_column(name: str) -> bool:
+    return False
 
-    The columns named in `numbers` are wanted only as numbers, so their text need not be kept.
+
+def read_table(path: Path, dialect: Dialect, is_number: IsNumber = no_column) -> WrittenTable:
+    with opened(path) as file:
+        return file.whole(dialect, is_number)
+
+
+@attrs.frozen
+class TableFile:
+    """The ending of `path` tells its format; any unknown one means separated text.
+
+    source : the file itself, or a copy of one that can be read only once.
+
+    A column for which `is_number` holds need not keep its text, if it has only plain numbers.
     """
+
+    path: Path
+    source: Path
+
+    def whole(self, dialect: Dialect, is_number: IsNumber = no_column) -> WrittenTable:
+        if self._is_parquet or self.path.suffix.lower() in _READERS:
+            return next(self.blocks(dialect, in_blocks=False))
+        return joined(lambda wanted: self.blocks(dialect, wanted), is_number)
+
+    def blocks(
+        self, dialect: Dialect, is_number: IsNumber = no_column, in_blocks: bool = True
+    ) -> Iterator[WrittenTable]:
+        """At least one, and none empty. A workbook or a Stata file is one block."""
+        path, has_rows = self.path, False
+        with _naming_faults(path):
+            if self._is_parquet:
+                tables = _read_parquet(path, dialect, in_blocks)
+            elif reader := _READERS.get(path.suffix.lower()):
+                tables = iter([reader(path, dialect)])
+            else:
+                tables = text_blocks(path, self.source, dialect, is_number)
+            for table in tables:
+                if not table.cells.empty:
+                    for name in (*dialect.text, *dialect.number):
+                        table.find(name)
+                    has_rows = True
+                    yield table
+        if not has_rows:
+            raise DataError(f"{path} has no rows of data.")
+
+    @property
+    def _is_parquet(self) -> bool:
+        return self.source.is_dir() or self.path.suffix.lower() in PARQUET
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[TableFile]:
     ending, inner = path.suffix.lower(), Path(path.stem).suffix.lower()
-    if ending in PACKED + FOREIGN or (ending in OPENERS and inner in (*_READERS, *FOREIGN, ".tar")):
+    binary = *_READERS, *PARQUET, *FOREIGN, ".tar"
+    if ending in PACKED + FOREIGN or (ending in OPENERS and inner in binary):
         advice = "Save it as CSV" if ending in FOREIGN else "Unpack it first"
         raise DataError(f"{path}: this {ending} file cannot be read as a table. {advice}.")
-    reader = _read_parquet if str(path) != "-" and path.is_dir() else _READERS.get(ending)
+    is_stdin = str(path) == "-"
+    if not is_stdin and (path.is_file() or path.is_dir()):
+        yield TableFile(path, path)
+        return
+    with TemporaryDirectory() as folder:
+        with (
+            _naming_faults(path),
+            nullcontext(sys.stdin.buffer) if is_stdin else path.open("rb") as pipe,
+            (source := Path(folder, "table")).open("wb") as copy,
+        ):
+            shutil.copyfileobj(pipe, copy)
+        yield TableFile(path, source)
+
+
+@contextmanager
+def _naming_faults(path: Path) -> Iterator[None]:
     try:
-        table = reader(path, dialect) if reader else read_text(path, dialect, numbers)
-    except DataError:
+        yield
+    except (DataError, MemoryError):
         raise
     except OSError as error:
         raise DataError(f"{path} cannot be read: {error.strerror or error}.") from error
     except Exception as error:  # each reader has its own errors for a damaged file
         kind = "folder of Parquet files" if path.is_dir() else f"{path.suffix or 'text'} file"
         raise DataError(f"{path} cannot be read as a {kind}: {error}") from error
-    if table.cells.empty:
-        raise DataError(f"{path} has no rows of data.")
-    for name in (*dialect.text, *dialect.number):
-        table.find(name)
-    return table
 
 
 def _read_excel(path: Path, dialect: Dialect) -> WrittenTable:
-    _need("python_calamine", "excel", path)
+    need("python_calamine", "excel", path)
     with pd.ExcelFile(path, engine="calamine") as book:
         sheets = list(map(str, book.sheet_names))
         sheet = dialect.sheet or sheets[0]
@@ -63,7 +128,8 @@ def _read_excel(path: Path, dialect: Dialect) -> WrittenTable:
     grid = grid[grid.map(str.strip).ne("").any(axis=1)]
     if len(rows := grid.iloc[int(not dialect.no_header) :]) == 0:
         raise DataError(f"{path} has no rows of data.")
-    return headed(WrittenTable(path, rows, "row", dialect), list(grid.iloc[0]), grid.index[0])
+    table = WrittenTable(path, rows, "row", dialect)
+    return next(headed([(table, None)], list(grid.iloc[0]), grid.index[0]))
 
 
 def _spelt(cell: object, decimal: str) -> str:
@@ -75,17 +141,12 @@ def _spelt(cell: object, decimal: str) -> str:
     return str(cell).replace(".", decimal) if isinstance(cell, float) else str(cell)
 
 
-def _read_parquet(path: Path, dialect: Dialect) -> WrittenTable:
-    _need("pyarrow", "parquet", path)
-    # By default, the keys that name a folder's parts would all be categories.
-    keys = (arrow := import_module("pyarrow.dataset")).HivePartitioning.discover()
-    frame = pd.read_parquet(path, "pyarrow", dtype_backend="numpy_nullable", partitioning=keys)
-    # Arrow knows only categories of text and keys of whole numbers, but pandas notes the others.
-    noted = (arrow.dataset(path).schema.pandas_metadata or {}).get("columns", ())
-    types = {c["name"]: _NOTED_TYPES.get(c["pandas_type"]) for c in noted if c["name"] in frame}
-    frame = frame.astype({name: dtype for name, dtype in types.items() if dtype})
-    indexed = [name for name in frame.index.names if name and name not in frame]
-    return _typed(path, frame.reset_index(indexed) if indexed else frame, dialect)
+def _read_parquet(path: Path, dialect: Dialect, in_blocks: bool) -> Iterator[WrittenTable]:
+    need("pyarrow", "parquet", path)
+    above = 0
+    for frame in parquet_frames(path, in_blocks):
+        yield _typed(path, frame, dialect, above)
+        above += len(frame)
 
 
 def _read_stata(path: Path, dialect: Dialect) -> WrittenTable:
@@ -104,7 +165,7 @@ def _read_stata(path: Path, dialect: Dialect) -> WrittenTable:
     return attrs.evolve(table, cells=cells, stored=stored)
 
 
-def _typed(path: Path, frame: pd.DataFrame, dialect: Dialect) -> WrittenTable:
+def _typed(path: Path, frame: pd.DataFrame, dialect: Dialect, above: int = 0) -> WrittenTable:
     if dialect.skip or dialect.footer:
         warn(f"{path} has no lines around its data, so --skip and --footer do nothing.")
     frame = frame.set_axis(list(map(str, frame.columns)), axis=1)
@@ -112,20 +173,19 @@ def _typed(path: Path, frame: pd.DataFrame, dialect: Dialect) -> WrittenTable:
         if str(cells.dtype).lower() == "float32":  # its 0.1 must equal a CSV file's 0.1
             exact = cells.astype(float)
             frame[name] = exact.where(exact % 1 == 0, cells.astype("string").astype(float))
-    frame = frame.set_axis(range(1, len(frame) + 1))
+    frame = frame.set_axis(range(above + 1, above + len(frame) + 1))
     return WrittenTable(path, frame, "row", attrs.evolve(dialect, no_header=False), is_typed=True)
 
 
-def _need(module: str, extra: str, path: Path) -> None:
+def need(module: str, extra: str, path: Path, purpose: str = "reading") -> None:
     if find_spec(module) is None:
         raise DataError(
-            f"{path}: reading it needs the package {module.replace('_', '-')}. Run "
+            f"{path}: {purpose} it needs the package {module.replace('_', '-')}. Run "
             f'pip install "combinator-ml[{extra}]".'
         )
 
 
 _READERS: dict[str, Callable[[Path, Dialect], WrittenTable]] = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), _read_excel),
-    **dict.fromkeys((".parquet", ".pq"), _read_parquet),
     ".dta": _read_stata,
 }

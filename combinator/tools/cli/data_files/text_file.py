@@ -1,4 +1,4 @@
-"""Separated text. pandas reads the cells, and we find the line and the width of each row."""
+"""Separated text, in blocks. pandas reads the cells, and we find each row's line and width."""
 
 import bz2
 import csv
@@ -6,21 +6,22 @@ import gzip
 import io
 import lzma
 import re
-import sys
 import warnings
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 import pandas as pd
 
+from combinator.arrays import Ints
 from combinator.errors import DataError
+from combinator.tools.cli.data_files import spellings
 from combinator.tools.cli.data_files.dialect import Dialect
 from combinator.tools.cli.data_files.header import end_of_rows, headed
-from combinator.tools.cli.data_files.written_table import WrittenTable, plain_name
+from combinator.tools.cli.data_files.written_table import WrittenTable, block_rows
 
 SEPARATORS = "\t;|,"  # from the least likely to stand in a cell
 SAMPLE_LINES = 10
@@ -30,63 +31,82 @@ _PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
 EXACT = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
 
 
-def read_text(path: Path, dialect: Dialect, numbers: Collection[str]) -> WrittenTable:
-    content, above = _utf8(path, dialect.encoding), dialect.skip
-    if told := re.match(rb'"?sep=([^\n])"?[,;\t]*\n', content):  # as Excel understands it
-        dialect, above = attrs.evolve(dialect, sep=dialect.sep or told[1].decode()), max(above, 1)
-    end = end_of_rows(map(str.strip, _lines(content, 0)), dialect.footer)
-    sample = "".join(islice(filter(str.strip, _lines(content, above, end)), SAMPLE_LINES))
+class _Row(NamedTuple):
+    line: int
+    width: int
+    text: str
+
+
+def text_blocks(
+    path: Path, source: Path, dialect: Dialect, is_number: Callable[[str], bool]
+) -> Iterator[WrittenTable]:
+    """The rows of `source`, which the user knows as `path`."""
+
+    def lines(start: int = 0, end: int | None = None) -> Iterator[str]:
+        return islice(_lines(path, source, dialect.encoding), start, end)
+
+    above = dialect.skip
+    if told := re.match(r'"?sep=([^\n])"?[,;\t]*\n', next(lines(), "")):  # as Excel understands it
+        dialect, above = attrs.evolve(dialect, sep=dialect.sep or told[1]), max(above, 1)
+    end = end_of_rows(map(str.strip, lines()), dialect.footer)
+    sample = "".join(islice(filter(str.strip, lines(above, end)), SAMPLE_LINES))
     dialect = attrs.evolve(dialect, sep=dialect.sep or _separator(path, sample))
-    layout = list(_layout(path, _lines(content, above, end), above + 1, dialect))
-    starts, widths, has_cells = np.array(layout, dtype=int).reshape(-1, 3).T
-    top, filled = int(not dialect.no_header), np.flatnonzero(has_cells)
-    if len(filled) <= top:
+    rows, top = _rows(path, lines(above, end), above + 1, dialect), int(not dialect.no_header)
+    if len(opening := list(islice(rows, top + 1))) <= top:
         raise DataError(f"{path} has no rows of data.")
-    header, first = (
-        next(_split(_lines(content, starts[r] - 1), dialect)) for r in filled[[0, top]]
-    )
-    at, width, rows = starts[filled[0]], widths.max(), slice(filled[top], None)
-    starts, widths, kept = starts[rows], widths[rows], has_cells[rows] > 0
+    header, first = (next(_split(io.StringIO(opening[r].text), dialect)) for r in (0, top))
+    at, rows = opening[0].line, chain(opening[top:], rows)
     # R's write.table gives the row names no cell in the header.
     lacks_cell = len(header) == len(first) - 1 > 1 and all([header[0].strip(), first[-1].strip()])
     header = [""] * lacks_cell + header
-    # pandas is lax about other marks, and under a semicolon we must see how 1.234 was written.
-    is_plain = dialect.decimal == "." or not (dialect.decimal or dialect.sep == ";")
-    wanted = set(map(plain_name, numbers)) if is_plain and top and not dialect.thousands else set()
-    typed = {position for position, name in enumerate(header) if plain_name(name) in wanted}
-    cells = _cells(content, starts, width, typed, dialect)
-    table = WrittenTable(path, cells if kept.all() else cells[kept], "line", dialect)
-    if lacks_cell and not _are_row_names(table, is_quoted=sample.lstrip().startswith('"')):
-        raise DataError(
-            f"{table.place(at)}: it has one name fewer than the rows have cells, and they do not "
-            "begin with row names. Add that name, or if the names are further down, give --skip."
-        )
-    return headed(table, header, at, widths[kept])
+    names = header if top else [str(position + 1) for position in range(len(header))]
+    # pandas is lax about other marks.
+    is_plain = dialect.decimal in (None, ".") and not dialect.thousands
+    typed = {p for p, name in enumerate(names) if is_plain and name.strip() and is_number(name)}
+
+    def blocks() -> Iterator[tuple[WrittenTable, Ints]]:
+        nonlocal typed
+        shows_points = False
+        while block := list(islice(rows, block_rows(len(header)))):
+            starts, widths, texts = zip(*block, strict=True)
+            content, width = "".join(texts), max(len(header), *widths)
+            shows_points = shows_points or _shows_points(content, dialect)
+            # We must see how 1.234 was written, until the file shows what its points mean.
+            in_doubt = not (shows_points or dialect.decimal) and re.search(r"\.\d{3}\b", content)
+            is_first = block[0] is opening[top]
+            cells = _cells(content, width, set() if in_doubt else typed, dialect, is_first)
+            if not in_doubt:
+                typed = {position for position in typed if cells[position].dtype.kind in "fi"}
+            cells = cells.set_axis(np.array(starts))
+            table = WrittenTable(path, cells, "line", dialect, shows_points=shows_points)
+            if lacks_cell and not _are_row_names(table, is_quoted=sample.lstrip().startswith('"')):
+                raise DataError(
+                    f"{table.place(at)}: it has one name fewer than the rows have cells, and they "
+                    "do not begin with row names. Add that name, or if the names are further "
+                    "down, give --skip."
+                )
+            yield table, np.array(widths)
+
+    return headed(blocks(), header, at)
 
 
-def _utf8(path: Path, encoding: str) -> bytes:
-    opener = OPENERS.get(path.suffix.lower(), open)
-    file = io.BytesIO(sys.stdin.buffer.read()) if str(path) == "-" else opener(path, "rb")
+def _lines(path: Path, source: Path, encoding: str) -> Iterator[str]:
+    number = 0
     try:
-        with io.TextIOWrapper(file, encoding) as text:
-            content = text.read().removeprefix("\ufeff").encode()
+        with OPENERS.get(path.suffix.lower(), open)(source, "rt", encoding=encoding) as file:
+            for number, line in enumerate(file, 1):
+                if "\0" in line:
+                    raise DataError(
+                        f"{path}, line {number}: there is a NUL character. Remove it, or if the "
+                        "file is in another encoding, name that: --encoding utf-16-le."
+                    )
+                yield line if number > 1 else line.removeprefix("\ufeff")
     except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
+        number += error.object.count(b"\n", 0, error.start) + 1
         raise DataError(
-            f"{path}, line {line}: this is not {encoding} text. Name its encoding, such as "
+            f"{path}, line {number}: this is not {encoding} text. Name its encoding, such as "
             "--encoding cp1252 or --encoding utf-16, or save it as CSV in UTF-8."
         ) from error
-    if (position := content.find(b"\0")) >= 0:
-        line = content.count(b"\n", 0, position) + 1
-        raise DataError(
-            f"{path}, line {line}: there is a NUL character. Remove it, or if the file is in "
-            "another encoding, name that: --encoding utf-16-le."
-        )
-    return content
-
-
-def _lines(content: bytes, start: int, end: int | None = None) -> Iterator[str]:
-    return map(bytes.decode, islice(io.BytesIO(content), start, end))
 
 
 def _separator(path: Path, sample: str) -> str:
@@ -106,45 +126,74 @@ def _split(lines: Iterator[str], dialect: Dialect) -> Any:
     return csv.reader(lines, delimiter=sep, quotechar=quote, skipinitialspace=True, strict=True)
 
 
-def _layout(
-    path: Path, lines: Iterator[str], number: int, dialect: Dialect
-) -> Iterator[tuple[int, int, bool]]:
-    """Each row's line, its number of cells, and whether any is filled. pandas does not tell."""
+def _rows(path: Path, lines: Iterator[str], number: int, dialect: Dialect) -> Iterator[_Row]:
+    """Those that are not blank, each with its line and number of cells. pandas does not tell."""
     sep = str(dialect.sep)
     filled = re.compile(rf"[^\s{re.escape(sep)}]").search
+    further: list[str] = []
+
+    def noted(line: str) -> str:
+        further.append(line)
+        return line
+
     for line in lines:
         if '"' not in line and sep != " ":
-            yield number, line.count(sep) + 1, bool(filled(line))
+            if filled(line):
+                yield _Row(number, line.count(sep) + 1, line)
             number += 1
             continue
         try:
-            cells = next(reader := _split(chain([line], lines), dialect))
+            cells = next(_split(chain([line], map(noted, lines)), dialect))
         except csv.Error as error:
             raise DataError(
                 f"{path}, line {number}: it cannot be split into cells ({error}). Look for a "
                 "quotation mark without its pair. If such marks are just text, give --no-quotes."
             ) from error
-        yield number, len(cells), any(map(str.strip, cells))
-        number += reader.line_num
+        if any(map(str.strip, cells)):
+            yield _Row(number, len(cells), line + "".join(further))
+        number += 1 + len(further)
+        further.clear()
+
+
+def _shows_points(content: str, dialect: Dialect) -> bool:
+    edge = rf"[\n{re.escape(str(dialect.sep))}]"
+    cell = rf'{edge}[ "]*{spellings.SURELY_A_FRACTION}[ "]*{edge}'
+    return "." in content and bool(re.search(cell, f"\n{content}\n"))
 
 
 def _cells(
-    content: bytes, starts: Any, width: int, typed: set[int], dialect: Dialect
+    content: str, width: int, typed: set[int], dialect: Dialect, is_first: bool
 ) -> pd.DataFrame:
     """Numbers in the `typed` columns, if that is all they hold, and otherwise text."""
-    file = io.BytesIO(content)
-    file.seek(sum(map(len, islice(file, starts[0] - 1))))
+    cells = _parsed(content, width, typed, dialect)
+    numbers = {c: cells[c].to_numpy() for c in typed if cells[c].dtype.kind in "fi"}
+    clean = {c for c in numbers if not np.isinf(numbers[c]).any()}
+    # Only their text tells the code 007 from 7, and a date from 20241231.
+    sep = re.escape(str(dialect.sep))
+    whole = {c for c in clean if (np.floor(numbers[c]) == numbers[c]).any()}
+    padded = whole and re.search(rf'0(?<![^\s"{sep}]0)[0-9]+(?![^\s"{sep}])', content)
+    if unsure := clean if is_first and dialect.dates else padded and whole:
+        text = _parsed(content, width, clean - unsure, dialect)
+        clean = clean - {
+            c
+            for c in unsure
+            if text[c].str.strip().str.fullmatch(spellings.CODE).any()
+            or (is_first and spellings.may_be_dates(text[c][cells[c].notna()], dialect))
+        }
+    return cells if clean == typed else _parsed(content, width, clean, dialect)
+
+
+def _parsed(content: str, width: int, typed: set[int], dialect: Dialect) -> pd.DataFrame:
     sep = str(dialect.sep)
     exact: Any = EXACT if sep.isascii() else {"engine": "python"}
     blanks: Any = {column: ["", "NA", "NaN", "nan", "NULL", "#N/A", "."] for column in typed}
     with warnings.catch_warnings():  # mixed columns are read again, as text
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)
         cells: pd.DataFrame = pd.read_csv(
-            file,
+            io.BytesIO(content.encode()),
             sep=sep,
             names=range(width),
             index_col=False,
-            nrows=len(starts),
             dtype={column: "string" for column in range(width) if column not in typed},
             na_values=blanks,
             keep_default_na=False,
@@ -153,10 +202,7 @@ def _cells(
             skip_blank_lines=False,
             **exact,
         )
-    clean = {c for c in typed if cells[c].dtype.kind in "fi" and not np.isinf(cells[c]).any()}
-    if clean != typed:
-        return _cells(content, starts, width, clean, dialect)
-    return cells.set_axis(starts)
+    return cells
 
 
 def _are_row_names(table: WrittenTable, is_quoted: bool) -> bool:

@@ -16,6 +16,7 @@ from combinator.tools.cli.data_files.dialect import Dialect
 
 _SHORT = reprlib.Repr()
 _SHORT.maxstring = 60
+BLOCK_CELLS, FEWEST_ROWS, MOST_ROWS = 500_000, 2_000, 20_000
 
 
 @attrs.frozen(eq=False)
@@ -25,6 +26,7 @@ class WrittenTable:
     unit : "line" or "row".
     is_typed : the file itself says which columns hold text.
     stored : for the columns in which Stata shows labels, the numbers behind them.
+    shows_points : a cell such as 1.5 shows that points mark fractions, and not thousands.
     """
 
     path: Path
@@ -33,6 +35,7 @@ class WrittenTable:
     dialect: Dialect
     is_typed: bool = False
     stored: pd.DataFrame = attrs.field(factory=pd.DataFrame)
+    shows_points: bool = False
 
     @property
     def names(self) -> list[str]:
@@ -81,6 +84,11 @@ class WrittenTable:
         if cells.dtype.kind == "f":
             text = text.str.removesuffix(".0")
         return text.fillna("")
+
+
+def block_rows(width: int) -> int:
+    """How many rows of a file are read at once."""
+    return min(max(BLOCK_CELLS // max(width, 1), FEWEST_ROWS), MOST_ROWS)
 
 
 def plain_name(name: str) -> str:
