@@ -28,7 +28,7 @@ class _Marks:
     """The cells that share one fault: how many, in which columns, and the first of them."""
 
     def __init__(self, n_columns: int) -> None:
-        self.count, self.in_column = 0, np.zeros(n_columns, bool)
+        self.count, self.in_column = 0, np.zeros(n_columns, np.int64)
         self.row, self.position, self.cell = 0, 0, np.nan
 
     def add(self, marked: Array, block: Floats, start: int) -> None:
