@@ -4,6 +4,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import cast
 
 import attrs
 
@@ -29,8 +30,8 @@ class BlockWarnings:
         with warnings.catch_warnings(record=True) as caught:
             yield
         seen = Counter[object]()
-        for message in {str(own.message): own.message for own in caught}.values():
-            assert isinstance(message, Warning)
+        said = {str(own.message): cast(Warning, own.message) for own in caught}
+        for message in sorted(said.values(), key=_row_of):
             seen[like := _kind_of(message)] += 1
             self._first.setdefault(kind := (like, seen[like]), message)
             self._cells.setdefault(kind, Counter()).update(getattr(message, "cells", None))
@@ -52,6 +53,12 @@ class BlockWarnings:
                 words = words.removesuffix(such_cells(message.cells))
                 message.command_line = words + such_cells(self._cells[kind])
             warnings.warn(message, stacklevel=1)
+
+
+def _row_of(message: Warning) -> int:
+    """The order of the file is the one that does not depend on where the blocks end."""
+    place = message.place if isinstance(message, CombinatorWarning) else None
+    return -1 if place is None or place.row is None else place.row
 
 
 def _kind_of(message: Warning) -> object:
