@@ -1,5 +1,7 @@
 """A table whose wild cells count as missing."""
 
+from functools import partial
+
 import attrs
 import numpy as np
 
@@ -32,16 +34,20 @@ class Fences(Change):
     highest: Floats
 
     def features(self, x: Features) -> Features:
-        return x.holding(self._blanked(x.values))
+        if not x.is_large:
+            return x.holding(_blanked(self.lowest, self.highest, x.values))
+        fenced = np.flatnonzero((self.lowest > -LARGEST) | (self.highest < LARGEST)).tolist()
+        return x.replacing({p: partial(_blanked, self.lowest[p], self.highest[p]) for p in fenced})
 
     def export_features(self, x: Traced) -> Floats:
-        return self._blanked(x.values)
+        return _blanked(self.lowest, self.highest, x.values)
 
     def column_sources(self, x: Features) -> list[int]:
         return list(range(len(x.columns)))
 
-    def _blanked(self, values: Floats) -> Floats:
-        return np.where((values < self.lowest) | (values > self.highest), np.nan, values)
+
+def _blanked(lowest: Floats, highest: Floats, values: Floats) -> Floats:
+    return np.where((values < lowest) | (values > highest), np.nan, values)
 
 
 def has_wild_cells(x: Features) -> bool:
@@ -52,7 +58,7 @@ def has_wild_cells(x: Features) -> bool:
 def _fences(x: Features) -> Fences:
     """Each stands halfway from the ordinary cells to the nearest that the span leaves out."""
     lowest, highest = np.full(len(x.columns), -LARGEST), np.full(len(x.columns), LARGEST)
-    for position, cells in enumerate(x.values.T):
+    for position, cells in enumerate(x.each_column()):
         low, high = x.columns[position].span or (-LARGEST, LARGEST)
         if (cells < low).any():
             lowest[position] = (low + cells[cells < low].max()) / 2

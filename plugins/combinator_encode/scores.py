@@ -286,7 +286,7 @@ def controls_of(x: Features) -> Sparse:
 
 
 def _commonest(x: Features, position: int) -> tuple[int, ...]:
-    codes = x.values[:, position]
+    codes = x.column(position)
     counts = np.bincount(codes[~np.isnan(codes)].astype(np.intp))
     first = np.argsort(-counts, kind="stable")[:KEPT_LEVELS]
     return tuple(sorted(first[counts[first] > len(x) / 100].tolist()))

@@ -35,8 +35,12 @@ class Basis(Protocol):
 
 def value_blocks(x: cb.Features) -> Iterator[tuple[slice, cb.Floats]]:
     """Runs of rows with their cells, without a copy of them all."""
+    if not x.whole().is_large:
+        for rows in row_blocks(len(x), BLOCK_ROWS):
+            yield rows, x.whole().values[rows if x.rows is None else x.rows[rows]]
+        return
     for rows in row_blocks(len(x), BLOCK_ROWS):
-        yield rows, x.whole().values[rows if x.rows is None else x.rows[rows]]
+        yield rows, x.take(np.arange(*rows.indices(len(x)))).values
 
 
 def design_of(basis: Basis, x: cb.Features) -> cb.Floats:

@@ -74,7 +74,7 @@ class Terms:
     def of(cls, x: cb.Features, shapes: Shapes, size: int) -> Self:
         columns = [
             _of_numbers(cells, shapes) if levels is None else _of_levels(cells, len(levels))
-            for cells, levels in zip(x.values.T, x.categories, strict=True)
+            for cells, levels in zip(x.each_column(), x.categories, strict=True)
         ]
         starts = np.cumsum([0, *(len(column.nodes) for column in columns)])
         firsts = np.cumsum([0, *(len(column.variance) for column in columns)])

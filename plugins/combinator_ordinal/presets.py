@@ -15,7 +15,7 @@ HELD_OUT_ONCE = {"ratio_boost": 0.25, "net": 0.25, "metric_kernel": 0.25}
 # By preset, the members of the preset for classes that are also fitted at each cut.
 BY_CUT = {"fast": ("spline",), "default": ("spline_boost",), "full": ("spline_boost",)}
 MOST_COLUMNS, MOST_CLASSES_BY_CUT = 1000, 12
-LIMITS = ("skip_above", "skip_below", "sample_above")
+LIMITS = ("skip_above", "skip_below", "sample_above", "sample_if_long")
 
 
 def preset_table(name: str) -> dict[str, Any]:

@@ -52,8 +52,10 @@ class Inputs:
         step = max(1, BLOCK_CELLS // max(1, len(x.columns) + len(self.marked)))
         if len(x) <= step:
             return self._block(x.values)
-        blocks = np.split(np.arange(len(x)), range(step, len(x), step))
-        return np.concatenate([self._block(x.take(rows).values) for rows in blocks])
+        inputs = np.empty((len(x), self.width), np.float32)
+        for rows in np.split(np.arange(len(x)), range(step, len(x), step)):
+            inputs[rows] = self._block(x.take(rows).values)
+        return inputs
 
     def export(self, x: cb.Traced) -> cb.Array:
         return self._block(x.values)

@@ -93,9 +93,10 @@ class _Rows:
 
     def __init__(self, data: cb.Data, tables: Sequence[cb.Features]) -> None:
         self.inputs = Inputs.of(data.x)
-        self._values = np.concatenate([self.inputs(x) for x in (data.x, *tables)])
+        values = [self.inputs(x) for x in (data.x, *tables)]
+        self._values = np.concatenate(values) if tables else values[0]
         self.grid = _grid(self.inputs, self._values)
-        self._places = self.grid.places(self._values)
+        self._places = None if data.x.is_large else self.grid.places(self._values)
         weight = data.unit_weight / data.unit_weight.mean()
         self._weight, self._n_classes = weight.astype(np.float32), data.n_classes
         self._centre, self._spread, self._y = 0.0, 1.0, data.y
@@ -112,9 +113,14 @@ class _Rows:
         self, nets: Parameters, rows: cb.Ints, noise: np.random.Generator | None = None
     ) -> Pass:
         inputs = self._values.take(rows, 0)
+        if self._places is None:
+            flat = self.grid.places(inputs.reshape(rows.size, -1))
+            places = flat.reshape(*rows.shape, len(self.grid.bent))
+        else:
+            places = self._places.take(rows, 0)
         if noise:
             inputs += JITTER * (noise.random(inputs.shape, np.float32) - 0.5)
-        return Pass(nets, self.grid.bent, inputs, self._places.take(rows, 0))
+        return Pass(nets, self.grid.bent, inputs, places)
 
     def errors(self, scores: cb.Array, rows: cb.Ints) -> cb.Array:
         """The slope of the mean loss by each score."""

@@ -1,12 +1,17 @@
 """Turn every cell into one byte: its bin. The target is never read."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 import combinator.plugin as cb
 
 POOLED = -1  # stands for the code of the bin that holds a column's rarest levels
+# The bins of a table with more cells are not kept beside those of a fold, but found for each fit.
+MOST_KEPT_CELLS = 2**24
+
+Ranges: TypeAlias = tuple[cb.Floats, cb.Floats]
 
 
 class Bins(NamedTuple):
@@ -33,7 +38,10 @@ class Bins(NamedTuple):
 
 
 def bins_of(x: cb.Features, max_bins: int) -> Bins:
-    """The bins of these rows. The whole table is binned, once."""
+    """The bins of these rows. Their ranges are those of the whole table, and are found once."""
+    if len(x.whole()) * len(x.columns) > MOST_KEPT_CELLS:
+        ranges = x.prepared(("tree ranges", max_bins), lambda whole: _all_ranges(whole, max_bins))
+        return _bin_table(x, max_bins, ranges)
     bins = x.prepared(("tree bins", max_bins), lambda whole: _bin_table(whole, max_bins))
     if x.rows is None:
         return bins
@@ -41,18 +49,18 @@ def bins_of(x: cb.Features, max_bins: int) -> Bins:
     return bins._replace(by_row=by_row, by_column=by_column, n_rows=len(x))
 
 
-def _bin_table(x: cb.Features, max_bins: int) -> Bins:
-    n_rows, n_columns = x.values.shape
+def _bin_table(x: cb.Features, max_bins: int, ranges: Sequence[Ranges] = ()) -> Bins:
+    n_rows, n_columns = len(x), len(x.columns)
     most_levels = max((len(levels) for levels in x.categories if levels), default=0)
     pools = np.zeros((n_columns, -(-most_levels // 8) * 8), bool)
     by_column = np.empty((n_columns, n_rows), np.uint8)
     starts, all_lows, all_highs = [0], [], []
     for column, (levels, cells) in enumerate(zip(x.categories, x.each_column(), strict=True)):
+        lows, highs = ranges[column] if ranges else _ranges(cells, levels, max_bins)
         if levels is None:
-            lows, highs = _number_ranges(cells, max_bins)
             _find_bins(cells, highs, by_column[column])
         else:
-            lows = highs = _bin_levels(cells, len(levels), max_bins, by_column[column])
+            _bin_levels(cells, len(levels), lows, by_column[column])
             if POOLED in lows:
                 pools[column, : len(levels)] = ~np.isin(np.arange(len(levels)), lows)
         all_lows += [lows, [np.nan]]
@@ -73,8 +81,24 @@ def _bin_table(x: cb.Features, max_bins: int) -> Bins:
     )
 
 
-def _number_ranges(cells: cb.Floats, max_bins: int) -> tuple[cb.Floats, cb.Floats]:
-    """The least and greatest value of each bin."""
+def _all_ranges(x: cb.Features, max_bins: int) -> list[Ranges]:
+    columns = zip(x.each_column(), x.categories, strict=True)
+    return [_ranges(cells, levels, max_bins) for cells, levels in columns]
+
+
+def _ranges(cells: cb.Floats, levels: Sequence[object] | None, max_bins: int) -> Ranges:
+    """The least and greatest value of each bin; for a category, its code."""
+    if levels is None:
+        return _number_ranges(cells, max_bins)
+    kept = np.arange(n_levels := len(levels))
+    if n_levels > max_bins:
+        counts = np.bincount(_codes(cells, n_levels), minlength=n_levels)[:n_levels]
+        kept = np.append(np.sort(np.argsort(-counts, kind="stable")[: max_bins - 1]), POOLED)
+    codes = kept.astype(np.float64)
+    return codes, codes
+
+
+def _number_ranges(cells: cb.Floats, max_bins: int) -> Ranges:
     ordered = np.sort(cells)
     distinct, counts = _runs(ordered[: np.searchsorted(ordered, np.nan)])
     if len(distinct) <= max_bins:
@@ -92,18 +116,16 @@ def _number_ranges(cells: cb.Floats, max_bins: int) -> tuple[cb.Floats, cb.Float
     return distinct[firsts], distinct[np.append(firsts[1:], len(distinct)) - 1]
 
 
-def _bin_levels(cells: cb.Floats, n_levels: int, max_bins: int, out: cb.Array) -> cb.Floats:
-    """Write each cell's bin to `out`, and return the code of each bin."""
-    codes = np.where((cells >= 0) & (cells < n_levels), cells, n_levels).astype(np.intp)
-    kept = np.arange(n_levels)
-    if n_levels > max_bins:
-        counts = np.bincount(codes, minlength=n_levels)[:n_levels]
-        kept = np.sort(np.argsort(-counts, kind="stable")[: max_bins - 1])
+def _codes(cells: cb.Floats, n_levels: int) -> cb.Ints:
+    return np.where((cells >= 0) & (cells < n_levels), cells, n_levels).astype(np.intp)
+
+
+def _bin_levels(cells: cb.Floats, n_levels: int, code_of_bin: cb.Floats, out: cb.Array) -> None:
+    kept = code_of_bin[code_of_bin != POOLED].astype(np.intp)
     bin_of_code = np.full(n_levels + 1, len(kept), np.uint8)
     bin_of_code[kept] = np.arange(len(kept))
-    bin_of_code[n_levels] = min(n_levels, max_bins)
-    out[:] = bin_of_code[codes]
-    return (np.append(kept, POOLED) if n_levels > max_bins else kept).astype(np.float64)
+    bin_of_code[n_levels] = len(code_of_bin)
+    out[:] = bin_of_code[_codes(cells, n_levels)]
 
 
 @cb.kernel

@@ -1,5 +1,7 @@
 """Grow one tree after another on the same rows."""
 
+from functools import cached_property
+
 import attrs
 import numpy as np
 from numpy.typing import DTypeLike
@@ -21,8 +23,6 @@ class TreeRefitter:
         self._settings = settings
         self._x = x
         self._bins = bins_of(x, settings.max_bins)
-        positions = np.arange(len(x.whole()))
-        self._positions = positions if x.rows is None else positions[x.rows]
         self._layout: tuple[int, bool, int] | None = None
         self._work: Workspace
         self._leaves: cb.Array
@@ -153,6 +153,8 @@ class TreeRefitter:
             left_out=np.empty(n_left_out, np.int64),
         )
         seeds = _for_kernel(seeds, np.int64)
+        if n_left_out:
+            rows = rows._replace(matrix=self._cells[0], positions=self._cells[1])
         if not grow_trees(self._bins, work, self._leaves, rows, boost, centred, seeds, trees):
             raise cb.DataError("a tree needs a row whose weight and count are above zero.")
         return trees
@@ -186,9 +188,18 @@ class TreeRefitter:
             self._by_row(y, np.float64),
             self._by_row(weight, np.float64),
             _for_kernel(np.empty((0, 0)) if counts is None else counts, np.int64),
-            _for_kernel(self._x.whole().values, np.float64),
-            self._positions,
+            _for_kernel(np.empty((0, 0)), np.float64),
+            np.empty(0, np.intp),
         )
+
+    @cached_property
+    def _cells(self) -> tuple[cb.Floats, cb.Ints]:
+        """A matrix and the rows' places in it. Only rows that a tree leaves out are read there."""
+        whole, rows = self._x.whole(), self._x.rows
+        if whole.is_large and 2 * len(self._x) < len(whole):
+            whole, rows = self._x, None
+        positions = np.arange(len(whole))
+        return _for_kernel(whole.values, np.float64), positions if rows is None else positions[rows]
 
     def _workspace(self, n_classes: int, weighted: bool, n_targets: int = 1) -> Workspace:
         if (layout := (n_classes, weighted, n_targets)) != self._layout:

@@ -142,8 +142,11 @@ class BoostModel(
 
     def watching(self, data: Data, predictions: Floats) -> "BoostModel":
         """With the record of these held-out predictions."""
-        record = Record.of(data, (), np.empty((len(data), 0)), predictions, self.loss)
         spread = Pending.of(data, predictions)
+        if data.x.is_large:  # of the other rows, intervals need only the least target
+            rows = np.union1d(np.flatnonzero(~np.isnan(predictions)), data.y.argmin())
+            data, predictions = data.take(rows), predictions[rows]
+        record = Record.of(data, (), np.empty((len(data), 0)), predictions, self.loss)
         return attrs.evolve(self, watched=attrs.evolve(record, spread=spread))
 
     def rejudged(self, data: Data, judge: Judge) -> "BoostModel":

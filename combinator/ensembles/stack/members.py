@@ -18,7 +18,7 @@ from combinator.contracts.context import Context
 from combinator.contracts.learner import Learner
 from combinator.data.dataset import Data
 from combinator.engine.members.fitted import Fitted
-from combinator.ensembles.stack.sampling import Sampler
+from combinator.ensembles.stack.sampling import Sampler, sample_of
 from combinator.errors import FitError, SpecError, located, warn
 
 Result = TypeVar("Result")
@@ -143,7 +143,7 @@ class Members:
     def _fit(self, name: str, context: Context) -> Fitted:
         data = self.data
         if (rows := self.rows_for(name)) < len(data):
-            data = data.take(self.sampler.of(np.arange(len(data)), rows))
+            data = sample_of(data, self.sampler.of(np.arange(len(data)), rows))
         fitted: Fitted = context.fit(self.recipes[name], data)
         return fitted
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any, Literal, Self
 
 import attrs
+import numpy as np
 
 from combinator.arrays import Floats
 from combinator.bundled.combiners.by_learner import as_combiner, combiner_for
@@ -39,7 +40,13 @@ from combinator.ensembles.stack.members import MemberDropped, Members
 from combinator.ensembles.stack.model import StackModel
 from combinator.ensembles.stack.sampling import HoldOutPlan
 from combinator.ensembles.stack.second_layer import FOR_FIRST_LAYER, SecondLayer, check_names
-from combinator.ensembles.stack.sizes import Limits, warn_of_unknown_names, within
+from combinator.ensembles.stack.sizes import (
+    LONG_ROWS,
+    Limits,
+    is_long,
+    warn_of_unknown_names,
+    within,
+)
 from combinator.ensembles.stack.steps import collect, combine, refit
 from combinator.errors import DataError, located, warn
 from combinator.stateful import State
@@ -90,6 +97,9 @@ class Stack(Learner, Blends, Regroups, CountsFits, DependsOnSize, WrapsMembers):
         table's columns. The combiner weighs them as it does the rest. They are shown no
         leave-one-out or out-of-bag predictions, and without time only those of members that
         clearly beat a constant in folds of at least 20 rows or groups.
+    sample_if_long : mapping, optional
+        Takes the place of a member's `sample_above` on a table of more than 500,000 rows that is
+        not held sparse.
 
     Examples
     --------
@@ -116,6 +126,7 @@ class Stack(Learner, Blends, Regroups, CountsFits, DependsOnSize, WrapsMembers):
     bounded: bool = attrs.field(default=False, kw_only=True)
     omit_wild: bool = attrs.field(default=False, kw_only=True)
     second_layer: tuple[str, ...] | None = attrs.field(default=None, kw_only=True)
+    sample_if_long: Mapping[str, Count] | None = attrs.field(default=None, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
         super().__attrs_post_init__()
@@ -154,6 +165,12 @@ class Stack(Learner, Blends, Regroups, CountsFits, DependsOnSize, WrapsMembers):
             table = {"kind": "recall", "learner": self.replace(recall=False)}
             recalling: Learner = resolve(table, Learner)
             return recalling
+        if self.sample_if_long:
+            samples = {
+                **(self.sample_above or {}),
+                **(self.sample_if_long if is_long(data) else {}),
+            }
+            return self.replace(sample_above=samples or None, sample_if_long=None).for_data(data)
         if not (self.skip_above or self.skip_below):
             return self
         members = within(self.skip_below or {}, self.skip_above or {}, self.members, data)
@@ -167,6 +184,7 @@ class Stack(Learner, Blends, Regroups, CountsFits, DependsOnSize, WrapsMembers):
         }
         return self.replace(
             sample_above=sampled or None,
+            sample_if_long=self.sample_if_long if n_rows > LONG_ROWS else None,
             most_held_out=self.most_held_out if n_rows > (self.most_held_out or 0) else None,
             bounded=self.bounded and not prediction_shape,
             recall=False,  # where it applies, `for_data` has made a wrapper of it
@@ -202,6 +220,7 @@ class Stack(Learner, Blends, Regroups, CountsFits, DependsOnSize, WrapsMembers):
             natural_range(data.y) if self.bounded and data.target.is_number else None,
         )
         data, kept = without_wild_rows(whole) if self.omit_wild else (whole, None)
+        kept = None if data is whole else kept
         first = dict(self._wrapped())
         later = {name: first.pop(name) for name in list(first) if name in (self.second_layer or ())}
         members = Members(first, data, context, self.on_error == "drop", self.sample_above)
@@ -215,12 +234,18 @@ class Stack(Learner, Blends, Regroups, CountsFits, DependsOnSize, WrapsMembers):
         plan = HoldOutPlan(data, self.cv, splits, combiner.traits.non_negative)
         wanted = plan.is_held.sum()
         if splits and self.most_held_out and self.cv == "auto":
-            fewer = fewer_folds(self.most_held_out, splits, data, context.child("folds"))
-            plan = attrs.evolve(plan, splits=fewer)
+            splits = fewer_folds(self.most_held_out, splits, data, context.child("folds"))
+            plan = attrs.evolve(plan, splits=splits)
         if later and not any(map(plan.is_in_folds, first.values())):
             plan = attrs.evolve(plan, row_by_row=False)
         sooner = context.within(FOR_FIRST_LAYER * context.seconds_left) if later else context
-        collected = collect(members, plan, sooner)
+        only = None
+        if splits and not later and not plan.is_held.all():  # a second layer reads every row
+            only = np.flatnonzero(plan.is_held)
+            kept = only if kept is None else kept[only]
+        collected = collect(members, plan, sooner, only=only)
+        fits = plan.fits
+        fits = fits if fits is None or only is None else fits[only]
         layer = SecondLayer(later, plan, loss, context.child("second layer"))
         own = context.child("combiner")
         judging = own.child("cross-fit") if context.is_kept else None
@@ -228,7 +253,7 @@ class Stack(Learner, Blends, Regroups, CountsFits, DependsOnSize, WrapsMembers):
             with suppress(MemberDropped):
                 collected |= layer.join(members, collected)
                 names = tuple(name for name in self.members if name in members.recipes)
-                made = plan.fits, plan.row_by_row_among(members.recipes)
+                made = fits, plan.row_by_row_among(members.recipes)
                 combination, record = combine(
                     *(names, collected, combiner, whole, loss, own, judging, members.evidence),
                     *made,
@@ -276,10 +301,12 @@ class Stack(Learner, Blends, Regroups, CountsFits, DependsOnSize, WrapsMembers):
     def regrouped(
         self, members: Mapping[str, Learner], sources: Mapping[str, str], combiner: Combiner
     ) -> "Stack":
-        most = self.sample_above or {}
-        samples = {name: most[source] for name, source in sources.items() if source in most}
+        def renamed(most: Mapping[str, int]) -> dict[str, int] | None:
+            return {name: most[old] for name, old in sources.items() if old in most} or None
+
+        samples = {key: renamed(self._limits[key]) for key in ("sample_above", "sample_if_long")}
         unset = dict.fromkeys(["skip_above", "skip_below", "second_layer"])
-        plain = {"passthrough": False, "keep_all": False, "sample_above": samples or None}
+        plain = {"passthrough": False, "keep_all": False, **samples}
         return self.replace(members=members, combiner=combiner, **plain, **unset)
 
     def wrapping(self, kind: str) -> "Stack":
@@ -308,7 +335,7 @@ class Stack(Learner, Blends, Regroups, CountsFits, DependsOnSize, WrapsMembers):
     @property
     def _limits(self) -> dict[str, Mapping[str, Any]]:
         """The arguments that name members."""
-        arguments = "skip_above", "skip_below", "sample_above"
+        arguments = "skip_above", "skip_below", "sample_above", "sample_if_long"
         return {argument: getattr(self, argument) or {} for argument in arguments}
 
     @property

@@ -12,9 +12,12 @@ from combinator.contracts.context import Context
 from combinator.contracts.learner import Learner
 from combinator.data.dataset import Data
 from combinator.data.features import Features
+from combinator.data.ranges import MOST_WILD
+from combinator.data.wild_cells import wild_cells
 from combinator.engine.members.guards import recipe_for
 from combinator.engine.members.holding_out import has_shortcut
 from combinator.engine.resampling.splits import last_folds
+from combinator.ensembles.stack.sizes import is_long
 
 FIRST_OF_EACH_CLASS = 3
 
@@ -23,7 +26,7 @@ class Sampler:
     """Nested random samples of the rows. A few of each class come first, so that none is lost."""
 
     def __init__(self, data: Data, context: Context) -> None:
-        self._rank = context.rng().permutation(len(data))
+        self._rank = context.rng().permutation(len(data)).astype(np.min_scalar_type(-len(data) - 1))
         if (strata := data.strata) is not None:
             order = np.lexsort((self._rank, strata))
             in_class = np.arange(len(data)) - np.searchsorted(strata[order], strata[order])
@@ -33,6 +36,30 @@ class Sampler:
         if size >= len(rows):
             return rows
         return np.sort(rows[np.argpartition(self._rank[rows], size)[:size]])
+
+
+def sample_of(data: Data, rows: Ints) -> Data:
+    """These rows. Those of a long table stand alone, so that nothing is prepared for the rest."""
+    sample = data.take(rows)
+    if not is_long(data):
+        return sample
+    assert sample.x.rows is not None
+    # The table keeps some wild cells, so that a member reads them as the others do.
+    wild = [each.rows[:MOST_WILD] for each in wild_cells(data.x)]
+    x = data.x.whole().take(np.concatenate([sample.x.rows, *wild])).alone()
+    return sample.replace(x=x.take(np.arange(len(rows))) if wild else x)
+
+
+def placed(own: HeldOutFit, rows: Ints, n_rows: int) -> HeldOutFit:
+    """Predictions for these rows of a longer table, with NaN on its other rows."""
+    votes = None if own.votes is None else on_all_rows(own.votes, rows, n_rows)
+    return attrs.evolve(own, predictions=on_all_rows(own.predictions, rows, n_rows), votes=votes)
+
+
+def on_all_rows(values: Floats, rows: Ints, n_rows: int) -> Floats:
+    every_row = np.full((n_rows, *values.shape[1:]), np.nan)
+    every_row[rows] = values
+    return every_row
 
 
 @attrs.frozen(eq=False)
@@ -102,20 +129,24 @@ class HoldOutPlan:
     ) -> HeldOutFit:
         """Fitted on so many rows, but with a prediction for every row that the stack holds out."""
         data, chosen = self.data, sampler.of(np.arange(len(self.data)), rows)
-        sample = data.take(chosen)
+        sample = sample_of(data, chosen)
         within = self.within(chosen) if self.keeps_shortcut(learner) else ()
         if not within:
             splits = [Split(sampler.of(train, rows), test) for train, test in self.splits]
             # A number of folds rules out the shortcuts, which would use every row.
-            return attrs.evolve(self, cv=2, splits=splits).with_model(learner, sample, context)
+            plan = attrs.evolve(self, cv=2, splits=splits)
+            if not (splits and is_long(data)):
+                return plan.with_model(learner, sample, context)
+            used = np.unique(np.concatenate([side for split in splits for side in split]))
+            plan = attrs.evolve(plan, data=sample_of(data, used), splits=plan.within(used))
+            return placed(plan.with_model(learner, sample, context), used, len(data))
         own = attrs.evolve(self, data=sample, splits=within).with_model(learner, sample, context)
         unseen = np.setdiff1d(np.flatnonzero(self.is_held), chosen)
 
         def with_unseen(on_sample: Floats, predict: Callable[[Features], Floats]) -> Floats:
-            every_row = np.full((len(data), *on_sample.shape[1:]), np.nan)
-            every_row[chosen] = on_sample
+            every_row = on_all_rows(on_sample, chosen, len(data))
             if len(unseen):
-                every_row[unseen] = predict(data.x.take(unseen))
+                every_row[unseen] = predict(sample_of(data, unseen).x)
             return every_row
 
         votes = None if own.votes is None else with_unseen(own.votes, own.model.votes)

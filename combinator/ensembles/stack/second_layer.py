@@ -24,8 +24,8 @@ from combinator.engine.resampling.splits import inner_splits
 from combinator.ensembles.stack.layer_model import widened
 from combinator.ensembles.stack.leak_guards import beats_constant, folds_are_large
 from combinator.ensembles.stack.members import Members
-from combinator.ensembles.stack.sampling import HoldOutPlan
-from combinator.ensembles.stack.steps import collect, placed
+from combinator.ensembles.stack.sampling import HoldOutPlan, placed
+from combinator.ensembles.stack.steps import collect
 from combinator.errors import SpecError, suggest
 
 FOLDS = 5

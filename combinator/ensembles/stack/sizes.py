@@ -10,6 +10,13 @@ from combinator.errors import SpecError, suggest, warn
 Size: TypeAlias = Literal["rows", "columns", "rows_per_column", "classes", "levels"]
 Limits: TypeAlias = Mapping[str, Mapping[Size, float]]
 
+LONG_ROWS = 500_000
+
+
+def is_long(data: Data) -> bool:
+    """Whether a copy of the table for one member would be a burden. A sparse copy is not."""
+    return len(data) > LONG_ROWS and not data.x.is_sparse
+
 
 def within(
     floors: Limits, ceilings: Limits, members: Mapping[str, Learner], data: Data

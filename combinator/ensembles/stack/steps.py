@@ -26,35 +26,48 @@ from combinator.ensembles.record import Record
 from combinator.ensembles.spread.model import disagreement_of, disagreement_weights
 from combinator.ensembles.spread.pending import Pending
 from combinator.ensembles.stack.members import Members
-from combinator.ensembles.stack.sampling import HoldOutPlan
+from combinator.ensembles.stack.sampling import HoldOutPlan, on_all_rows
 from combinator.ensembles.stack.schedule import Schedule
 from combinator.errors import DataError
 
 
 def collect(
-    members: Members, plan: HoldOutPlan, context: Context, *, with_models: bool = False
+    members: Members,
+    plan: HoldOutPlan,
+    context: Context,
+    *,
+    with_models: bool = False,
+    only: Ints | None = None,
 ) -> dict[str, HeldOutFit]:
     """Each member's held-out predictions. A shortcut gives its final model too.
 
     Under a time limit every member is refitted at once, so that the stack can end after any.
+
+    only : the held-out rows, if the predictions are to have no entries for the others.
     """
+
+    def cut(own: HeldOutFit) -> HeldOutFit:
+        if only is None:
+            return own
+        votes = None if own.votes is None else own.votes[only]
+        return attrs.evolve(own, predictions=own.predictions[only], votes=votes)
 
     def hold_out(name: str, own: Context) -> HeldOutFit:
         learner, rows = members.recipes[name], members.rows_for(name)
         if rows < len(members.data):
-            return plan.on_sample(learner, rows, members.sampler, own)
+            return cut(plan.on_sample(learner, rows, members.sampler, own))
         if with_models:
-            return plan.with_model(learner, members.data, own)
-        return plan.held_out(learner, own)
+            return cut(plan.with_model(learner, members.data, own))
+        return cut(plan.held_out(learner, own))
 
     if context.deadline:
-        collected = Schedule(members, context, plan).run()
+        collected = {name: cut(own) for name, own in Schedule(members, context, plan).run().items()}
     else:
         collected = members.each(hold_out, members.recipes) if plan.splits or with_models else {}
     members.fitted |= {name: own.model for name, own in collected.items() if own.model is not None}
     if not plan.splits:
         return {}
-    if not (is_held := plan.is_held).all():
+    if only is None and not (is_held := plan.is_held).all():
         collected = {name: _only_on(is_held, own) for name, own in collected.items()}
     for name, own in collected.items():
         if not known_rows(own.predictions).any():
@@ -70,18 +83,6 @@ def _only_on(rows: Mask, own: HeldOutFit) -> HeldOutFit:
 
     votes = None if own.votes is None else blanked(own.votes)
     return attrs.evolve(own, predictions=blanked(own.predictions), votes=votes)
-
-
-def placed(own: HeldOutFit, rows: Ints, n_rows: int) -> HeldOutFit:
-    """Predictions for these rows of a longer table, with NaN on its other rows."""
-
-    def on_all_rows(values: Floats) -> Floats:
-        every_row = np.full((n_rows, *values.shape[1:]), np.nan)
-        every_row[rows] = values
-        return every_row
-
-    votes = None if own.votes is None else on_all_rows(own.votes)
-    return attrs.evolve(own, predictions=on_all_rows(own.predictions), votes=votes)
 
 
 def combine(
@@ -103,18 +104,19 @@ def combine(
 
     judging : the context in which the combiner is cross-fitted for the record; None skips that.
     fits, row_by_row : how the stack's folds made the predictions, as in `HeldOut`.
-    kept : the rows of `data` that the members were given; None for all.
+    kept : the rows of `data` that `collected` and `fits` have entries for; None for all.
     limits : the least and greatest prediction of the ensemble.
     """
     if not collected:
         nothing = attrs.evolve(empty_held_out(names, data, loss), get_evidence=evidence)
         return fit_combiner(combiner, nothing, context), None
-    if kept is not None and len(kept) < len(data):
-        collected = {name: placed(own, kept, len(data)) for name, own in collected.items()}
+    some = data if kept is None else data.take(kept)
+    predictions, rows, held_out = gather(names, collected, some, loss, evidence)
+    if kept is not None:
+        predictions, rows = on_all_rows(predictions, kept, len(data)), kept[rows]
         if fits is not None:
             of_kept, fits = fits, np.zeros(len(data), np.intp)
             fits[kept] = of_kept
-    predictions, rows, held_out = gather(names, collected, data, loss, evidence)
     row_by_row = tuple(name for name in names if name in row_by_row or collected[name].row_by_row)
     held_out = attrs.evolve(
         held_out, fits=None if fits is None else fits[rows], row_by_row=row_by_row

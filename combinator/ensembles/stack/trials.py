@@ -11,7 +11,7 @@ from combinator.contracts.context import Context
 from combinator.contracts.learner import Learner
 from combinator.data.dataset import Data
 from combinator.engine.execution.warning_log import logged_warnings
-from combinator.ensembles.stack.sampling import Sampler
+from combinator.ensembles.stack.sampling import Sampler, sample_of
 from combinator.errors import CombinatorError
 
 FEWEST_ROWS = 100
@@ -103,8 +103,8 @@ def _trial(
     clock = context.deadline.clock
     apart = attrs.evolve(context.deadline, parent=None, cuts=[], is_shared=True)
     own = context.replace(deadline=apart).child("trial").local().within(0).replace(is_kept=False)
-    sample = data.take(sampler.of(np.arange(len(data)), size))
-    x = data.x.take(np.arange(min(len(data), ROWS_PREDICTED)))
+    sample = sample_of(data, sampler.of(np.arange(len(data)), size))
+    x = sample_of(data, np.arange(min(len(data), ROWS_PREDICTED))).x
     with suppress(CombinatorError), logged_warnings(relayed=True):
         started = clock()
         fitted = own.fit(learner, sample)

@@ -134,7 +134,7 @@ class Recall(Wrapper):
 
 def _recalled(model: Fitted, record: Record, data: Data) -> Recalled | None:
     scales = np.array([np.nanmax(np.abs(cells), initial=0) or 1 for cells in data.x.each_column()])
-    keys = _keys(data.x, scales)
+    keys = np.concatenate([_keys(block, scales) for _, block in data.x.blocks()])
     distinct = np.sort(keys)
     distinct = distinct[np.diff(distinct, prepend=-np.inf) > SAME_KEY]
     places, weight = np.searchsorted(distinct, keys, "right") - 1, data.unit_weight
