@@ -61,6 +61,7 @@ from combinator.contracts.learner import Learner, Model, Traits
 from combinator.contracts.lightening import Lightens, Regroups
 from combinator.contracts.loss import Link, Loss, RelativeLoss
 from combinator.contracts.metric import Metric
+from combinator.contracts.parts import FitsParts, Parts
 from combinator.contracts.recipe import Adapted, Parameter
 from combinator.contracts.trials import Trial, Trials
 from combinator.data.column import Column, encoding, text_of
@@ -69,7 +70,7 @@ from combinator.data.error_covariance import ErrorCovariance
 from combinator.data.features import Features
 from combinator.data.predictions import Prediction, Probabilities, Readout
 from combinator.data.private_text import LevelHash
-from combinator.data.source import rows_of
+from combinator.data.source import as_series, rows_of
 from combinator.data.targets import EVERY_TASK, Classes, Target, Values
 from combinator.data.text_columns import free_text_columns, has_rich_text, text_columns
 from combinator.data.training import Training
@@ -104,9 +105,12 @@ from combinator.estimators.stand_in import StandIn
 from combinator.stateful import State, Stateful
 
 if TYPE_CHECKING:
+    from combinator.data.reading import Reading as Reading
     from combinator.data.vectors import read_columns as read_columns
+    from combinator.data.vectors import read_periods as read_periods
     from combinator.estimators.base import Estimator as Estimator
     from combinator.estimators.class_sets import conformal_sets as conformal_sets
+    from combinator.estimators.in_parts import FitInParts as FitInParts
     from combinator.tools.reporting.charts import Chart as Chart
     from combinator.tools.reporting.headline import Figure as Figure
     from combinator.tools.reporting.kinds import TargetReport as TargetReport
@@ -118,10 +122,13 @@ _ON_FIRST_USE = {
     "Chart": "combinator.tools.reporting.charts:Chart",
     "Estimator": "combinator.estimators.base:Estimator",
     "Figure": "combinator.tools.reporting.headline:Figure",
+    "FitInParts": "combinator.estimators.in_parts:FitInParts",
     "Page": "combinator.tools.reporting.own_page:Page",
+    "Reading": "combinator.data.reading:Reading",
     "Section": "combinator.tools.reporting.own_page:Section",
     "TargetReport": "combinator.tools.reporting.kinds:TargetReport",
     "read_columns": "combinator.data.vectors:read_columns",
+    "read_periods": "combinator.data.vectors:read_periods",
     "conformal_sets": "combinator.estimators.class_sets:conformal_sets",
     "testing": "combinator.testing",
 }
@@ -167,6 +174,7 @@ __all__ = [
     "Features",
     "FitError",
     "FitsDraws",
+    "FitsParts",
     "Fitted",
     "Floats",
     "Forest",
@@ -201,6 +209,7 @@ __all__ = [
     "Objective",
     "Outputs",
     "Parameter",
+    "Parts",
     "Place",
     "Positive",
     "Prediction",
@@ -243,6 +252,7 @@ __all__ = [
     "about_target",
     "as_learner",
     "as_members",
+    "as_series",
     "average_over_folds",
     "check",
     "encoding",

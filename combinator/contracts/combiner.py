@@ -158,6 +158,7 @@ class CombinerTraits:
     """
     tasks : the kinds of target that it serves; `EVERY_TASK` if it asks nothing of them.
     needs_held_out : False if it learns nothing from predictions; it may then get no rows.
+    needs_evidence : it reads `held_out.evidence`, which a table in parts cannot give.
     non_negative : its result never falls when a member's prediction rises. Only such a combiner
         is shown leave-one-out or out-of-bag predictions, which lean away from their own target.
     """
@@ -165,6 +166,7 @@ class CombinerTraits:
     tasks: tuple[Task, ...] = TASKS
     needs_held_out: bool = True
     non_negative: bool = False
+    needs_evidence: bool = attrs.field(default=False, kw_only=True)
 
 
 class Combiner(Recipe, ABC):

@@ -141,6 +141,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             If a learner fails.
         """
         started, deadline, learner = perf_counter(), deadline_of(self), self.recipe()
+        roles = {"sample_weight": sample_weight, "groups": groups, "time": time}
+        if (
+            result := installed().hook.combinator_fit(estimator=self, X=X, y=y, **roles)
+        ) is not None:
+            return self.adopt(account_for_time(result, started, deadline, self.time_limit))
         if stand_in := self.stand_in_for(y):
             training = read_training(X, y, stand_in.kind, sample_weight, groups, time, self.roles)
             with warning_once():
@@ -195,7 +200,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return training
 
     def result_of(self, fitted: Fitted, training: Training, context: Context) -> Result:
-        """What `adopt` takes, for a model that a stand-in fitted on one target."""
+        """What `adopt` takes, for a model that a stand-in or a plugin fitted on one target."""
         return self._completed(Result.of(fitted, training, None, None), training, context)
 
     def check_settings(self) -> None:
@@ -323,7 +328,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         DataFrame
             For a stack, each member's `weight` and held-out `loss`, and then the ensemble's loss.
             A bag, a boost and some learners have tables of their own. A `status` column says
-            what a time limit cut short or skipped.
+            what a time limit cut short or skipped. After a fit on a Dask DataFrame, `fitted_on`
+            says which rows each member learnt from.
 
         Raises
         ------
@@ -331,6 +337,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             If this kind of model has no summary.
         """
         summary: pd.DataFrame = self._need(HasSummary, "has no summary.").summary()
+        if rows := self._result.fitted_on:
+            summary = summary.assign(fitted_on=[rows.get(n, rows.get("")) for n in summary.index])
         cut = self._result.cut_short
         return summary.assign(status=f"cut short: {cut}") if cut else summary
 

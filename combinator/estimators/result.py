@@ -36,6 +36,7 @@ class Result:
     amount_spread : with an exposure, what gives the intervals in place of the model.
     column_profile, prediction_profiles : what new rows are compared with, if the fit kept that.
     fit_seconds : the wall time of `fit`, if it was noted. Nothing is computed from it.
+    fitted_on : for a table in parts, what each member learnt from; under "", what all did.
     shrinking : if `shrink` made it, figures for the model that was "given" and the one "kept".
     """
 
@@ -58,6 +59,7 @@ class Result:
     column_profile: Profile | None = attrs.field(default=None, kw_only=True)
     prediction_profiles: tuple[Profile, ...] = attrs.field(default=(), kw_only=True)
     shrinking: dict[str, dict[str, Any]] = attrs.field(factory=dict, kw_only=True)
+    fitted_on: dict[str, str] = attrs.field(factory=dict, kw_only=True)
 
     @classmethod
     def of(cls, fitted: Fitted, training: Training, X: Any, y: Any) -> "Result":

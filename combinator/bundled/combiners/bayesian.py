@@ -37,7 +37,10 @@ class Bma(Combiner):
 
     @property
     def traits(self) -> CombinerTraits:
-        return CombinerTraits(needs_held_out=self.evidence == "held_out", non_negative=True)
+        held_out = self.evidence == "held_out"
+        return CombinerTraits(
+            needs_held_out=held_out, needs_evidence=not held_out, non_negative=True
+        )
 
     def check(self, names: Sequence[str], data: Data) -> None:
         if self.prior is not None:

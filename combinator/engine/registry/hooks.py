@@ -60,6 +60,13 @@ def combinator_claim(task: str, y: Any) -> Target | None:
 
 
 @hookspec(firstresult=True)
+def combinator_fit(
+    estimator: Any, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any
+) -> Any:
+    """What the estimator is to `adopt`, if the plugin fits such an `X` itself; or else None."""
+
+
+@hookspec(firstresult=True)
 def combinator_adapt(obj: object) -> Learner | None:
     """A snapshot of a foreign object as a learner, or None if it is not this plugin's kind."""
 

@@ -21,6 +21,7 @@ from combinator.contracts.fields import Count
 from combinator.contracts.learner import Learner, Model, Traits
 from combinator.contracts.lightening import Regroups
 from combinator.contracts.loss import Loss
+from combinator.contracts.parts import FitsParts, Parts
 from combinator.data.dataset import Data
 from combinator.data.ranges import LARGEST, natural_range
 from combinator.data.targets import EVERY_TASK, Task
@@ -30,6 +31,7 @@ from combinator.engine.resampling.cv import as_cv, folds_of, most_splits
 from combinator.engine.resampling.fewer_folds import fewer_folds
 from combinator.engine.specs.building import kind_of, resolve
 from combinator.ensembles.class_checks import check_classes
+from combinator.ensembles.stack import on_parts
 from combinator.ensembles.stack.haste import HELD_OUT_IN_HASTE, WrapsWhole
 from combinator.ensembles.stack.leak_guards import (
     check_fold_sizes,
@@ -48,12 +50,12 @@ from combinator.ensembles.stack.sizes import (
     within,
 )
 from combinator.ensembles.stack.steps import collect, combine, refit
-from combinator.errors import DataError, located, warn
+from combinator.errors import DataError, SpecError, located, warn
 from combinator.stateful import State
 
 
 @attrs.frozen
-class Stack(Learner, Blends, Regroups, CountsFits, DependsOnSize, WrapsMembers):
+class Stack(Learner, Blends, Regroups, CountsFits, DependsOnSize, WrapsMembers, FitsParts):
     """Merges members by a combiner that learns from their held-out predictions.
 
     Parameters
@@ -277,6 +279,31 @@ class Stack(Learner, Blends, Regroups, CountsFits, DependsOnSize, WrapsMembers):
                 if context.is_outermost:
                     check_classes(model, model.on_table, record, whole)
                 return model
+
+    def check_parts(self) -> None:
+        on_parts.check_folds(self.cv)
+        if self._combiner.traits.needs_evidence:
+            raise SpecError('parts give no evidence of all rows. Use "held_out".', "combiner")
+        # A member with a limit on its rows is meant to be left out of a long table.
+        if any("rows" not in (self.skip_above or {}).get(n, {}) for n in self.second_layer or ()):
+            raise SpecError("a table in parts holds too few rows out for it.", "second_layer")
+
+    def fit_parts(self, parts: Parts, context: Context) -> tuple[Model, Mapping[str, str]]:
+        first = {name: own for name, own in self._wrapped().items() if name in self.first_layer()}
+        samples = on_parts.samples_of(self.sample_above or {}, parts.n_rows, parts.count)
+        how = self.cv, self.on_error == "drop", self.omit_wild, context.seed, context.threads
+        work = on_parts.PartWork(first, samples, *how)
+        loss = loss_for(self.loss, parts.sample)
+        limits = (
+            natural_range(parts.extent.y)
+            if self.bounded and parts.sample.target.is_number
+            else None
+        )
+        limits = limits or ((0.0, LARGEST) if loss.has_log_link else None)
+        later = [name for name in self.members if name not in first]
+        return on_parts.stacked(
+            work, parts, self._combiner, loss, limits, self.keep_all, later, context
+        )
 
     def restore(self, state: State) -> StackModel:
         return StackModel(**state)

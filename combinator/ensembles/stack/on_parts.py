@@ -1,0 +1,195 @@
+"""A stack on a table in parts: each member is the mean of its fits on them."""
+
+import functools
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+from combinator.arrays import Floats
+from combinator.contracts.abilities import HeldOutFit, Votes, ability
+from combinator.contracts.combiner import Combiner, Weighted, weights_of
+from combinator.contracts.context import Context
+from combinator.contracts.learner import Learner
+from combinator.contracts.loss import Loss
+from combinator.contracts.parts import Parts
+from combinator.data.dataset import Data
+from combinator.data.wild_cells import without_wild_rows
+from combinator.engine.execution.runner import running
+from combinator.engine.members.fitted import Fitted
+from combinator.engine.resampling.cv import KFolds, OneSplit, TimeFolds, folds_of
+from combinator.ensembles.bag.model import BagModel
+from combinator.ensembles.bag.recipe import Bag
+from combinator.ensembles.class_checks import check_classes
+from combinator.ensembles.stack.members import Members
+from combinator.ensembles.stack.model import StackModel
+from combinator.ensembles.stack.steps import combine
+from combinator.errors import FitError, SpecError, located, warn
+
+
+@attrs.frozen(eq=False)
+class PartFits:
+    """One member's fits on some parts, and the sums of their held-out predictions and votes."""
+
+    models: tuple[Fitted, ...] = ()
+    predictions: Floats | float = 0.0
+    votes: Floats | float = 0.0
+    seconds: float = 0.0
+    failure: str = ""
+
+    def __add__(self, other: "PartFits") -> "PartFits":
+        return PartFits(
+            self.models + other.models,
+            self.predictions + other.predictions,
+            self.votes + other.votes,
+            self.seconds + other.seconds,
+            self.failure or other.failure,
+        )
+
+    def held_out(self) -> HeldOutFit:
+        count = len(self.models)
+        predictions, votes = np.divide(self.predictions, count), np.divide(self.votes, count)
+        return HeldOutFit(predictions, None, votes if self.models[0].prediction.has_votes else None)
+
+    def mean(self, learner: Learner, like: Data) -> Fitted:
+        if (count := len(self.models)) == 1:
+            return self.models[0]
+        model = BagModel(self.models, Weighted(np.full(count, 1 / count)))
+        return Fitted.of(model, Bag(learner, size=count), like.x, like.target)
+
+
+@attrs.frozen(eq=False)
+class PartWork:
+    """What is done on each part.
+
+    samples : for a member that learns from a sample, on how many parts, and how many rows of each.
+    """
+
+    recipes: Mapping[str, Learner]
+    samples: Mapping[str, tuple[int, int]]
+    cv: Any
+    may_drop: bool
+    omit_wild: bool
+    seed: int
+    threads: int
+
+    def __call__(self, number: int, data: Data, held: Data | None = None) -> dict[str, PartFits]:
+        recipes = {
+            name: recipe
+            for name, recipe in self.recipes.items()
+            if name not in self.samples or number < self.samples[name][0]
+        }
+        data = folds_of(self.cv).ordered(data)
+        data = without_wild_rows(data)[0] if self.omit_wild else data
+        most = {name: rows for name, (_, rows) in self.samples.items()}
+        with running(self.seed, self.threads) as context:
+            own = context.child(f"part {number}")
+            return {
+                name: self._fit(name, Members({name: recipe}, data, own, False, most), held)
+                for name, recipe in recipes.items()
+            }
+
+    def _fit(self, name: str, member: Members, held: Data | None) -> PartFits:
+        try:
+            fitted = member.refit([name])[name]
+            fits = PartFits((fitted,), seconds=member.seconds[name])
+            if held is None:
+                return fits
+            with located("members", name):
+                predictions = fitted.predict(held.x)
+                if not fitted.prediction.has_votes:
+                    return attrs.evolve(fits, predictions=predictions)
+                votes = fitted.votes(held.x) if ability(fitted, Votes) else predictions
+                return attrs.evolve(fits, predictions=predictions, votes=votes)
+        except FitError as error:
+            if not self.may_drop:
+                raise
+            return PartFits(failure=error.message)
+
+
+def stacked(
+    work: PartWork,
+    parts: Parts,
+    combiner: Combiner,
+    loss: Loss,
+    limits: tuple[float, float] | None,
+    keep_all: bool,
+    second_layer: Sequence[str],
+    context: Context,
+) -> tuple[StackModel, dict[str, str]]:
+    """The model, and what each of its members was fitted on."""
+    fits, held, is_refitted = parts.hold_out(work, merged)
+    fits, dropped = without_failed(fits)
+    held, own = folds_of(work.cv).ordered(held), context.child("combiner")
+    seconds = {name: member.seconds for name, member in sorted(fits.items())}
+    names = tuple(name for name in work.recipes if name in fits)
+    collected = {name: fits[name].held_out() for name in names}
+    combination, record = combine(
+        names, collected, combiner, held, loss, own, own.child("cross-fit"), limits=limits
+    )
+    weights = weights_of(combination, names) or {}
+    keep_all = keep_all or any(recipe.traits.abstains for recipe in work.recipes.values())
+    used = [name for name in names if keep_all or not any(weights.values()) or weights[name]]
+    if is_refitted:
+        context.report(0.5)
+        recipes = {name: work.recipes[name] for name in used}
+        fits = parts.on_all_rows(attrs.evolve(work, recipes=recipes, may_drop=False), merged)
+        seconds |= {name: seconds[name] + fits[name].seconds for name in used}
+    fitted = {name: fits[name].mean(work.recipes[name], held) for name in used}
+    model = StackModel(
+        names, fitted, combination, record, dropped, limits=limits, fit_seconds=seconds
+    )
+    check_classes(model, fitted, record, held)
+    context.report(1.0)
+    n_rows = parts.n_rows - (0 if is_refitted else len(held))
+    fitted_on = {name: described(parts.count, work.samples.get(name), n_rows) for name in names}
+    lacking = "".join(f"; without the second layer {name}" for name in second_layer)
+    return model, fitted_on | {"ensemble": f"{len(held):,} held-out rows{lacking}"}
+
+
+def merged(results: Sequence[Mapping[str, PartFits]]) -> dict[str, PartFits]:
+    names = dict.fromkeys(name for result in results for name in result)
+    return {
+        name: functools.reduce(PartFits.__add__, (own[name] for own in results if name in own))
+        for name in names
+    }
+
+
+def samples_of(most_rows: Mapping[str, int], n_rows: int, count: int) -> dict[str, tuple[int, int]]:
+    """Every part is a random sample, so a member's own comes from as few as hold enough rows."""
+    needed = {name: math.ceil(most * count / n_rows) for name, most in most_rows.items()}
+    return {
+        name: (needed[name], most // needed[name])
+        for name, most in most_rows.items()
+        if most < n_rows
+    }
+
+
+def without_failed(fits: Mapping[str, PartFits]) -> tuple[dict[str, PartFits], dict[str, str]]:
+    """The members that failed on no part, and why each of the others did."""
+    dropped = {name: own.failure for name, own in fits.items() if own.failure}
+    for name, why in dropped.items():
+        if len(dropped) == len(fits):
+            raise FitError(f"{why} Every other member failed too.", "members", name)
+        warn(f'The member "{name}" was dropped: {why}')
+    return {name: own for name, own in fits.items() if name not in dropped}, dropped
+
+
+def described(count: int, sample: tuple[int, int] | None, n_rows: int) -> str:
+    if sample is None:
+        return f"{count} parts of {n_rows:,} rows in all, averaged"
+    parts, rows = sample
+    return f"a sample of {parts * rows:,} rows" + f" in {parts} parts, averaged" * (parts > 1)
+
+
+def check_folds(cv: Any) -> None:
+    match folds_of(cv):
+        case KFolds() | OneSplit() | TimeFolds(window=None, start=None):
+            return
+    raise SpecError(
+        'on a table in parts, one set of rows is held out. Use "auto", or folds in time with no '
+        "window or start.",
+        "cv",
+    )

@@ -1,0 +1,1 @@
+"""Fits on a Dask DataFrame, whose rows stay where they lie."""

@@ -1,0 +1,87 @@
+"""Which rows no part may see, and which of those judge the members. Each row can tell alone."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+import pandas as pd
+
+import combinator.plugin as cb
+from combinator_dask.rows import Layout, chances, stacked
+
+LARGEST_SHARE = 0.2
+LATEST_SHARE = 0.1
+# Rows of one group err together, so the weights and the intervals need many groups.
+ENOUGH_GROUPS = 500
+
+
+@attrs.frozen(eq=False)
+class AtRandom:
+    """Rows, or whole groups, whose chance is at most `share`. The share `judged` of them judge."""
+
+    key: str | None
+    share: float
+    judged: float
+    seed: int
+
+    @property
+    def spares_rows(self) -> bool:
+        return self.judged < 1
+
+    def sides(self, rows: pd.DataFrame) -> tuple[Any, Any]:
+        """Whether each row is for training, and whether it is held out."""
+        is_held = chances(_cells(rows, self.key), self.seed) <= self.share
+        return ~is_held, is_held
+
+
+@attrs.frozen(eq=False)
+class Latest:
+    """marks : the last period for training, and the first that is held out."""
+
+    key: str | None
+    marks: Any
+    judged: float
+    spares_rows = True
+
+    def sides(self, rows: pd.DataFrame) -> tuple[Any, Any]:
+        """Whether each row is for training, and whether it is held out."""
+        cells = _cells(rows, self.key)
+        # A row with no time goes to a part, whose reading names it.
+        is_known = cells.notna().to_numpy()
+        codes = cb.read_periods(stacked([self.marks, cells[is_known]]).reset_index(drop=True))[0]
+        periods = np.full(len(rows), -1)
+        periods[is_known] = codes[2:]
+        return periods <= codes[0], periods >= codes[1]
+
+
+def _cells(rows: pd.DataFrame, key: str | None) -> Any:
+    return rows.index.to_series() if key is None else rows[key]
+
+
+def rule_for(
+    sample: pd.DataFrame, data: cb.Data, layout: Layout, wanted: float, seed: int
+) -> AtRandom | Latest:
+    """From a sample and its reading. About the share `wanted` of all rows are to judge."""
+    wanted = min(wanted, LARGEST_SHARE)
+    if data.time is not None:
+        periods, rows, codes = np.unique(data.time, return_index=True, return_inverse=True)
+        if len(periods) < data.gap + 2:
+            raise _too_few(f"{len(periods)} period(s) and a gap of {data.gap}")
+        first = max(int(np.quantile(codes, 1 - LATEST_SHARE, method="higher")), data.gap + 1)
+        marks = _cells(sample, key := layout.keys.get("time")).iloc[
+            rows[[first - data.gap - 1, first]]
+        ]
+        return Latest(key, marks, wanted / float(np.mean(codes >= first)))
+    if (key := layout.keys.get("groups")) is None:
+        return AtRandom(None, wanted, 1.0, seed)
+    own = chances(sample[key], seed)
+    if len(groups := np.unique(own)) < 2:
+        raise _too_few("one group")
+    enough = groups[min(ENOUGH_GROUPS, max(1, round(LARGEST_SHARE * len(groups)))) - 1]
+    share = float(min(max(enough, np.quantile(own, wanted, method="lower")), groups[-2]))
+    judged = wanted / float(np.mean(own <= share))
+    return AtRandom(key, share, judged if judged < 0.9 else 1.0, seed)
+
+
+def _too_few(what: str) -> cb.DataError:
+    return cb.DataError(f"no rows can be held out from {what}. Give more.", "cv")

@@ -1,0 +1,118 @@
+"""The arguments of `fit`, side by side in one frame for each partition."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import attrs
+import dask
+import numpy as np
+import pandas as pd
+
+import combinator.plugin as cb
+from combinator_dask.hooks import is_dask
+
+ARGUMENTS = {"y": "y", "weight": "sample_weight", "groups": "groups", "time": "time"}
+# A row's label is its partition's number, and then this many bits for its place there.
+ROW_BITS = 36
+MERGED_AT_ONCE = 8
+
+
+@attrs.frozen(eq=False)
+class Layout:
+    """The columns of X are called "0", "1" and so on, and each other argument by its role.
+
+    keys : the column of `y`, and of each role that is given.
+    """
+
+    header: pd.DataFrame
+    keys: Mapping[str, str]
+
+    @property
+    def columns(self) -> list[str]:
+        return [str(position) for position in range(self.header.shape[1])]
+
+    def table(self, rows: pd.DataFrame) -> pd.DataFrame:
+        table = rows[self.columns]
+        for key, dtype in zip(self.columns, self.header.dtypes, strict=True):
+            if isinstance(dtype, pd.CategoricalDtype):  # lost where partitions differ in them
+                table = table.assign(**{key: table[key].astype("category")})
+        return table.set_axis(self.header.columns, axis="columns")
+
+    def cells(self, rows: pd.DataFrame, role: str) -> Any:
+        return rows[self.keys[role]] if role in self.keys else None
+
+    def weighed(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Without the rows of weight zero."""
+        weight = self.cells(rows, "weight")
+        return rows if weight is None else rows[~weight.isin([0])]
+
+
+def partitions_of(X: Any, vectors: Mapping[str, Any]) -> list[Any]:
+    """Delayed frames. Rows are paired by position, as they are in memory."""
+    for role, values in vectors.items():
+        name = ARGUMENTS[role]
+        if (values.ndim if is_dask(values) else np.ndim(values)) != 1:
+            problem = "has several columns, but a table in parts takes one. Fit each alone."
+            raise cb.SpecError(f"{name} {problem if role == 'y' else 'must be one column.'}")
+        if is_dask(values) and values.npartitions != X.npartitions:
+            raise _unlike(name, f"{values.npartitions} partitions", X.npartitions)
+    ends = None
+    if not all(map(is_dask, vectors.values())):
+        ends = np.cumsum(X.map_partitions(len).compute().to_numpy())
+    pieces = {role: _pieces(ARGUMENTS[role], values, ends) for role, values in vectors.items()}
+    return [
+        dask.delayed(_joined)(number, table, {role: own[number] for role, own in pieces.items()})
+        for number, table in enumerate(X.to_delayed())
+    ]
+
+
+def _pieces(name: str, values: Any, ends: Any) -> list[Any]:
+    if is_dask(values):
+        return list(values.to_delayed())
+    if len(cells := cb.as_series(values)) != ends[-1]:
+        raise cb.DataError(f"{name} has {len(cells):,} rows, but X has {ends[-1]:,}.")
+    return [dask.delayed(cells.iloc[a:b]) for a, b in zip([0, *ends], ends, strict=False)]
+
+
+def _joined(number: int, table: pd.DataFrame, vectors: Mapping[str, Any]) -> pd.DataFrame:
+    labels = pd.RangeIndex(number << ROW_BITS, (number << ROW_BITS) + len(table))
+    rows = table.set_axis(labels).set_axis(list(map(str, range(table.shape[1]))), axis="columns")
+    for role, cells in vectors.items():
+        if len(cells) != len(table):
+            raise _unlike(ARGUMENTS[role], f"{len(cells):,} rows in partition {number}", len(table))
+        rows[role] = cb.as_series(cells).set_axis(labels)
+    return rows
+
+
+def _unlike(name: str, own: str, wanted: int) -> cb.DataError:
+    return cb.DataError(f"{name} has {own}, but X has {wanted:,}. Take both from one Dask frame.")
+
+
+def positions_of(labels: Any, lengths: Sequence[int]) -> cb.Ints:
+    """In the whole table."""
+    labels, starts = np.asarray(labels, np.int64), np.cumsum([0, *lengths])
+    return np.asarray(starts[labels >> ROW_BITS] + (labels & (1 << ROW_BITS) - 1))
+
+
+def chances(values: Any, seed: int) -> cb.Floats:
+    """For each value a number from 0 to 1 that looks random, and is the same everywhere."""
+    cells = pd.Series(values)
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        cells = pd.Series(np.asarray(cells))
+    if cells.dtype.kind in "iub":  # one partition may hold as floats what another holds as integers
+        cells = cells.astype(np.float64)
+    hashed = pd.util.hash_pandas_object(cells, index=False).to_numpy()
+    return np.asarray(pd.util.hash_array(hashed + np.uint64(seed)) / 2.0**64)
+
+
+def stacked(frames: Sequence[Any]) -> Any:
+    """An empty partition may have other types than the rest, so it is left out."""
+    return pd.concat([frame for frame in frames if len(frame)] or frames[:1])
+
+
+def reduced(results: Sequence[Any], merge: Callable[[Sequence[Any]], Any]) -> Any:
+    """Delayed results, merged in order and a few at a time."""
+    while len(results) > 1:
+        starts = range(0, len(results), MERGED_AT_ONCE)
+        results = [dask.delayed(merge)(results[at : at + MERGED_AT_ONCE]) for at in starts]
+    return results[0]
