@@ -101,6 +101,7 @@ from combinator.errors import (
     warn,
     warning_once,
 )
+from combinator.estimators.partitions import by_partition
 from combinator.estimators.stand_in import StandIn
 from combinator.stateful import State, Stateful
 
@@ -254,6 +255,7 @@ __all__ = [
     "as_members",
     "as_series",
     "average_over_folds",
+    "by_partition",
     "check",
     "encoding",
     "error_quantiles",

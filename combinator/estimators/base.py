@@ -51,6 +51,7 @@ from combinator.errors import (
 from combinator.estimators.checks import check_training
 from combinator.estimators.frames import index_of, members_frame
 from combinator.estimators.lost_levels import expecting_new_levels
+from combinator.estimators.partitions import by_partition, is_dask_frame
 from combinator.estimators.profiling import with_profiles
 from combinator.estimators.result import Result
 from combinator.estimators.settings import context_of, deadline_of, setting, threads_of
@@ -244,6 +245,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         fitted: Fitted = context.fit(learner, training.data)
         return fitted
 
+    @by_partition()
     def predict(self, X: Any) -> Array:
         """Predict the target.
 
@@ -259,6 +261,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """
         return self._result.kind.decide(self.predict_raw(X))
 
+    @by_partition()
     def predict_raw(self, X: Any) -> Floats:
         """Predict in the form in which members are combined and losses are measured.
 
@@ -296,6 +299,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         predictions = self._predictions(x, exposure)[rows]
         return -loss_for(None, data).measure(data.y, predictions, data.unit_weight)
 
+    @by_partition()
     @handed_over
     def predict_members(self, X: Any) -> pd.DataFrame:
         """Predict with each fitted member of a stack or a bag.
@@ -548,6 +552,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return read_outcomes(x, y, self._result.kind, self._result.target_columns, weight)
 
     def _weight_to_score(self, X: Any, sample_weight: Any) -> Any:
+        if is_dask_frame(X):
+            raise DataError("score takes no Dask DataFrame. Give it a sample, after .compute().")
         roles = self._result.roles
         if "weight" not in roles.given:
             return sample_weight

@@ -23,6 +23,7 @@ from combinator.estimators.base import Estimator
 from combinator.estimators.class_sets import class_sets, least_probabilities, record_for_sets
 from combinator.estimators.costs import cost_matrix, decisions, read_costs
 from combinator.estimators.frames import index_of
+from combinator.estimators.partitions import by_partition
 from combinator.estimators.positive import positive_of
 from combinator.estimators.result import Result
 from combinator.estimators.stand_in import handed_over
@@ -174,6 +175,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         code = positive_of(self)
         return None if code is None else self.classes_.tolist()[code]
 
+    @by_partition()
     @handed_over
     def predict(self, X: Any) -> Array:
         """Predict the class of least expected cost.
@@ -193,6 +195,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         labels: Array = self.classes_[self._decisions(X)]
         return labels
 
+    @by_partition("classes_")
     @handed_over
     def predict_proba(self, X: Any) -> Floats:
         """Predict the probability of each class.
@@ -210,6 +213,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         """
         return self.predict_raw(X)
 
+    @by_partition()
     @handed_over
     def predict_set(self, X: Any, level: float = 0.9, by_class: bool | None = None) -> pd.DataFrame:
         """Predict sets of classes that hold a new row's true class with probability `level`.

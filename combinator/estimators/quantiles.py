@@ -8,6 +8,7 @@ from combinator.data.quantiles import DECILES_AND_MEDIAN, Quantiles, ValueQuanti
 from combinator.engine.caching.store import DEFAULT_GIGABYTES
 from combinator.errors import located
 from combinator.estimators.base import Estimator
+from combinator.estimators.partitions import by_partition
 
 
 class QuantileEstimator(Estimator):
@@ -57,12 +58,14 @@ class QuantileEstimator(Estimator):
     def check_settings(self) -> None:
         self.target_kind()
 
+    @by_partition("levels")
     def predict_quantiles(self, X: Any, levels: Any) -> Floats:
         """(rows, levels), at any levels from the lowest to the highest of the fit."""
         predictions = self.predict_raw(X)
         with located("levels"):
             return Quantiles(self._result.kind.names).at(predictions, levels)
 
+    @by_partition(("lower", "upper"))
     def predict_interval(self, X: Any, level: float = 0.9) -> Floats:
         """(rows, 2), the quantiles that have this probability between them and equal tails."""
         predictions = self.predict_raw(X)

@@ -16,6 +16,7 @@ from combinator.data.training import Training
 from combinator.errors import SpecError, located
 from combinator.estimators.base import Estimator
 from combinator.estimators.bounds import NO_SPREAD, interval_from, quantiles_from, with_bounds
+from combinator.estimators.partitions import by_partition
 from combinator.estimators.result import Result
 from combinator.estimators.stand_in import handed_over
 
@@ -85,6 +86,7 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
 
     task: ClassVar[Task] = "regression"
 
+    @by_partition()
     @handed_over
     def predict(self, X: Any) -> Floats:
         """Predict the target.
@@ -102,6 +104,7 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
         predictions = self.predict_raw(X)
         return predictions if predictions.flags.writeable else predictions.copy()
 
+    @by_partition(("lower", "upper"))
     @handed_over
     def predict_interval(self, X: Any, level: float = 0.9) -> Floats:
         """Predict bounds that hold a new row's target with probability `level`.
@@ -140,6 +143,7 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
             level = conform(level, Probability)
         return self._bounds(X, 2, interval_from, level)
 
+    @by_partition("levels")
     @handed_over
     def predict_quantiles(self, X: Any, levels: Sequence[float] | Floats) -> Floats:
         """Predict the values that a new row's target stays under with these probabilities.

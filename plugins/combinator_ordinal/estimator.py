@@ -98,6 +98,7 @@ class Ordinal(cb.Estimator):
         """
         return super().predict(X)
 
+    @cb.by_partition("classes_")
     def predict_proba(self, X: Any) -> cb.Floats:
         """Predict the probability of each class.
 
@@ -113,6 +114,7 @@ class Ordinal(cb.Estimator):
         """
         return self.predict_raw(X)
 
+    @cb.by_partition()
     def predict_set(self, X: Any, level: float = 0.9, by_class: bool | None = True) -> pd.DataFrame:
         """Predict runs of neighbouring classes that hold the true one with probability `level`.
 

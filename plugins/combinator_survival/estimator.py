@@ -67,6 +67,7 @@ class Survival(cb.Estimator):
         """
         return super().fit(X, time_first(y), sample_weight, groups, time)
 
+    @cb.by_partition("times")
     def predict_survival(self, X: Any, times: Any) -> cb.Floats:
         """Predict the chance of having had no event up to and at each time.
 
@@ -84,6 +85,7 @@ class Survival(cb.Estimator):
         """
         return self._timeline.survival(self.predict_raw(X), read_times(times))
 
+    @cb.by_partition("levels")
     def predict_quantiles(self, X: Any, levels: Any = (0.25, 0.5, 0.75)) -> cb.Floats:
         """Predict the times by which the event has happened with given chances.
 
