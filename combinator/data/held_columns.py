@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from combinator.arrays import Array, Floats, Ints, read_only
-from combinator.data.source import Source
 
 # A table of more cells than this is never made into one matrix unless a learner asks for it.
 MOST_CELLS = 2**22
@@ -28,28 +27,15 @@ def spans(n_rows: int, n_columns: int) -> Iterator[slice]:
     return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
 
 
-class FrameColumn:
-    """A frame's column of plain numbers. A pickle holds its cells once, in the frame."""
-
-    def __init__(self, source: Source, position: int) -> None:
-        self.source, self.position = source, position
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return FrameColumn, (self.source, self.position)
-
-    @cached_property
-    def array(self) -> Array:
-        return read_only(self.source.column(self.position).to_numpy())[:, None]
-
-
 class Held(NamedTuple):
     """The column at `position` of a two-dimensional array, which other columns may share.
 
+    store : that array, or a function that gives any rows of a single column.
     rows : positions in that array, or None for all of them.
     steps : what is done to its cells, each by itself, as they are read.
     """
 
-    store: Array | FrameColumn
+    store: Array | Callable[[Ints | slice], Array]
     position: int = 0
     rows: Ints | None = None
     steps: tuple[Step, ...] = ()
@@ -68,15 +54,17 @@ class Held(NamedTuple):
                     return cls.of(cells.astype(kind))
         return cls.of(cells)
 
-    @property
-    def array(self) -> Array:
-        return self.store.array if isinstance(self.store, FrameColumn) else self.store
-
     def then(self, step: Step) -> "Held":
         return self._replace(steps=(*self.steps, step))
 
-    def stored_rows(self, rows: Ints | slice) -> Ints | slice:
-        return rows if self.rows is None else self.rows[rows]
+    def stored(self, rows: Ints | slice, width: int = 1) -> Array:
+        """(rows, width) from this column on, before any step. It may be a view."""
+        rows = rows if self.rows is None else self.rows[rows]
+        if callable(self.store):
+            return self.store(rows)[:, None]
+        if width == 1:
+            return self.store[:, self.position][rows][:, None]
+        return self.store[rows, self.position : self.position + width]
 
     def after_steps(self, cells: Floats) -> Floats:
         for step in self.steps:
@@ -112,7 +100,7 @@ class HeldColumns:
     def column(self, position: int, rows: Ints | None = None) -> Floats:
         """A copy."""
         own = self.columns[position]
-        cells = own.array[:, own.position][own.stored_rows(slice(None) if rows is None else rows)]
+        cells = own.stored(slice(None) if rows is None else rows)[:, 0]
         return own.after_steps(cells.astype(np.float64))
 
     def each_column(self, rows: Ints | None = None) -> Iterator[Floats]:
@@ -123,19 +111,20 @@ class HeldColumns:
 
     def matrix(self, rows: Ints | None = None) -> Floats:
         """C-ordered. It is the stored array itself if that is such a matrix."""
-        if rows is None and self._is_a_matrix():
-            return self.columns[0].array
+        if rows is None and (stored := self._stored_matrix()) is not None:
+            return stored
         matrix = np.empty((self.shape[0] if rows is None else len(rows), self.shape[1]))
         for span in spans(*matrix.shape):
             self._fill(matrix[span], span if rows is None else rows[span])
         return matrix
 
-    def _is_a_matrix(self) -> bool:
+    def _stored_matrix(self) -> Floats | None:
         if len(self._runs) != 1 or any(column.steps for column in self.columns):
-            return False
-        array, rows = self.columns[0].array, self.columns[0].rows
-        is_whole = rows is None and array.shape == self.shape
-        return is_whole and array.dtype == np.float64 and array.flags.c_contiguous
+            return None
+        store, rows = self.columns[0].store, self.columns[0].rows
+        if callable(store) or rows is not None or store.shape != self.shape:
+            return None
+        return store if store.dtype == np.float64 and store.flags.c_contiguous else None
 
     @cached_property
     def _runs(self) -> list[slice]:
@@ -151,9 +140,7 @@ class HeldColumns:
 
     def _fill(self, block: Floats, rows: Ints | slice) -> None:
         for run in self._runs:
-            first = self.columns[run.start]
-            stored = slice(first.position, first.position + run.stop - run.start)
-            block[:, run] = first.array[first.stored_rows(rows), stored]
+            block[:, run] = self.columns[run.start].stored(rows, run.stop - run.start)
         for position, column in enumerate(self.columns):
             if column.steps:
                 block[:, position] = column.after_steps(block[:, position])

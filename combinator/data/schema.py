@@ -20,12 +20,12 @@ from combinator.data.cells import (
 from combinator.data.column import Column
 from combinator.data.dictionaries import Lists
 from combinator.data.features import Features, Table
-from combinator.data.held_columns import FrameColumn, Held, HeldColumns, is_large
+from combinator.data.held_columns import Held, HeldColumns, is_large
 from combinator.data.lineage import HAND_MADE, Lineage
 from combinator.data.new_rows import NewRowCheck
 from combinator.data.original_cells import OriginalCells, loses_detail
 from combinator.data.ranges import reach_of, resumes, without_wild
-from combinator.data.source import Source
+from combinator.data.source import FrameColumn, Source
 from combinator.data.sparse_cells import Sparse, as_dense, dense_columns, filled
 from combinator.errors import DataError, Place, warn
 

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from functools import cached_property
 from importlib import import_module
 from typing import Any
 
@@ -11,6 +12,7 @@ import pandas as pd
 from scipy import sparse
 
 from combinator.arrays import Array, Ints
+from combinator.data import held_columns
 from combinator.data.column import zone_named
 from combinator.data.dictionaries import Lists, as_lists, is_dictionaries
 from combinator.data.sparse_cells import as_dense, as_sparse, is_large
@@ -51,6 +53,11 @@ class Source:
         return self.names or [f"x{position}" for position in range(self.n_columns)]
 
     def cut(self, rows: Ints | slice, columns: list[int] | slice) -> "Source":
+        if isinstance(columns, list) and held_columns.is_large(self.n_rows, len(columns)):
+            runs = _runs(columns)  # slices share the memory that a list would copy
+            if isinstance(self.frame, pd.DataFrame):
+                return Source(pd.concat([self.frame.iloc[rows, run] for run in runs], axis=1))
+            columns = runs[0] if len(runs) == 1 else columns
         if self.frame is None:
             return Source(self.array[rows][:, columns])
         return Source(getattr(self.frame, "iloc", self.frame)[rows, columns])
@@ -99,6 +106,38 @@ class Source:
         if isinstance(self.frame, Lists):
             return as_series(self.frame.cells[position])
         return as_series(getattr(self.frame, "iloc", self.frame)[:, position])
+
+
+class FrameColumn:
+    """Gives any rows of a column of plain numbers. A pickle holds its cells once, in the source."""
+
+    def __init__(self, source: Source, position: int) -> None:
+        self.source, self.position = source, position
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FrameColumn, (self.source, self.position)
+
+    def __call__(self, rows: Ints | slice) -> Array:
+        if self._view is not None:
+            return self._view[rows]
+        return as_series(self._by_position[rows]).to_numpy()
+
+    @cached_property
+    def _by_position(self) -> Any:
+        cells = getattr(self.source.frame, "iloc", self.source.frame)[:, self.position]
+        return getattr(cells, "iloc", cells)
+
+    @cached_property
+    def _view(self) -> Array | None:
+        """None if each reading makes a copy, as it does of a column that lies in several chunks."""
+        first, second = (self.source.column(self.position).to_numpy() for _ in range(2))
+        return first if self.source.frame is None or np.may_share_memory(first, second) else None
+
+
+def _runs(positions: list[int]) -> list[slice]:
+    """The stretches of positions that follow one another."""
+    parts = np.split(np.array(positions), np.flatnonzero(np.diff(positions) != 1) + 1)
+    return [slice(int(part[0]), int(part[-1]) + 1) for part in parts]
 
 
 def rows_of(table: Any, rows: Ints) -> Any:
@@ -158,6 +197,17 @@ def _from_arrow(cells: Any) -> "pd.Series[Any]":
     return series.dt.tz_convert(zone_named(zone)) if zone else series
 
 
+def _sharing_numbers(cells: Any) -> "pd.Series[Any]":
+    """Numbers in several chunks stay in Arrow's memory, where NumPy would need a copy."""
+    types = import_module("pyarrow").types
+    is_plain = not cells.null_count and (
+        types.is_integer(cells.type) or types.is_floating(cells.type)
+    )
+    if is_plain and getattr(cells, "num_chunks", 1) > 1:
+        return pd.Series(pd.arrays.ArrowExtensionArray(cells), copy=False)
+    return _from_arrow(cells)
+
+
 def _without_views(frame: Any) -> Any:
     """Arrow cannot take rows from its views of text. A single row is spared the search."""
     if isinstance(frame, pd.DataFrame) and len(frame) > 1:
@@ -177,7 +227,9 @@ def _gathered(table: Any) -> pd.DataFrame | None:
             for position, name in enumerate(table.column_names)
             if not re.fullmatch(r"__index_level_\d+__", name)
         }
-        columns = {position: _from_arrow(table.column(position)) for position in names}
+        is_large = held_columns.is_large(table.num_rows, len(names))
+        read = _sharing_numbers if is_large else _from_arrow
+        columns = {position: read(table.column(position)) for position in names}
         frame = pd.DataFrame(columns, pd.RangeIndex(table.num_rows), copy=False)
         return frame.set_axis(list(names.values()), axis="columns")
     if _is_from(table, "dask") and hasattr(table, "columns") and table.ndim == 2:

@@ -60,6 +60,11 @@ def mapped(folder):
     return np.load(folder / "X.npy", mmap_mode="r")
 
 
+def in_chunks():
+    table = pa.Table.from_pandas(mixed())
+    return pa.concat_tables([table[:130], table[130:]])
+
+
 TABLES = {
     "float32": lambda _: numbers()[0],
     "float64": lambda _: numbers()[0].astype(float),
@@ -69,6 +74,8 @@ TABLES = {
     "pandas": lambda _: mixed(),
     "polars": lambda _: pl.from_pandas(mixed()),
     "arrow": lambda _: pa.Table.from_pandas(mixed()),
+    "arrow in chunks": lambda _: in_chunks(),
+    "polars in chunks": lambda _: pl.from_arrow(in_chunks(), rechunk=False),
 }
 
 
