@@ -288,7 +288,8 @@ def _doubts(table: WrittenTable, text: Cells) -> Cells:
 
 def _correct_or_skip(strays: Cells) -> str:
     if strays.nunique() > 3:
-        return f"Correct it and the {len(strays) - 1:,} others, with any unit in the header."
+        # A file that is read in blocks may have more further down.
+        return f"Correct it and at least {len(strays) - 1:,} others, with any unit in the header."
     return f"Correct it, or if it marks a missing value, give --na={strays.iloc[0][:60]!r}."
 
 
