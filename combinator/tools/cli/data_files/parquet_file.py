@@ -13,7 +13,9 @@ _NOTED_TYPES = {"categorical": "category", "float64": "float64"}
 # By Arrow's name, the types that keep whole numbers and truths as they are beside a missing cell.
 _NULLABLE = {
     **{f"{kind.lower()}{n}": f"{kind}{n}" for kind in ("Int", "UInt") for n in (8, 16, 32, 64)},
-    "bool": "boolean", "float": "Float32", "double": "Float64",
+    "bool": "boolean",
+    "float": "Float32",
+    "double": "Float64",
     **dict.fromkeys(("string", "large_string"), "string"),
 }
 
