@@ -1,5 +1,6 @@
 """Which rows no part may see, and which of those judge the members. Each row can tell alone."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import attrs
@@ -17,9 +18,12 @@ ENOUGH_GROUPS = 500
 
 @attrs.frozen(eq=False)
 class AtRandom:
-    """Rows, or whole groups, whose chance is at most `share`. The share `judged` of them judge."""
+    """The rows whose chance is at most `share`. The share `judged` of them judge.
 
-    key: str | None
+    keys : rows that agree in these columns have one chance. Without any, each has its own.
+    """
+
+    keys: Sequence[str]
     share: float
     judged: float
     seed: int
@@ -30,7 +34,7 @@ class AtRandom:
 
     def sides(self, rows: pd.DataFrame) -> tuple[Any, Any]:
         """Whether each row is for training, and whether it is held out."""
-        is_held = chances(_cells(rows, self.key), self.seed) <= self.share
+        is_held = _chances(rows, self.keys, self.seed) <= self.share
         return ~is_held, is_held
 
 
@@ -58,6 +62,22 @@ def _cells(rows: pd.DataFrame, key: str | None) -> Any:
     return rows.index.to_series() if key is None else rows[key]
 
 
+def _chances(rows: pd.DataFrame, keys: Sequence[str], seed: int) -> cb.Floats:
+    each = (chances(_cells(rows, key), seed + at) for at, key in enumerate(keys or [None]))
+    return np.asarray(sum(each)) % 1
+
+
+def _kept_together(sample: pd.DataFrame, data: cb.Data, layout: Layout) -> list[str]:
+    """The column of the groups, or else all in which the copies of a row agree."""
+    if "groups" in layout.keys:
+        return [layout.keys["groups"]]
+    if data.copies is None:
+        return []
+    first = np.searchsorted(data.origin, data.copies)
+    each = {key: chances(sample[key], 0) for key in [*layout.columns, "y"]}
+    return [key for key, own in each.items() if np.array_equal(own, own[first])]
+
+
 def rule_for(
     sample: pd.DataFrame, data: cb.Data, layout: Layout, wanted: float, seed: int
 ) -> AtRandom | Latest:
@@ -72,15 +92,15 @@ def rule_for(
             rows[[first - data.gap - 1, first]]
         ]
         return Latest(key, marks, wanted / float(np.mean(codes >= first)))
-    if (key := layout.keys.get("groups")) is None:
-        return AtRandom(None, wanted, 1.0, seed)
-    own = chances(sample[key], seed)
+    if not (keys := _kept_together(sample, data, layout)):
+        return AtRandom(keys, wanted, 1.0, seed)
+    own = _chances(sample, keys, seed)
     if len(groups := np.unique(own)) < 2:
         raise _too_few("one group")
     enough = groups[min(ENOUGH_GROUPS, max(1, round(LARGEST_SHARE * len(groups)))) - 1]
     share = float(min(max(enough, np.quantile(own, wanted, method="lower")), groups[-2]))
     judged = wanted / float(np.mean(own <= share))
-    return AtRandom(key, share, judged if judged < 0.9 else 1.0, seed)
+    return AtRandom(keys, share, judged if judged < 0.9 else 1.0, seed)
 
 
 def _too_few(what: str) -> cb.DataError:

@@ -99,8 +99,8 @@ def chances(values: Any, seed: int) -> cb.Floats:
     cells = pd.Series(values)
     if isinstance(cells.dtype, pd.CategoricalDtype):
         cells = pd.Series(np.asarray(cells))
-    if cells.dtype.kind in "iub":  # one partition may hold as floats what another holds as integers
-        cells = cells.astype(np.float64)
+    if cells.dtype.kind in "fiub":  # partitions may hold the same number in different types
+        cells = cells.astype(np.float64) + 0.0
     hashed = pd.util.hash_pandas_object(cells, index=False).to_numpy()
     return np.asarray(pd.util.hash_array(hashed + np.uint64(seed)) / 2.0**64)
 

@@ -114,6 +114,12 @@ def test_no_part_sees_a_held_out_group(size):
     assert not set(groups[held]) & set(groups[np.concatenate(seen[:4])])
 
 
+def test_no_part_sees_a_copy_of_a_held_out_row():
+    seen, held = spied(pd.concat([table(4000)] * 2))
+    assert len(held) > 500
+    assert not set(held % 4000) & set(np.concatenate(seen[:4]) % 4000)
+
+
 @pytest.mark.parametrize("is_role", [True, False])
 def test_held_out_rows_are_later_by_the_gap_and_the_last_fits_see_all(is_role):
     month = np.arange(8000) // 400
