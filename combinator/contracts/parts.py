@@ -5,7 +5,7 @@ from typing import Protocol, TypeVar
 
 from combinator.contracts.context import Context
 from combinator.contracts.forwarding import Ability
-from combinator.contracts.learner import Model
+from combinator.contracts.learner import Learner, Model
 from combinator.data.dataset import Data
 
 Result = TypeVar("Result")
@@ -58,6 +58,10 @@ class FitsParts(Ability):
 
     def check_parts(self) -> None:
         """Raise a SpecError for a setting that needs all rows in one place."""
+        raise NotImplementedError
+
+    def for_parts(self, like: Data, n_rows: int) -> Learner:
+        """As `for_data`, for a table of so many rows whose parts have the size of `like`."""
         raise NotImplementedError
 
     def fit_parts(self, parts: Parts, context: Context) -> tuple[Model, Mapping[str, str]]:

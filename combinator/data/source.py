@@ -233,7 +233,10 @@ def _gathered(table: Any) -> pd.DataFrame | None:
         frame = pd.DataFrame(columns, pd.RangeIndex(table.num_rows), copy=False)
         return frame.set_axis(list(names.values()), axis="columns")
     if _is_from(table, "dask") and hasattr(table, "columns") and table.ndim == 2:
-        return pd.DataFrame(table.compute())
+        raise DataError(
+            "X is a Dask DataFrame, which only the fit of a Regressor or a Classifier and the "
+            "predict methods take. If it fits in memory, give X.compute(), or else a sample."
+        )
     if not hasattr(table, "columns"):
         return None
     other = nw.from_native(table, pass_through=True)

@@ -19,8 +19,8 @@ from combinator.data.targets import TASKS
 from combinator.data.training import Training
 from combinator.engine.execution.warning_log import logged_warnings, repeat
 from combinator.engine.members.fitted import Fitted
-from combinator.engine.members.guards import check_task, recipe_for
-from combinator.engine.members.parts import walk
+from combinator.engine.members.guards import as_members, check_task, recipe_for
+from combinator.engine.members.parts import walk, wrapped_by
 from combinator.engine.resampling.cv import Pairs, ordered_by
 from combinator.ensembles.stack.recipe import Stack
 from combinator.errors import Place, SpecError, warning_once
@@ -76,7 +76,10 @@ class FitInParts:
         for path, recipe in walk(self._learner):
             if isinstance(recipe, Pairs):
                 raise SpecError('no part holds the rows of index pairs. Use "auto".', *path)
-        if own := ability(self._learner, FitsParts):
+        inner = self._learner
+        while (wrapped := wrapped_by(inner)) is not None:
+            inner = wrapped.for_task(task)
+        if own := ability(inner, FitsParts):
             own.check_parts()
 
     @contextmanager
@@ -112,9 +115,10 @@ class FitInParts:
         # Limits on size go by what one part holds.
         rows = np.resize(np.arange(len(parts.sample)), parts.n_rows // parts.count)
         like = parts.sample.replace(copies=None).take(rows)
-        recipe: Any = recipe_for(self._learner, like)
-        recipe = recipe_for(recipe, like) if ability(recipe, FitsParts) else Stack([self._learner])
-        recipe.check_parts()
+        own = ability(self._learner, FitsParts) or ability(
+            recipe_for(self._learner, like), FitsParts
+        )
+        recipe: Any = (own or Stack(as_members([self._learner]))).for_parts(like, parts.n_rows)
         model, fitted_on = recipe.fit_parts(parts, context)
         fitted = Fitted.of(model, recipe, like.x, like.target)
         result = self._estimator.result_of(fitted, self._outline, context)

@@ -50,6 +50,12 @@ class Spy(cb.Learner):
         return context.fit("constant", data)
 
 
+@attrs.frozen
+class Faulty(cb.Learner):
+    def fit(self, data, context):
+        raise ValueError("no luck")
+
+
 def spied(frame, cv="auto", roles=None, **arguments):
     """The rows of each fit, and those that were held out."""
     SEEN.clear()
@@ -207,6 +213,28 @@ def test_what_needs_all_rows_is_refused_before_any_is_read(estimator, name):
     lazy = untouchable()
     with pytest.raises(cb.SpecError, match=name):
         estimator.fit(lazy[["a", "b"]], lazy["y"])
+
+
+@pytest.mark.parametrize("call", [cb.evaluate, cb.shrink, cb.leaderboard, cb.importance])
+def test_no_other_call_gathers_a_dask_frame(model, call):
+    lazy = untouchable()
+    with pytest.raises(cb.DataError, match="X is a Dask DataFrame"):
+        call(model, lazy.drop(columns="y"), lazy["y"])
+
+
+def test_a_second_layer_with_a_limit_on_rows_is_left_out_by_name():
+    stack = cb.Stack(["linear", "tree"], second_layer=["tree"], skip_above={"tree": {"rows": 1e5}})
+    summary = fit(cb.Regressor(cb.Encode(stack), random_state=0), table()).summary()
+    assert summary["fitted_on"]["ensemble"].endswith("without the second layer tree")
+
+
+def test_a_member_that_fails_on_a_part_may_be_dropped():
+    members = {"line": "linear", "faulty": Faulty()}
+    with pytest.raises(cb.FitError, match=r"faulty.*no luck"):
+        fit(cb.Regressor(cb.Stack(members)), table())
+    with pytest.warns(cb.CombinatorWarning, match='"faulty" was dropped'):
+        model = fit(cb.Regressor(cb.Stack(members, on_error="drop")), table())
+    assert model.weights_ == {"line": 1}
 
 
 def test_several_targets_are_refused():

@@ -69,6 +69,7 @@ class PartWork:
 
     recipes: Mapping[str, Learner]
     samples: Mapping[str, tuple[int, int]]
+    count: int
     cv: Any
     may_drop: bool
     omit_wild: bool
@@ -76,11 +77,7 @@ class PartWork:
     threads: int
 
     def __call__(self, number: int, data: Data, held: Data | None = None) -> dict[str, PartFits]:
-        recipes = {
-            name: recipe
-            for name, recipe in self.recipes.items()
-            if name not in self.samples or number < self.samples[name][0]
-        }
+        recipes = {n: own for n, own in self.recipes.items() if self._is_on(n, number)}
         data = folds_of(self.cv).ordered(data)
         data = without_wild_rows(data)[0] if self.omit_wild else data
         most = {name: rows for name, (_, rows) in self.samples.items()}
@@ -90,6 +87,13 @@ class PartWork:
                 name: self._fit(name, Members({name: recipe}, data, own, False, most), held)
                 for name, recipe in recipes.items()
             }
+
+    def _is_on(self, name: str, number: int) -> bool:
+        """Samples start at a part that the member's name picks, so that no part bears them all."""
+        if name not in self.samples:
+            return True
+        first = Context(self.seed).child(name).seed
+        return (number - first) % self.count < self.samples[name][0]
 
     def _fit(self, name: str, member: Members, held: Data | None) -> PartFits:
         try:

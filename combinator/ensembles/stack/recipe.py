@@ -288,17 +288,20 @@ class Stack(Learner, Blends, Regroups, CountsFits, DependsOnSize, WrapsMembers, 
         if any("rows" not in (self.skip_above or {}).get(n, {}) for n in self.second_layer or ()):
             raise SpecError("a table in parts holds too few rows out for it.", "second_layer")
 
+    def for_parts(self, like: Data, n_rows: int) -> Learner:
+        samples = {**(self.sample_above or {})}
+        samples |= (self.sample_if_long or {}) if n_rows > LONG_ROWS else {}
+        plain = self.replace(sample_above=samples or None, sample_if_long=None, recall=False)
+        return plain.for_data(like)
+
     def fit_parts(self, parts: Parts, context: Context) -> tuple[Model, Mapping[str, str]]:
         first = {name: own for name, own in self._wrapped().items() if name in self.first_layer()}
         samples = on_parts.samples_of(self.sample_above or {}, parts.n_rows, parts.count)
         how = self.cv, self.on_error == "drop", self.omit_wild, context.seed, context.threads
-        work = on_parts.PartWork(first, samples, *how)
+        work = on_parts.PartWork(first, samples, parts.count, *how)
         loss = loss_for(self.loss, parts.sample)
-        limits = (
-            natural_range(parts.extent.y)
-            if self.bounded and parts.sample.target.is_number
-            else None
-        )
+        is_bounded = self.bounded and parts.extent.target.is_number
+        limits = natural_range(parts.extent.y) if is_bounded else None
         limits = limits or ((0.0, LARGEST) if loss.has_log_link else None)
         later = [name for name in self.members if name not in first]
         return on_parts.stacked(
