@@ -43,10 +43,14 @@ def error(model):
     return np.sqrt(np.mean((model.predict(X) - y) ** 2))
 
 
+def fast():
+    return cb.Regressor(cb.preset("fast"), random_state=0)
+
+
 def warm_up():
     """Loads the compiled kernels, which is no part of a fit's time."""
     y = (X := table(WARM_UP_ROWS, 0)).pop("y")
-    cb.Regressor("fast", random_state=0).fit(X, y).predict(X)
+    fast().fit(X, y).predict(X)
 
 
 def write(folder, rows):
@@ -71,7 +75,7 @@ def on_workers(folder, count, predicts=False):
         frame = dd.read_parquet(folder)
         X, y = frame.drop(columns="y"), frame["y"]
         start, own = time.perf_counter(), time.process_time()
-        model = cb.Regressor("fast", random_state=0).fit(X, y)
+        model = fast().fit(X, y)
         seconds, own = time.perf_counter() - start, time.process_time() - own
         used = sum(client.run(time.process_time).values()) - used
         peak, largest = peak_gigabytes(), max(client.run(peak_gigabytes).values())
@@ -106,7 +110,7 @@ STAGES = {
     "write": write,
     "two": lambda folder, rows: on_workers(folder, 2, predicts=True),
     "one": lambda folder, rows: on_workers(folder, 1),
-    "memory": lambda folder, rows: in_memory(folder, "fast", cb.Regressor("fast", random_state=0)),
+    "memory": lambda folder, rows: in_memory(folder, "fast", fast()),
     "lightgbm": lambda folder, rows: lightgbm(folder),
 }
 

@@ -50,6 +50,11 @@ def main() -> None:
 @options.costs
 @options.positive
 @click.option("--out", type=OUTPUT, metavar="MODEL", help="Where to save the model.")
+@click.option(
+    "--scheduler",
+    metavar="ADDRESS",
+    help="A Dask scheduler, whose workers read DATA, a folder of Parquet files, and fit it.",
+)
 @options.dialect_and_types
 def fit(**given: Any) -> None:
     """Fit an ensemble to a table, and print its summary.

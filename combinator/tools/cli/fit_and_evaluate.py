@@ -1,6 +1,7 @@
 """`combinator fit` and `combinator evaluate`."""
 
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +21,10 @@ from combinator.engine.specs.building import kind_of
 from combinator.ensembles.wrappers.transform.scale import Scale
 from combinator.ensembles.wrappers.wrapped import Wrapped
 from combinator.estimators.base import Estimator
+from combinator.estimators.partitions import is_dask_frame
 from combinator.tools.cli import inputs, output
 from combinator.tools.cli.by_score import by_score, with_cost, write_scores_as_json
+from combinator.tools.cli.cluster_table import distinct_targets, on_cluster
 from combinator.tools.cli.costs import set_costs, set_positive
 from combinator.tools.cli.data_files.dialect import Dialect
 from combinator.tools.cli.data_files.remembered import reading_of
@@ -39,16 +42,26 @@ def fit(
     costs: list[tuple[str, float]],
     positive: str | None,
     out: Path | None,
+    scheduler: str | None,
 ) -> None:
+    if scheduler and setup.jobs is None:
+        setup = attrs.evolve(setup, jobs=1)  # the workers' own threads use their cores
     estimator = estimator_to_fit(setup)
     output.check_destination(out, data, setup.spec)
     output.check_ending(out, ".zip", ".csv", ".toml", *output.TABLE_ENDINGS)
-    table, roles, x, y = training(read_to_fit(data, dialect, roles, estimator), roles, estimator)
-    set_costs(estimator, costs, classes := _classes(estimator, x, y))
-    set_positive(estimator, positive, classes)
-    if out is None:
-        say("Without --out, the model will not be saved.")
-    with inputs.placed_in(table, roles):
+    with ExitStack() as during_fit:
+        if scheduler:
+            lazy = on_cluster(scheduler, data, dialect, roles, estimator)
+            table, roles, x, y = during_fit.enter_context(lazy)
+        else:
+            table = read_to_fit(data, dialect, roles, estimator)
+            table, roles, x, y = training(table, roles, estimator)
+            during_fit.enter_context(inputs.placed_in(table, roles))
+        classes = _classes(estimator, x, y) if costs or positive is not None else []
+        set_costs(estimator, costs, classes)
+        set_positive(estimator, positive, classes)
+        if out is None:
+            say("Without --out, the model will not be saved.")
         estimator.fit(x, y)
     if out:
         save(estimator, table, out)
@@ -161,7 +174,10 @@ def _classes(estimator: Estimator, x: pd.DataFrame, y: Any) -> list[Array]:
     """Each target's, as the fit will read them: sorted, and from the rows that have any weight."""
     if not estimator.target_kind().holds_labels:
         return []
-    weight = x.get((estimator.roles or {}).get("weight"))
+    name = (estimator.roles or {}).get("weight")
+    if is_dask_frame(x):
+        x, y = distinct_targets(x, y, name)
+    weight = x.get(name)
     counted = y if weight is None or not weight.any() else y[weight != 0]
     return [np.unique(cells.dropna().unique()) for _, cells in pd.DataFrame(counted).items()]
 
