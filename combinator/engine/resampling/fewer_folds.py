@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from combinator.arrays import Ints
 from combinator.contracts.abilities import Split
 from combinator.contracts.context import Context
 from combinator.data.dataset import Data
@@ -25,15 +26,20 @@ def fewer_folds(
     if held[-1] <= rows:
         return splits
     unit = data.units if data.time is None else data.time
-    units = np.cumsum([len(np.unique(unit[test])) for test in tests])
+    units = np.cumsum([_count(unit[test]) for test in tests])
     count = max(int(np.sum(held <= rows)), 1 + int(np.sum(units < FEWEST_UNITS)))
     if count > 1:
         return splits[-count:]
     split = splits[-1]
     if held[0] > rows:
         wanted = max(FEWEST_UNITS, units[0] * rows / held[0])
-        split = hold_out_split(data, wanted / len(np.unique(unit)), context) or split
+        split = hold_out_split(data, wanted / _count(unit), context) or split
     return [_teaching_every_class(split, data)]
+
+
+def _count(codes: Ints) -> int:
+    """On millions of distinct codes, `np.unique` takes seconds and many times their memory."""
+    return int(np.count_nonzero(np.diff(np.sort(codes)))) + bool(len(codes))
 
 
 def _teaching_every_class(split: Split, data: Data) -> Split:
