@@ -18,7 +18,7 @@ from combinator.tools.cli.data_files.header import end_of_rows, headed
 from combinator.tools.cli.data_files.joining import IsNumber, joined
 from combinator.tools.cli.data_files.parquet_file import parquet_frames
 from combinator.tools.cli.data_files.spellings import numbers_among
-from combinator.tools.cli.data_files.text_file import OPENERS, text_blocks
+from combinator.tools.cli.data_files.text_file import OPENERS, lines_of, text_blocks
 from combinator.tools.cli.data_files.written_table import WrittenTable
 
 PACKED = (".zst", ".zip", ".7z")
@@ -50,7 +50,9 @@ class TableFile:
     def whole(self, dialect: Dialect, is_number: IsNumber = no_column) -> WrittenTable:
         if self._is_parquet or self.path.suffix.lower() in _READERS:
             return next(self.blocks(dialect, in_blocks=False))
-        return joined(lambda wanted: self.blocks(dialect, wanted), is_number)
+        with _naming_faults(self.path):
+            n_lines = sum(1 for _ in lines_of(self.path, self.source, dialect.encoding))
+        return joined(lambda wanted: self.blocks(dialect, wanted), is_number, n_lines)
 
     def blocks(
         self, dialect: Dialect, is_number: IsNumber = no_column, in_blocks: bool = True

@@ -43,7 +43,7 @@ def text_blocks(
     """The rows of `source`, which the user knows as `path`."""
 
     def lines(start: int = 0, end: int | None = None) -> Iterator[str]:
-        return islice(_lines(path, source, dialect.encoding), start, end)
+        return islice(lines_of(path, source, dialect.encoding), start, end)
 
     above = dialect.skip
     if told := re.match(r'"?sep=([^\n])"?[,;\t]*\n', next(lines(), "")):  # as Excel understands it
@@ -90,7 +90,7 @@ def text_blocks(
     return headed(blocks(), header, at)
 
 
-def _lines(path: Path, source: Path, encoding: str) -> Iterator[str]:
+def lines_of(path: Path, source: Path, encoding: str) -> Iterator[str]:
     number = 0
     try:
         with OPENERS.get(path.suffix.lower(), open)(source, "rt", encoding=encoding) as file:
