@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 
 from combinator.arrays import Ints
+from combinator.bundled.losses.choosing import own_loss
 from combinator.contracts.abilities import ability
 from combinator.contracts.context import Context
 from combinator.contracts.parts import FitsParts, Parts
@@ -118,7 +119,8 @@ class FitInParts:
         own = ability(self._learner, FitsParts) or ability(
             recipe_for(self._learner, like), FitsParts
         )
-        recipe: Any = (own or Stack(as_members([self._learner]))).for_parts(like, parts.n_rows)
+        own = own or Stack(as_members([self._learner]), loss=own_loss(self._learner, like.task))
+        recipe: Any = own.for_parts(like, parts.n_rows)
         model, fitted_on = recipe.fit_parts(parts, context)
         fitted = Fitted.of(model, recipe, like.x, like.target)
         result = self._estimator.result_of(fitted, self._outline, context)

@@ -12,7 +12,7 @@ from sklearn.base import clone
 import combinator.plugin as cb
 from combinator_dask.holding_out import rule_for
 from combinator_dask.parts import DaskParts, Reader, count_parts
-from combinator_dask.rows import Layout, partitions_of, positions_of, reduced, stacked
+from combinator_dask.rows import Layout, gathered, partitions_of, positions_of, stacked
 from combinator_dask.survey import Survey, Surveyor, outline_of, sample_size
 
 
@@ -30,16 +30,16 @@ def fit(estimator: Any, X: Any, y: Any, weight: Any, groups: Any, time: Any) -> 
     labelled += [keys["groups"]] if "groups" in keys and "time" in layout.keys else []
     with steps.running() as context:
         partitions = partitions_of(X, vectors)
-        surveyor = Surveyor(layout, labelled, context.child("sample").seed)
+        surveyor = Surveyor(layout, labelled, sample_size(layout), context.child("sample").seed)
         surveys = [dask.delayed(surveyor.of)(partition) for partition in partitions]
-        survey: Survey = reduced(surveys, surveyor.merged).compute()
+        survey: Survey = gathered(surveys, surveyor.merged)
         if (count := count_parts(survey)) == 1:
             seeded = clone(estimator).set_params(random_state=context.seed)
             result = _as_one_part(seeded, layout, partitions)
         else:
             reader = _reader(steps, survey, layout)
             sample = steps.ordered(reader.placed(survey.sample))
-            wanted, seed = sample_size(layout) / survey.n_rows, context.child("held out").seed
+            wanted, seed = surveyor.sample_size / survey.n_rows, context.child("held out").seed
             rule = rule_for(survey.sample, sample, layout, wanted, seed)
             parts = DaskParts(
                 partitions, survey, reader, sample, steps.extent, rule, count, context

@@ -13,12 +13,15 @@ from dask.utils import get_default_shuffle_method
 
 import combinator.plugin as cb
 from combinator_dask.holding_out import AtRandom, Latest
-from combinator_dask.rows import Layout, chances, positions_of, reduced, stacked
+from combinator_dask.rows import Layout, chances, gathered, positions_of, stacked
 from combinator_dask.survey import Survey
 
 PART_BYTES = 100_000_000
 PART_ROWS = 1_000_000
 LEAST_CELL_BYTES = 4
+# Fits stay where they were made, or a lost worker would take those of others with it. Beyond this
+# many, their held-out predictions would burden the caller.
+UNMERGED_FITS = 128
 
 
 def count_parts(survey: Survey) -> int:
@@ -70,7 +73,7 @@ class DaskParts:
         judged = functools.partial(_judged, layout, self.rule, seed)
         # They are gathered first, so that no partition stays in memory for their sake.
         pieces = [dask.delayed(judged)(partition) for partition in self.partitions]
-        rows = reduced(pieces, stacked).compute()
+        rows = gathered(pieces, stacked)
         if not len(rows):
             raise cb.DataError("no rows can be held out from so few. Give more.", "cv")
         held = self.reader.placed(rows)
@@ -102,7 +105,9 @@ class DaskParts:
             ).to_delayed()
         on_part = functools.partial(cb.FitInParts.with_warnings, _on_part, work, self.reader)
         results = [dask.delayed(on_part)(number, part, *held) for number, part in enumerate(parts)]
-        result, warnings = reduced(results, functools.partial(_with_warnings, merge)).compute()
+        result, warnings = gathered(
+            results, functools.partial(_with_warnings, merge), UNMERGED_FITS
+        )
         cb.FitInParts.show(warnings)
         return result
 

@@ -110,9 +110,9 @@ def stacked(frames: Sequence[Any]) -> Any:
     return pd.concat([frame for frame in frames if len(frame)] or frames[:1])
 
 
-def reduced(results: Sequence[Any], merge: Callable[[Sequence[Any]], Any]) -> Any:
-    """Delayed results, merged in order and a few at a time."""
-    while len(results) > 1:
+def gathered(results: Sequence[Any], merge: Callable[[Sequence[Any]], Any], most: int = 1) -> Any:
+    """Delayed results, merged in order: by the workers until at most `most` are left, then here."""
+    while len(results) > most:
         starts = range(0, len(results), MERGED_AT_ONCE)
         results = [dask.delayed(merge)(results[at : at + MERGED_AT_ONCE]) for at in starts]
-    return results[0]
+    return merge(dask.compute(*results))

@@ -48,6 +48,7 @@ class Surveyor:
 
     layout: Layout
     labelled: Collection[str]
+    sample_size: int
     seed: int
 
     def of(self, partition: pd.DataFrame) -> Survey:
@@ -85,7 +86,7 @@ class Surveyor:
         )
 
     def _sampled(self, rows: pd.DataFrame) -> pd.DataFrame:
-        if len(rows) <= (size := sample_size(self.layout)):
+        if len(rows) <= (size := self.sample_size):
             return rows
         return rows.iloc[np.sort(np.argpartition(chances(rows.index, self.seed), size)[:size])]
 

@@ -2,10 +2,12 @@
 
 import os
 import time
+from collections import Counter
 from pathlib import Path
 
 import attrs
 import dask
+import dask.dataframe as dd
 import joblib
 import numpy as np
 import pandas as pd
@@ -15,6 +17,7 @@ from sklearn.model_selection import cross_val_score
 
 import combinator as cb
 from combinator.ensembles.boost import run
+from combinator_dask import parts
 from tests.execution.boosts import BOOSTS, assert_same_boost, fit_boost
 from tests.execution.members import Endless, Level, Noted, Sparing, Troubled, assert_same, mixed
 from tests.samples import classes, classify, regress, values
@@ -192,6 +195,23 @@ def test_a_worker_that_is_killed_changes_no_number(on_cluster, tmp_path):
     model = on_cluster(regress, stack, X, y)
     assert (tmp_path / "died").exists()
     assert_same(model, regress(stack, X, y), X)
+
+
+def test_a_fit_in_parts_loses_only_the_work_of_a_killed_worker(client, tmp_path, monkeypatch):
+    monkeypatch.setattr(parts, "PART_ROWS", 100)
+    table, target = values(1000)
+    lazy = dd.from_pandas(pd.DataFrame(table).rename(columns=str).assign(y=target), npartitions=7)
+    noted = Noted(str(tmp_path), dies_at=8)
+    model = cb.Regressor(cb.Stack({"line": "linear", "noted": noted}), random_state=0)
+    client.wait_for_workers(2)
+    spread = model.fit(lazy.drop(columns="y"), lazy["y"]).held_out_
+    processes = Counter(int(process) for process, _ in noted.fits())
+    lost = processes.keys() - client.run(os.getpid).values()
+    assert (tmp_path / "died").exists()
+    assert os.getpid() not in processes
+    assert sum(count for process, count in processes.items() if process not in lost) == 10
+    with dask.config.set(scheduler="synchronous", **{"dataframe.shuffle.method": "disk"}):
+        assert model.fit(lazy.drop(columns="y"), lazy["y"]).held_out_.equals(spread)
 
 
 def test_a_member_that_kills_every_worker_is_named(on_cluster):

@@ -106,6 +106,20 @@ def test_the_model_is_an_ordinary_one(model, tmp_path):
     assert cb.drift(model, NEW_X.assign(b=NEW_X["b"] + 1)).index[0] == "b"
 
 
+def test_it_is_exported_explained_and_reported(model, tmp_path):
+    runtime = pytest.importorskip("onnxruntime")
+    rows = NEW_X[:5]
+    cb.to_onnx(model, path := tmp_path / "model.onnx")
+    session = runtime.InferenceSession(path)
+    inputs = {name: rows[[name]].to_numpy(object if name == "shop" else float) for name in rows}
+    assert_allclose(session.run(None, inputs)[0].ravel(), model.predict(rows), rtol=1e-5)
+    explanation = cb.explain(model, rows)
+    assert_allclose(explanation.base + explanation.values.sum(axis=1), model.predict(rows))
+    assert "of 4 parts" in cb.report(model)
+    with pytest.raises(cb.SpecError, match="fitted in parts"):
+        cb.shrink(model, NEW_X, NEW["y"])
+
+
 def test_every_row_is_in_one_part_or_held_out():
     seen, held = spied(table())
     assert len(seen) == 4
@@ -215,7 +229,7 @@ def test_what_needs_all_rows_is_refused_before_any_is_read(estimator, name):
         estimator.fit(lazy[["a", "b"]], lazy["y"])
 
 
-@pytest.mark.parametrize("call", [cb.evaluate, cb.shrink, cb.leaderboard, cb.importance])
+@pytest.mark.parametrize("call", [cb.evaluate, cb.leaderboard, cb.importance])
 def test_no_other_call_gathers_a_dask_frame(model, call):
     lazy = untouchable()
     with pytest.raises(cb.DataError, match="X is a Dask DataFrame"):

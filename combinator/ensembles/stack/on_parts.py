@@ -9,8 +9,8 @@ import attrs
 import numpy as np
 
 from combinator.arrays import Floats
-from combinator.contracts.abilities import HeldOutFit, Votes, ability
-from combinator.contracts.combiner import Combiner, Weighted, weights_of
+from combinator.contracts.abilities import HeldOutFit, Repeats, Votes, ability
+from combinator.contracts.combiner import Combination, Combiner, Weighted, weights_of
 from combinator.contracts.context import Context
 from combinator.contracts.learner import Learner
 from combinator.contracts.loss import Loss
@@ -20,13 +20,32 @@ from combinator.data.wild_cells import without_wild_rows
 from combinator.engine.execution.runner import running
 from combinator.engine.members.fitted import Fitted
 from combinator.engine.resampling.cv import KFolds, OneSplit, TimeFolds, folds_of
-from combinator.ensembles.bag.model import BagModel
 from combinator.ensembles.bag.recipe import Bag
 from combinator.ensembles.class_checks import check_classes
+from combinator.ensembles.merged import Merged
 from combinator.ensembles.stack.members import Members
 from combinator.ensembles.stack.model import StackModel
 from combinator.ensembles.stack.steps import combine
 from combinator.errors import FitError, SpecError, located, warn
+
+
+@attrs.frozen(eq=False, slots=False)
+class Averaged(Merged, Repeats):
+    """The mean of one learner's fits, which are named by their part: "0", "1", and so on."""
+
+    stored_name = "combinator.Averaged"
+    restored_by_recipe = False
+    held_out = None
+
+    fits: tuple[Fitted, ...]
+    combination: Combination
+
+    def _named(self) -> tuple[tuple[str, ...], Mapping[str, Fitted]]:
+        members = {str(number): fitted for number, fitted in enumerate(self.fits)}
+        return tuple(members), members
+
+    def repeats(self) -> tuple[int, str]:
+        return len(self.fits), "part"
 
 
 @attrs.frozen(eq=False)
@@ -56,7 +75,7 @@ class PartFits:
     def mean(self, learner: Learner, like: Data) -> Fitted:
         if (count := len(self.models)) == 1:
             return self.models[0]
-        model = BagModel(self.models, Weighted(np.full(count, 1 / count)))
+        model = Averaged(self.models, Weighted(np.full(count, 1 / count)))
         return Fitted.of(model, Bag(learner, size=count), like.x, like.target)
 
 

@@ -103,6 +103,8 @@ def shrink(
             "Fit it with fewer members."
         )
     result = model.fitted_result()
+    if "ensemble" in result.fitted_on:
+        raise SpecError("A model that was fitted in parts cannot be shrunk. Give it fewer members.")
     # The fit has said all that there is to say about these rows.
     with warnings.catch_warnings(action="ignore", category=CombinatorWarning):
         bench = _Bench(model, (X, y, sample_weight, groups, time))
