@@ -8,10 +8,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 import combinator as cb
 from combinator.data import held_columns
 from combinator.ensembles.stack import sizes
+from combinator_linear import basis_learner
+from combinator_smooth import inputs
 from combinator_trees import bins
-from tests.samples import Spy, numbered, regress, tree
+from tests.samples import Spy, classify, numbered, regress, tree
 
 ROWS = 900
+SAMPLES = "sample_above", "sample_if_long"
 BOOST = cb.Boost(tree(max_leaves=6), rounds=15, learning_rate=0.3, patience=5)
 
 
@@ -86,3 +89,28 @@ def test_a_sampled_member_reads_a_wild_cell_as_missing(untidy, monkeypatch):
     stack = cb.Stack(["linear"], wrapper="encode", omit_wild=True, sample_if_long={"linear": 300})
     model = regress(stack, X, y)
     assert_allclose(model.predict(X[1:2]), model.predict(X[1:2].assign(x0=np.nan)))
+
+
+@pytest.mark.parametrize("name", ["fast", "default"])
+@pytest.mark.parametrize("task", ["regression", "classification"])
+def test_a_preset_never_makes_one_matrix_of_a_long_table(name, task, monkeypatch):
+    rows, converted, matrix = 1500, [], held_columns.HeldColumns.matrix
+
+    def counted(self, rows=None):
+        converted.append(len(made := matrix(self, rows)))
+        return made
+
+    monkeypatch.setattr(held_columns.HeldColumns, "matrix", counted)
+    monkeypatch.setattr(sizes, "LONG_ROWS", 500)
+    monkeypatch.setattr(basis_learner, "MOST_CELLS", 20_000)
+    monkeypatch.setattr(inputs, "BLOCK_CELLS", 1000)
+    call_large(monkeypatch)
+    X = np.random.default_rng(0).random((rows, 4), np.float32)
+    y = X[:, 0] + np.random.default_rng(1).normal(size=rows)
+    stack = cb.preset(name, task)
+    limits = {key: dict.fromkeys(getattr(stack, key) or (), 100) for key in SAMPLES}
+    skipped = {key: {"rows": 500} for key, most in stack.skip_above.items() if "rows" in most}
+    stack = stack.replace(most_held_out=100, skip_above={**stack.skip_above, **skipped}, **limits)
+    regress(stack, X, y) if task == "regression" else classify(stack, X, y > 0.5)
+    # The profile for drift takes a sample of bounded size, which here is every row.
+    assert [count for count in converted if count >= rows - 100] == [rows]

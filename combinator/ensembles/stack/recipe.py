@@ -201,7 +201,10 @@ class Stack(Learner, Blends, Regroups, CountsFits, DependsOnSize, WrapsMembers, 
         data = folds_of(self.cv).ordered(data)
         loss_for(self.loss, data)
         check_combiner(combiner, list(self.members), data)
-        for name, member in self._wrapped().items():
+        members = self._wrapped()
+        if data.x.is_large:  # a skipped wrapper would make its table only to be checked
+            members = within({}, self.skip_above or {}, members, data)
+        for name, member in members.items():
             with located("members", name):
                 check(member, data)
 
