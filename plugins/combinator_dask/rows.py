@@ -56,19 +56,24 @@ def partitions_of(X: Any, vectors: Mapping[str, Any]) -> list[Any]:
             raise cb.SpecError(f"{name} {problem if role == 'y' else 'must be one column.'}")
         if is_dask(values) and values.npartitions != X.npartitions:
             raise _unlike(name, f"{values.npartitions} partitions", X.npartitions)
-    ends = None
+    tables, ends = _as_they_lie(X), None
     if not all(map(is_dask, vectors.values())):
-        ends = np.cumsum(X.map_partitions(len).compute().to_numpy())
+        ends = np.cumsum(dask.compute(*map(dask.delayed(len), tables)))
     pieces = {role: _pieces(ARGUMENTS[role], values, ends) for role, values in vectors.items()}
     return [
         dask.delayed(_joined)(number, table, {role: own[number] for role, own in pieces.items()})
-        for number, table in enumerate(X.to_delayed())
+        for number, table in enumerate(tables)
     ]
+
+
+def _as_they_lie(collection: Any) -> list[Any]:
+    """Dask's optimiser would join the partitions of a narrow column, and not those of X."""
+    return list(collection.to_delayed(optimize_graph=False))
 
 
 def _pieces(name: str, values: Any, ends: Any) -> list[Any]:
     if is_dask(values):
-        return list(values.to_delayed())
+        return _as_they_lie(values)
     if len(cells := cb.as_series(values)) != ends[-1]:
         raise cb.DataError(f"{name} has {len(cells):,} rows, but X has {ends[-1]:,}.")
     return [dask.delayed(cells.iloc[a:b]) for a, b in zip([0, *ends], ends, strict=False)]

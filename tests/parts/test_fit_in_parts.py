@@ -90,7 +90,7 @@ def test_the_summary_says_how_each_member_was_fitted():
     model = fit(cb.Regressor(stack, random_state=0), table())
     held = model.held_out_["tree"].count()
     assert model.summary()["fitted_on"].to_dict() == {
-        "linear": f"4 parts of {8000 - held:,} rows in all, averaged",
+        "linear": f"{8000 - held:,} rows in 4 parts, averaged",
         "tree": "a sample of 500 rows",
         "ensemble": f"{held:,} held-out rows",
     }
@@ -176,6 +176,16 @@ def test_levels_classes_and_gaps_of_one_partition_are_known():
         )
     sets = model.predict_set(NEW_X, 0.9, by_class=False)
     assert np.where(NEW["y"] > 1, sets["high"], sets["low"]).mean() == pytest.approx(0.9, abs=0.03)
+
+
+@pytest.mark.parametrize("is_lazy", [True, False])
+def test_narrow_columns_of_parquet_files_stay_beside_their_rows(tmp_path, is_lazy):
+    frame = table(3000).assign(**{f"idle{number}": 0.0 for number in range(20)})
+    dd.from_pandas(frame, npartitions=12).to_parquet(tmp_path)
+    lazy = dd.read_parquet(tmp_path)
+    y = lazy["y"] if is_lazy else frame["y"]
+    model = cb.Regressor("linear", random_state=0).fit(lazy[["a", "b", "shop"]], y)
+    assert model.score(NEW_X, NEW["y"]) > 0.7
 
 
 def test_a_table_of_one_part_gives_the_numbers_of_memory():

@@ -202,7 +202,7 @@ def without_failed(fits: Mapping[str, PartFits]) -> tuple[dict[str, PartFits], d
 
 def described(count: int, sample: tuple[int, int] | None, n_rows: int) -> str:
     if sample is None:
-        return f"{count} parts of {n_rows:,} rows in all, averaged"
+        return f"{n_rows:,} rows in {count} parts, averaged"
     parts, rows = sample
     return f"a sample of {parts * rows:,} rows" + f" in {parts} parts, averaged" * (parts > 1)
 
