@@ -112,7 +112,8 @@ def _are_data(names: Cells, sample: pd.DataFrame) -> bool:
 
 
 def _words_for_totals(table: WrittenTable) -> Iterator[tuple[str, str]]:
-    for name, cells in table.cells.select_dtypes("string").items():
+    texts: pd.DataFrame = table.cells.select_dtypes("string")
+    for name, cells in texts.items():
         text = cells.str.strip()
         yield from ((str(name), word) for word in text[text.str.fullmatch(f"(?i:{TOTAL})")])
 
