@@ -63,12 +63,12 @@ def without_wild_rows(data: Data) -> tuple[Data, Ints]:
 def warn_of_wild_values(data: Data, exposed: Exposed | None) -> None:
     """At most one warning for the table, and one for the target. `data` holds all of its rows."""
     if found := wild_cells(data.x):
-        _warn_of_cells(found, data)
+        warn_of_wild_cells(found, data)
     if data.target.is_number:
-        _warn_of_targets(data, exposed)
+        warn_of_wild_targets(data, exposed)
 
 
-def _warn_of_cells(found: list[WildCells], data: Data) -> None:
+def warn_of_wild_cells(found: list[WildCells], data: Data) -> None:
     first, columns = found[0], data.x.columns
     column = columns[first.position]
     problem = (
@@ -82,7 +82,7 @@ def _warn_of_cells(found: list[WildCells], data: Data) -> None:
     warn_at(Place(column=column.name, row=int(data.origin[first.rows[0]])), problem)
 
 
-def _warn_of_targets(data: Data, exposed: Exposed | None) -> None:
+def warn_of_wild_targets(data: Data, exposed: Exposed | None) -> None:
     # A large amount may come of a large exposure, and a large rate of a small one.
     y = data.y if exposed is None else exposed.amounts[data.origin]
     is_wild = np.ones(len(data), bool)

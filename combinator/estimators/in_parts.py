@@ -18,6 +18,7 @@ from combinator.data.roles import RoleColumns, read_roles
 from combinator.data.source import Source
 from combinator.data.targets import TASKS
 from combinator.data.training import Training
+from combinator.data.wild_cells import warn_of_wild_cells, warn_of_wild_targets, wild_cells
 from combinator.engine.execution.warning_log import logged_warnings, repeat
 from combinator.engine.members.fitted import Fitted
 from combinator.engine.members.guards import as_members, check_task, recipe_for
@@ -98,6 +99,11 @@ class FitInParts:
         with renumbered(positions):
             self._outline = self._estimator.settled(read_outline(X, y, self._kind, self._roles))
         data, schema = self._outline.data, self._outline.schema
+        if found := wild_cells(data.x):
+            column = Place(column=data.x.names[found[0].position])
+            warn_of_wild_cells(found, data.replace(origin=positions(column)))
+        if data.target.is_number:
+            warn_of_wild_targets(data.replace(origin=positions(Place("y"))), None)
         return Reading(schema, self._roles, data.target, data.positive, unit)
 
     @property

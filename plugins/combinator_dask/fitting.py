@@ -33,10 +33,7 @@ def fit(estimator: Any, X: Any, y: Any, weight: Any, groups: Any, time: Any) -> 
         surveyor = Surveyor(layout, labelled, sample_size(layout), context.child("sample").seed)
         surveys = [dask.delayed(surveyor.of)(partition) for partition in partitions]
         survey: Survey = gathered(surveys, surveyor.merged)
-        if (count := count_parts(survey)) == 1:
-            seeded = clone(estimator).set_params(random_state=context.seed)
-            result = _as_one_part(seeded, layout, partitions)
-        else:
+        if (count := count_parts(survey)) > 1:
             reader = _reader(steps, survey, layout)
             sample = steps.ordered(reader.placed(survey.sample))
             wanted, seed = surveyor.sample_size / survey.n_rows, context.child("held out").seed
@@ -45,6 +42,9 @@ def fit(estimator: Any, X: Any, y: Any, weight: Any, groups: Any, time: Any) -> 
                 partitions, survey, reader, sample, steps.extent, rule, count, context
             )
             result = steps.fit(parts, context)
+    if count == 1:
+        seeded = clone(estimator).set_params(random_state=context.seed)
+        result = _as_one_part(seeded, layout, partitions)
     name = getattr(y, "name", None)
     return attrs.evolve(result, target=name if isinstance(name, str) and name else None)
 

@@ -12,6 +12,10 @@ from combinator_dask.rows import Layout, chances, stacked
 
 LARGEST_SHARE = 0.2
 LATEST_SHARE = 0.1
+# Intervals come from held-out periods whose combiner learnt from earlier ones, beyond the gap.
+FEWEST_PERIODS = 3
+# With this many rows of the sample before the gap, no part is empty.
+FEWEST_EARLIER = 50
 # Rows of one group err together, so the weights and the intervals need many groups.
 ENOUGH_GROUPS = 500
 
@@ -85,9 +89,13 @@ def rule_for(
     wanted = min(wanted, LARGEST_SHARE)
     if data.time is not None:
         periods, rows, codes = np.unique(data.time, return_index=True, return_inverse=True)
-        if len(periods) < data.gap + 2:
-            raise _too_few(f"{len(periods)} period(s) and a gap of {data.gap}")
-        first = max(int(np.quantile(codes, 1 - LATEST_SHARE, method="higher")), data.gap + 1)
+        latest = int(np.quantile(codes, 1 - LATEST_SHARE, method="higher"))
+        earliest = int(np.sort(codes)[:FEWEST_EARLIER][-1]) + data.gap + 1
+        first = max(min(latest, len(periods) - data.gap - FEWEST_PERIODS), earliest)
+        if first >= len(periods):
+            raise _too_few(
+                f"these {len(periods)} period(s), with enough rows before a gap of {data.gap}"
+            )
         marks = _cells(sample, key := layout.keys.get("time")).iloc[
             rows[[first - data.gap - 1, first]]
         ]

@@ -52,7 +52,7 @@ def partitions_of(X: Any, vectors: Mapping[str, Any]) -> list[Any]:
     for role, values in vectors.items():
         name = ARGUMENTS[role]
         if (values.ndim if is_dask(values) else np.ndim(values)) != 1:
-            problem = "has several columns, but a table in parts takes one. Fit each alone."
+            problem = "must be one series on a table in parts. Fit several columns one by one."
             raise cb.SpecError(f"{name} {problem if role == 'y' else 'must be one column.'}")
         if is_dask(values) and values.npartitions != X.npartitions:
             raise _unlike(name, f"{values.npartitions} partitions", X.npartitions)

@@ -150,6 +150,30 @@ def test_held_out_rows_are_later_by_the_gap_and_the_last_fits_see_all(is_role):
     assert_array_equal(np.sort(np.concatenate(seen[4:])), np.arange(8000))
 
 
+def test_a_table_of_few_months_has_intervals_at_their_level():
+    frame = table().assign(month=np.arange(8000) // 800)
+    model = fit(cb.Regressor("linear", random_state=0), frame, time="month")
+    low, high = model.predict_interval(NEW_X, 0.9).T
+    assert NEW["y"].between(low, high).mean() == pytest.approx(0.9, abs=0.03)
+    with pytest.raises(cb.DataError, match="no rows can be held out"):
+        fit(cb.Regressor("linear"), frame.assign(month=np.arange(8000) > 1), time="month")
+
+
+@pytest.mark.parametrize(("column", "place"), [("b", 'Column "b"'), ("y", "y")])
+def test_a_wild_cell_is_named_wherever_it_lies(column, place):
+    frame = table()
+    frame.loc[6543, column] = 1e9
+    with pytest.warns(cb.CombinatorWarning, match=f"{place}, row 6543: .* is far"):
+        fit(cb.Regressor("constant", random_state=0), frame)
+
+
+@pytest.mark.parametrize("n_rows", [300, 8000])
+def test_a_classifier_keeps_its_costs_and_its_positive_class(n_rows):
+    frame = table(n_rows).assign(y=lambda own: np.where(own["y"] > 1, "high", "low"))
+    model = fit(cb.Classifier("constant", costs={"low": 100}, positive="high"), frame)
+    assert (model.positive_, *set(model.predict(NEW_X))) == ("high", "low")
+
+
 def test_the_order_of_rows_may_be_the_time():
     seen, held = spied(table(), "time")
     assert np.concatenate(seen[:4]).max() < held.min()
