@@ -39,7 +39,7 @@ class Bins(NamedTuple):
 
 def bins_of(x: cb.Features, max_bins: int) -> Bins:
     """The bins of these rows. Their ranges are those of the whole table, and are found once."""
-    if len(x.whole()) * len(x.columns) > MOST_KEPT_CELLS:
+    if len(x.whole()) * len(x.columns) > MOST_KEPT_CELLS and not x.is_sparse:
         ranges = x.prepared(("tree ranges", max_bins), lambda whole: _all_ranges(whole, max_bins))
         return _bin_table(x, max_bins, ranges)
     bins = x.prepared(("tree bins", max_bins), lambda whole: _bin_table(whole, max_bins))
@@ -50,7 +50,8 @@ def bins_of(x: cb.Features, max_bins: int) -> Bins:
 
 
 def _bin_table(x: cb.Features, max_bins: int, ranges: Sequence[Ranges] = ()) -> Bins:
-    n_rows, n_columns = len(x), len(x.columns)
+    # Bins are dense, so a sparse table must meet the limit that `values` sets.
+    n_rows, n_columns = x.values.shape if x.is_sparse else (len(x), len(x.columns))
     most_levels = max((len(levels) for levels in x.categories if levels), default=0)
     pools = np.zeros((n_columns, -(-most_levels // 8) * 8), bool)
     by_column = np.empty((n_columns, n_rows), np.uint8)
