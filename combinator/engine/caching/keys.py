@@ -33,7 +33,7 @@ def _digest(table: Table) -> str:
         others = [p for p, column in enumerate(table.columns) if not column.length]
         frame = getattr(frame, "iloc", frame)[:, others] if others else None  # lists have no hash
     if isinstance(frame, pd.DataFrame):
-        cells = pd.util.hash_pandas_object(frame).to_numpy()
+        cells = fingerprint(pd.util.hash_pandas_object(frame).to_numpy()).digest
         levels = [list(getattr(kind, "categories", ())) for kind in frame.dtypes]
         given = repr((list(frame.columns), list(frame.dtypes), levels)), [cells]
     elif frame is not None:
