@@ -96,19 +96,17 @@ class _Question:
         dtype = _type_of_labels(estimator) if answer.dtype.kind in "OU" else None
         if answer.ndim == 1:
             return pd.Series(answer, index, dtype=dtype, name="prediction")
-        labels: Any = self.columns or None
-        if isinstance(labels, str):
-            own = self.by_name[labels] if labels in self.by_name else getattr(estimator, labels)
-            labels = np.atleast_1d(own)
-        return pd.DataFrame(answer, index, labels, dtype=dtype)
+        columns: Any = self.columns or None
+        if isinstance(name := columns, str):
+            own = self.by_name[name] if name in self.by_name else getattr(estimator, name)
+            columns = np.atleast_1d(own)
+        return pd.DataFrame(answer, index, columns, dtype=dtype)
 
 
 def _type_of_labels(estimator: Any) -> Any:
     """It comes from all the classes, so that every partition has the same."""
-    if (classes := estimator.fitted_result().classes) is None:
-        return object
-    labels = pd.Series(classes.tolist())
-    return "string" if pd.api.types.is_string_dtype(labels) else labels.dtype
+    every = pd.Series(np.asarray(getattr(estimator, "classes_", ())).tolist())
+    return "string" if pd.api.types.infer_dtype(every) == "string" else every.dtype
 
 
 def _lazily(question: _Question, X: Any) -> Any:
