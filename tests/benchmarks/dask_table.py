@@ -8,6 +8,7 @@ Each stage runs in a process of its own. To run some of them and keep the files:
 """
 
 import argparse
+import pickle
 import resource
 import subprocess
 import sys
@@ -85,7 +86,8 @@ def on_workers(folder, count, predicts=False):
             f"{len(workers - set(client.nthreads()))} lost; error {error(model):.4f}",
             flush=True,
         )
-        print(model.summary().to_string(), flush=True)
+        print(model.summary().to_string())
+        print(f"The model takes {len(pickle.dumps(model)) / 1e6:.1f} MB.", flush=True)
         if predicts:
             used = sum(client.run(time.process_time).values())
             model.predict(X).mean().compute()
