@@ -17,6 +17,7 @@ nav:
       - docs/prepare-a-table.md
       - docs/hold-rows-out.md
       - docs/run-long-fits.md
+      - docs/fit-large-tables.md
   - Predict:
       - docs/predict-intervals.md
       - docs/decide-among-classes.md
