@@ -57,7 +57,7 @@ def _reader(steps: cb.FitInParts, survey: Survey, layout: Layout) -> Reader:
         return positions_of(labels[keys.get(place.column or "", "y")], survey.lengths)
 
     unit = survey.weight / survey.n_rows
-    reading = steps.read(layout.table(outline), outline["y"], positions, unit)
+    reading = steps.read(layout.features(outline), outline["y"], positions, unit)
     return Reader(layout, reading, survey.lengths)
 
 
@@ -72,4 +72,4 @@ def _as_one_part(estimator: Any, layout: Layout, partitions: list[Any]) -> Any:
 def _fit_whole(estimator: Any, layout: Layout, partitions: list[pd.DataFrame]) -> Any:
     rows = stacked(partitions).reset_index(drop=True)
     roles = (rows.get(role) for role in ("weight", "groups", "time"))
-    return estimator.fit(layout.table(rows), rows["y"], *roles).fitted_result()
+    return estimator.fit(layout.features(rows), rows["y"], *roles).fitted_result()

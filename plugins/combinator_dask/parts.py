@@ -42,7 +42,7 @@ class Reader:
     def data(self, rows: pd.DataFrame) -> cb.Data:
         roles = (self.layout.cells(rows, role) for role in ("weight", "groups", "time"))
         positions = positions_of(rows.index, self.lengths)
-        return self.reading.data(self.layout.table(rows), rows["y"], positions, *roles)
+        return self.reading.data(self.layout.features(rows), rows["y"], positions, *roles)
 
     def placed(self, rows: pd.DataFrame) -> cb.Data:
         """With each row's position in the whole table."""

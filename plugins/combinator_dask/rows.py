@@ -31,7 +31,7 @@ class Layout:
     def columns(self) -> list[str]:
         return [str(position) for position in range(self.header.shape[1])]
 
-    def table(self, rows: pd.DataFrame) -> pd.DataFrame:
+    def features(self, rows: pd.DataFrame) -> pd.DataFrame:
         table = rows[self.columns]
         for key, dtype in zip(self.columns, self.header.dtypes, strict=True):
             if isinstance(dtype, pd.CategoricalDtype):  # lost where partitions differ in them
