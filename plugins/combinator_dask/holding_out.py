@@ -68,7 +68,7 @@ def _cells(rows: pd.DataFrame, key: str | None) -> Any:
 
 def _chances(rows: pd.DataFrame, keys: Sequence[str], seed: int) -> cb.Floats:
     each = (chances(_cells(rows, key), seed + at) for at, key in enumerate(keys or [None]))
-    return np.asarray(sum(each)) % 1
+    return np.asarray(sum(each) % 1)
 
 
 def _kept_together(sample: pd.DataFrame, data: cb.Data, layout: Layout) -> list[str]:
