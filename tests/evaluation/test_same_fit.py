@@ -61,7 +61,7 @@ def test_a_correlation_of_values_is_taken_within_folds():
 def test_the_report_gives_a_constant_a_half(learner, rows):
     model = cb.Classifier(learner, random_state=0).fit(X, Y, **rows)
     assert reported_auc(model) == 0.5
-    curve = scores.rankings(model.model_.held_out, 1)[1]
+    curve = scores.rankings(model.model_.held_out, [1])[1]
     np.testing.assert_allclose(curve.recall, curve.false_alarms, atol=1e-7)
 
 
@@ -77,7 +77,7 @@ def test_the_curve_has_the_area_that_the_report_gives():
     model = cb.Classifier(cb.Stack(["linear"], cv=4), random_state=0).fit(
         X.assign(c=Y + X["a"] * X["b"]), Y
     )
-    curve = scores.rankings(model.model_.held_out, 1)[1]
+    curve = scores.rankings(model.model_.held_out, [1])[1]
     area = peer.auc(np.r_[0, curve.false_alarms], np.r_[0, curve.recall])
     assert area == pytest.approx(reported_auc(model), abs=1e-3)
 

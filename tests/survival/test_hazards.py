@@ -54,8 +54,9 @@ def test_a_subject_is_never_on_both_sides_of_a_split(structure):
 
     learner = cb.Hazards(cb.Stack({"spy": Spy(), "constant": "constant"}, cv=3))
     cb.Survival(learner).fit(np.arange(240)[:, None], truth.simulated()[1], **structure)
-    assert len(shared) >= 3
-    assert not any(shared)
+    *folds, _ = shared  # last, the final fit predicts its own rows for the summary of drift
+    assert len(folds) >= 3
+    assert not any(folds)
 
 
 def test_units_of_time_and_of_weights_do_not_matter():
