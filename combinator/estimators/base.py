@@ -342,7 +342,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """
         summary: pd.DataFrame = self._need(HasSummary, "has no summary.").summary()
         if rows := self._result.fitted_on:
-            summary = summary.assign(fitted_on=[rows.get(n, rows.get("", "")) for n in summary.index])
+            usual = rows.get("", "")
+            summary = summary.assign(fitted_on=[rows.get(name, usual) for name in summary.index])
         cut = self._result.cut_short
         return summary.assign(status=f"cut short: {cut}") if cut else summary
 
