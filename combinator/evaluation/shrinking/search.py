@@ -33,7 +33,7 @@ class Ledger(NamedTuple):
         own, base = (
             self.record.loss_of(np.where(rows, p.T, np.nan).T) for p in (predictions, given)
         )
-        return _share(own, base)
+        return share_above(own, base)
 
 
 class _Trials:
@@ -67,7 +67,7 @@ class _Trials:
             regret += own[(totals - own).argmin()] - own[totals.argmin()]
         weight, loss = self.data.unit_weight.sum(), self.ledger.record.loss
         fair, least = (loss.reported((totals.min() + more) / weight) for more in (regret, 0.0))
-        return max(_share(fair, least), 0.0)
+        return max(share_above(fair, least), 0.0)
 
     @property
     def _clusters(self) -> Ints | None:
@@ -132,7 +132,7 @@ def teams_within(
                 yield team, allowance
 
 
-def _share(loss: float, base: float) -> float:
+def share_above(loss: float, base: float) -> float:
     if loss == base:
         return 0.0
     return (loss - base) / abs(base) if base else np.inf

@@ -4,7 +4,7 @@ import copy
 import itertools
 import numbers
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
 import attrs
@@ -31,16 +31,16 @@ from combinator.evaluation.shrinking.candidates import (
     lighter,
     members_of,
 )
+from combinator.evaluation.shrinking.on_sample import taught_by
 from combinator.evaluation.shrinking.same_rows import check_outcomes, check_table
 from combinator.evaluation.shrinking.search import Ledger, Team, teams_within
 from combinator.evaluation.shrinking.size import size_of
-from combinator.evaluation.shrinking.student import student_of
+from combinator.evaluation.shrinking.student import STUDENT, student_of
 
 Fit = TypeVar("Fit", bound=Estimator)
 # Asking one more member about a row takes about as long as reading this many bytes of state.
 MEMBER_BYTES = 20_000
 MOST_REFITS = 4
-STUDENT = "student"
 
 
 def shrink(
@@ -65,7 +65,8 @@ def shrink(
         A fitted or loaded estimator. It is left as it is. Without a whole number as its
         `random_state`, it is fitted once more, so that every candidate meets the same folds.
     X, y : table and array-like
-        The rows of its fit, in their order.
+        The rows of its fit, in their order. If it was fitted in parts, a random sample in memory,
+        on which only the taught boost is tried.
     tolerance : float, default 0.02
         The share by which the held-out loss may rise, after an allowance for choosing among many
         candidates. With several targets, it holds for each.
@@ -103,15 +104,28 @@ def shrink(
             "Fit it with fewer members."
         )
     result = model.fitted_result()
-    if "ensemble" in result.fitted_on:
-        raise SpecError("A model that was fitted in parts cannot be shrunk. Give it fewer members.")
     # The fit has said all that there is to say about these rows.
     with warnings.catch_warnings(action="ignore", category=CombinatorWarning):
-        bench = _Bench(model, (X, y, sample_weight, groups, time))
+        arguments = X, y, sample_weight, groups, time
+        if "ensemble" in result.fitted_on:
+            return _on_sample(model, arguments, tolerance)
+        bench = _Bench(model, arguments)
         kept, figures = _smallest(model, bench, tolerance)
     own = attrs.evolve(kept.fitted_result(), reading=result.reading, shrinking=figures)
     shrunk = _like(model, kept.learner, random_state=kept.random_state)
     return shrunk.adopt(own)
+
+
+def _on_sample(model: Fit, arguments: tuple[Any, ...], tolerance: float) -> Fit:
+    """For a model that was fitted in parts."""
+    given = model.fitted_result()
+    kept, excess = taught_by(model, arguments, tolerance) or (given, 0.0)
+    figures = {
+        name: _row(own.fitted.model.fitted, own.fitted, added)
+        for name, own, added in (("given", given, 0.0), ("kept", kept, excess))
+    }
+    shrunk = _like(model, model.learner if kept is given else kept.fitted.learner)
+    return shrunk.adopt(attrs.evolve(kept, shrinking=figures))
 
 
 class _Bench:
@@ -244,11 +258,11 @@ def _figures(estimator: Estimator, ledgers: list[Ledger], excess: list[float]) -
     if frame := frame_of(recipe, ledgers[0].data):
         every = frame.ensemble.parameters().get("members", {})
         names = [name for name in every if any(name in members_of(own, every) for own in fits)]
-    return {
-        "members": ", ".join(names),
-        "kilobytes": size_of(estimator.fitted_result().fitted) / 1000,
-        "added_loss": float(max(excess)),
-    }
+    return _row(names, estimator.fitted_result().fitted, float(max(excess)))
+
+
+def _row(names: Iterable[str], fitted: Fitted, excess: float) -> dict[str, Any]:
+    return {"members": ", ".join(names), "kilobytes": size_of(fitted) / 1000, "added_loss": excess}
 
 
 def _like(model: Fit, learner: Any, **changes: Any) -> Fit:
