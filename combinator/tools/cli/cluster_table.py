@@ -14,6 +14,7 @@ import pandas as pd
 from combinator.data.roles import ARGUMENTS
 from combinator.errors import DataError, warn
 from combinator.estimators.base import Estimator
+from combinator.estimators.in_parts import FitInParts
 from combinator.tools.cli import inputs
 from combinator.tools.cli.data_files.dialect import Dialect
 from combinator.tools.cli.data_files.written_table import WrittenTable
@@ -34,10 +35,11 @@ def on_cluster(
     left_out = {*targets, *map(header.find, roles.drop)} - {*names.values()}
     played = {role: names[argument] for role, argument in ARGUMENTS.items() if argument in names}
     estimator.set_params(roles=played or None)
+    kept = [name for name in header.names if name not in left_out]
+    FitInParts(estimator, header.cells[kept], None, None, None)  # to refuse before rows are read
     with _connected(address):
         frame = _with_target(frame, targets, path)
-        x = frame[[name for name in header.names if name not in left_out]]
-        yield header, roles, x, frame[targets if len(targets) > 1 else targets[0]]
+        yield header, roles, frame[kept], frame[targets if len(targets) > 1 else targets[0]]
 
 
 def distinct_targets(x: Any, y: Any, weight: str | None) -> tuple[pd.DataFrame, Any]:
