@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Protocol, TypeVar
 
+from combinator.arrays import Ints
 from combinator.contracts.context import Context
 from combinator.contracts.forwarding import Ability
 from combinator.contracts.learner import Learner, Model
@@ -40,11 +41,12 @@ class Parts(Protocol):
 
     def hold_out(
         self, work: Callable[[int, Data, Data], Result], merge: Callable[[Sequence[Result]], Result]
-    ) -> tuple[Result, Data, bool]:
+    ) -> tuple[list[Result], Data, Ints, bool]:
         """Call `work(number, part, held-out rows)` where each part lies, and merge in order.
 
-        It also returns the held-out rows, and whether the parts lacked so much that the final
-        models must come from `on_all_rows`.
+        That is done once for each fold, whose parts lack only its own held-out rows. One fold is
+        enough unless groups are few. It also returns the held-out rows, the fold of each, and
+        whether the parts lacked so much that the final models must come from `on_all_rows`.
         """
 
     def on_all_rows(

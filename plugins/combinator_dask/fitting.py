@@ -10,9 +10,10 @@ from dask.dataframe.utils import make_meta
 from sklearn.base import clone
 
 import combinator.plugin as cb
-from combinator_dask.holding_out import rule_for
+from combinator_dask.holding_out import rules_for
+from combinator_dask.merging import gathered
 from combinator_dask.parts import DaskParts, Reader, count_parts
-from combinator_dask.rows import Layout, gathered, partitions_of, positions_of, stacked
+from combinator_dask.rows import Layout, partitions_of, positions_of, stacked
 from combinator_dask.survey import Survey, Surveyor, outline_of, sample_size
 
 
@@ -37,9 +38,9 @@ def fit(estimator: Any, X: Any, y: Any, weight: Any, groups: Any, time: Any) -> 
             reader = _reader(steps, survey, layout)
             sample = steps.ordered(reader.placed(survey.sample))
             wanted, seed = surveyor.sample_size / survey.n_rows, context.child("held out").seed
-            rule = rule_for(survey.sample, sample, layout, wanted, seed)
+            rules = rules_for(survey.sample, sample, layout, wanted, seed)
             parts = DaskParts(
-                partitions, survey, reader, sample, steps.extent, rule, count, context
+                partitions, survey, reader, sample, steps.extent, rules, count, context
             )
             result = steps.fit(parts, context)
     if count == 1:
@@ -64,12 +65,12 @@ def _reader(steps: cb.FitInParts, survey: Survey, layout: Layout) -> Reader:
 def _as_one_part(estimator: Any, layout: Layout, partitions: list[Any]) -> Any:
     """A table that one worker can hold gets the numbers of a fit in memory."""
     work = functools.partial(cb.FitInParts.with_warnings, _fit_whole, estimator, layout)
-    result, warnings = dask.delayed(work)(partitions).compute()
+    result, warnings = dask.delayed(work)(*partitions).compute()
     cb.FitInParts.show(warnings)
     return attrs.evolve(result, fitted_on={"": f"one part of {result.n_rows:,} rows"})
 
 
-def _fit_whole(estimator: Any, layout: Layout, partitions: list[pd.DataFrame]) -> Any:
+def _fit_whole(estimator: Any, layout: Layout, *partitions: pd.DataFrame) -> Any:
     rows = stacked(partitions).reset_index(drop=True)
     roles = (rows.get(role) for role in ("weight", "groups", "time"))
     return estimator.fit(layout.features(rows), rows["y"], *roles).fitted_result()

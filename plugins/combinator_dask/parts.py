@@ -8,20 +8,20 @@ from typing import Any
 import attrs
 import dask
 import dask.dataframe as dd
+import numpy as np
 import pandas as pd
 from dask.utils import get_default_shuffle_method
 
 import combinator.plugin as cb
-from combinator_dask.holding_out import AtRandom, Latest
-from combinator_dask.rows import Layout, chances, gathered, positions_of, stacked
+from combinator_dask.holding_out import Rule
+from combinator_dask.merging import gathered, one_by_one
+from combinator_dask.rows import Layout, chances, positions_of, stacked
+from combinator_dask.shared_copies import keys_across_groups, without_shared
 from combinator_dask.survey import Survey
 
 PART_BYTES = 100_000_000
 PART_ROWS = 1_000_000
 LEAST_CELL_BYTES = 4
-# Fits stay where they were made, or a lost worker would take those of others with it. Beyond this
-# many, their held-out predictions would burden the caller.
-UNMERGED_FITS = 128
 
 
 def count_parts(survey: Survey) -> int:
@@ -60,7 +60,7 @@ class DaskParts:
     reader: Reader
     sample: cb.Data
     extent: cb.Data
-    rule: AtRandom | Latest
+    rules: Sequence[Rule]
     count: int
     context: cb.Context
 
@@ -68,17 +68,20 @@ class DaskParts:
     def n_rows(self) -> int:
         return self.survey.n_rows
 
-    def hold_out(self, work: Any, merge: Any) -> tuple[Any, cb.Data, bool]:
+    def hold_out(self, work: Any, merge: Any) -> tuple[list[Any], cb.Data, cb.Ints, bool]:
         layout, seed = self.reader.layout, self.context.child("judged").seed
-        judged = functools.partial(_judged, layout, self.rule, seed)
+        judged = functools.partial(_judged, layout, self.rules, seed)
         # They are gathered first, so that no partition stays in memory for their sake.
         pieces = [dask.delayed(judged)(partition) for partition in self.partitions]
         rows = gathered(pieces, stacked)
         if not len(rows):
             raise cb.DataError("no rows can be held out from so few. Give more.", "cv")
-        held = self.reader.placed(rows)
-        result = self._run(work, merge, self.rule, dask.delayed(rows))
-        return result, held, self.rule.spares_rows or self._holds_a_class(rows)
+        if keys := keys_across_groups(self.survey.sample, self.sample, layout):
+            rows = without_shared(rows, keys, self.rules, layout, self.partitions)
+        held, folds = self.reader.placed(rows), rows["fold"].to_numpy()
+        results = [self._run(work, merge, rule, dask.delayed(rows)) for rule in self.rules]
+        spares_rows = bool(keys) or len(self.rules) > 1 or self.rules[0].spares_rows
+        return results, held, folds, spares_rows or self._holds_a_class(rows)
 
     def on_all_rows(self, work: Any, merge: Any) -> Any:
         return self._run(work, merge, None)
@@ -92,7 +95,7 @@ class DaskParts:
             2 * own > counts.get(label, 0) for label, own in held["y"].value_counts().items() if own
         )
 
-    def _run(self, work: Any, merge: Any, rule: AtRandom | Latest | None, *held: Any) -> Any:
+    def _run(self, work: Any, merge: Any, rule: Rule | None, *held: Any) -> Any:
         dealt = functools.partial(_dealt, self.reader.layout, rule, self.context.child("deal").seed)
         pieces = [dask.delayed(dealt)(partition) for partition in self.partitions]
         # The peer-to-peer shuffle starts all over when a worker is lost.
@@ -105,23 +108,22 @@ class DaskParts:
             ).to_delayed()
         on_part = functools.partial(cb.FitInParts.with_warnings, _on_part, work, self.reader)
         results = [dask.delayed(on_part)(number, part, *held) for number, part in enumerate(parts)]
-        result, warnings = gathered(
-            results, functools.partial(_with_warnings, merge), UNMERGED_FITS
-        )
+        result, warnings = one_by_one(results, functools.partial(_with_warnings, merge))
         cb.FitInParts.show(warnings)
         return result
 
 
 def _judged(
-    layout: Layout, rule: AtRandom | Latest, seed: int, partition: pd.DataFrame
+    layout: Layout, rules: Sequence[Rule], seed: int, partition: pd.DataFrame
 ) -> pd.DataFrame:
+    """With the number of the rule that holds each out, as its `fold`."""
     rows = layout.weighed(partition)
-    return pd.DataFrame(rows[rule.sides(rows)[1] & (chances(rows.index, seed) < rule.judged)])
+    is_held = np.array([rule.sides(rows)[1] for rule in rules])
+    judges = is_held.any(axis=0) & (chances(rows.index, seed) < rules[0].judged)
+    return pd.DataFrame(rows[judges]).assign(fold=is_held.argmax(axis=0)[judges])
 
 
-def _dealt(
-    layout: Layout, rule: AtRandom | Latest | None, seed: int, partition: pd.DataFrame
-) -> pd.DataFrame:
+def _dealt(layout: Layout, rule: Rule | None, seed: int, partition: pd.DataFrame) -> pd.DataFrame:
     rows = layout.weighed(partition)
     rows = rows[rule.sides(rows)[0]] if rule else rows
     return rows.assign(chance=chances(rows.index, seed))

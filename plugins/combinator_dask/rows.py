@@ -1,6 +1,6 @@
 """The arguments of `fit`, side by side in one frame for each partition."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -14,7 +14,6 @@ from combinator_dask.hooks import is_dask
 ARGUMENTS = {"y": "y", "weight": "sample_weight", "groups": "groups", "time": "time"}
 # A row's label is its partition's number, and then this many bits for its place there.
 ROW_BITS = 36
-MERGED_AT_ONCE = 8
 
 
 @attrs.frozen(eq=False)
@@ -56,12 +55,12 @@ def partitions_of(X: Any, vectors: Mapping[str, Any]) -> list[Any]:
             raise cb.SpecError(f"{name} {problem if role == 'y' else 'must be one column.'}")
         if is_dask(values) and values.npartitions != X.npartitions:
             raise _unlike(name, f"{values.npartitions} partitions", X.npartitions)
-    tables, ends = _as_they_lie(X), None
+    tables, labels = _as_they_lie(X), ()
     if not all(map(is_dask, vectors.values())):
-        ends = np.cumsum(dask.compute(*map(dask.delayed(len), tables)))
-    pieces = {role: _pieces(ARGUMENTS[role], values, ends) for role, values in vectors.items()}
+        labels = dask.compute(*(table.index for table in tables))
+    pieces = {role: _pieces(ARGUMENTS[role], values, labels) for role, values in vectors.items()}
     return [
-        dask.delayed(_joined)(number, table, {role: own[number] for role, own in pieces.items()})
+        dask.delayed(_joined)(number, table, **{role: own[number] for role, own in pieces.items()})
         for number, table in enumerate(tables)
     ]
 
@@ -71,20 +70,37 @@ def _as_they_lie(collection: Any) -> list[Any]:
     return list(collection.to_delayed(optimize_graph=False))
 
 
-def _pieces(name: str, values: Any, ends: Any) -> list[Any]:
+def _pieces(name: str, values: Any, labels: Sequence[Any]) -> list[Any]:
     if is_dask(values):
         return _as_they_lie(values)
+    ends = np.cumsum([*map(len, labels)])
     if len(cells := cb.as_series(values)) != ends[-1]:
         raise cb.DataError(f"{name} has {len(cells):,} rows, but X has {ends[-1]:,}.")
-    return [dask.delayed(cells.iloc[a:b]) for a, b in zip([0, *ends], ends, strict=False)]
+    _check_order(name, values, labels[0].append(list(labels[1:])))
+    return [
+        dask.delayed(cells.iloc[end - len(own) : end].set_axis(own))
+        for own, end in zip(labels, ends, strict=True)
+    ]
 
 
-def _joined(number: int, table: pd.DataFrame, vectors: Mapping[str, Any]) -> pd.DataFrame:
+def _check_order(name: str, values: Any, rows: "pd.Index[Any]") -> None:
+    """`from_pandas` sorts a table by its labels, and so parts it from a series that stays."""
+    if not isinstance(values, pd.Series) or (own := values.index).equals(rows):
+        return
+    if own.nlevels == rows.nlevels and own.isin(rows).all() and rows.isin(own).all():
+        raise cb.DataError(
+            f"{name} has the row labels of X in another order, but rows are paired by position. "
+            "Take both from one Dask frame."
+        )
+
+
+def _joined(number: int, table: pd.DataFrame, **vectors: Any) -> pd.DataFrame:
     labels = pd.RangeIndex(number << ROW_BITS, (number << ROW_BITS) + len(table))
     rows = table.set_axis(labels).set_axis(list(map(str, range(table.shape[1]))), axis="columns")
     for role, cells in vectors.items():
         if len(cells) != len(table):
             raise _unlike(ARGUMENTS[role], f"{len(cells):,} rows in partition {number}", len(table))
+        _check_order(ARGUMENTS[role], cells, table.index)
         rows[role] = cb.as_series(cells).set_axis(labels)
     return rows
 
@@ -113,11 +129,3 @@ def chances(values: Any, seed: int) -> cb.Floats:
 def stacked(frames: Sequence[Any]) -> Any:
     """An empty partition may have other types than the rest, so it is left out."""
     return pd.concat([frame for frame in frames if len(frame)] or frames[:1])
-
-
-def gathered(results: Sequence[Any], merge: Callable[[Sequence[Any]], Any], most: int = 1) -> Any:
-    """Delayed results, merged in order: by the workers until at most `most` are left, then here."""
-    while len(results) > most:
-        starts = range(0, len(results), MERGED_AT_ONCE)
-        results = [dask.delayed(merge)(results[at : at + MERGED_AT_ONCE]) for at in starts]
-    return merge(dask.compute(*results))

@@ -116,8 +116,26 @@ def test_it_is_exported_explained_and_reported(model, tmp_path):
     explanation = cb.explain(model, rows)
     assert_allclose(explanation.base + explanation.values.sum(axis=1), model.predict(rows))
     assert "of 4 parts" in cb.report(model)
-    with pytest.raises(cb.SpecError, match="fitted in parts"):
-        cb.shrink(model, NEW_X, NEW["y"])
+
+
+def test_a_sample_in_memory_shrinks_it_without_a_refit(tmp_path):
+    model = fit(cb.Regressor(cb.Bag("tree", size=5), random_state=0), table())
+    sample = table(1500, seed=2)
+    cb.save(cb.shrink(model, sample.drop(columns="y"), sample["y"]), path := tmp_path / "small.cbm")
+    small = cb.load(path)
+    assert small.shrinking_["kilobytes"]["kept"] < small.shrinking_["kilobytes"]["given"] / 3
+    errors = [np.std(own.predict(NEW_X) - NEW["y"]) for own in (small, model)]
+    assert errors[0] < 1.02 * errors[1]
+    low, high = small.predict_interval(NEW_X, 0.9).T
+    assert NEW["y"].between(low, high).mean() == pytest.approx(0.9, abs=0.04)
+    with pytest.raises(cb.DataError, match="too few rows"):
+        cb.shrink(model, NEW_X[:50], NEW["y"][:50])
+
+
+def test_a_part_keeps_no_rows_in_the_model():
+    boost = cb.Boost("stump", rounds=5, patience=2)
+    averaged = fit(cb.Regressor(boost, random_state=0), table()).model_.members["boost"]
+    assert [len(pickle.dumps(own)) < 10_000 for own in averaged.fits] == [True] * 4
 
 
 def test_every_row_is_in_one_part_or_held_out():
@@ -126,9 +144,49 @@ def test_every_row_is_in_one_part_or_held_out():
     assert_array_equal(np.sort(np.concatenate([*seen, held])), np.arange(8000))
 
 
-@pytest.mark.parametrize("size", [4, 700])
-def test_no_part_sees_a_held_out_group(size):
-    groups = np.arange(8000) % (8000 // size)
+def test_no_part_sees_a_held_out_row_if_each_pass_finds_another_order():
+    rng, frame = np.random.default_rng(0), table().assign(a=np.arange(8000.0))
+    lazy = dd.from_map(lambda at: frame[at::5].sample(frac=1, random_state=rng), range(5))
+    SEEN.clear()
+    stack = cb.Stack({"spy": Spy()})
+    model = cb.Regressor(stack, random_state=0).fit(lazy[["a", "b"]], lazy["y"])
+    unseen = frame["y"].drop(np.concatenate(SEEN))
+    assert_array_equal(np.sort(model.model_.held_out.y), np.sort(unseen))
+
+
+def test_equal_rows_that_are_no_copies_are_held_out_one_by_one():
+    frame = table()[["shop", "y"]].assign(y=lambda own: (own["y"] > 1) * 1.0)
+    is_held = fit(cb.Regressor("linear", random_state=0), frame).held_out_["linear"].notna()
+    assert_allclose(is_held.groupby([frame["shop"], frame["y"]]).mean(), 1500 / 8000, atol=0.03)
+
+
+@pytest.mark.parametrize("is_lazy", [True, False])
+def test_a_target_in_another_order_than_its_rows_is_refused(is_lazy):
+    frame = table(300).sample(frac=1, random_state=0)
+    lazy = dd.from_pandas(frame, npartitions=3)  # which sorts it
+    y = lazy["y"].map_partitions(lambda own: own[::-1]) if is_lazy else frame["y"]
+    with pytest.raises(cb.DataError, match="y has the row labels of X in another order"):
+        cb.Regressor("linear").fit(lazy[["a"]], y)
+
+
+def test_few_groups_are_all_held_out_in_turn():
+    frame = table().assign(g=np.arange(8000) % 3, y=lambda own: 4.0 ** own["g"])
+    model = fit(cb.Regressor("constant", random_state=0), frame, groups="g")
+    by_group = model.held_out_["constant"].groupby(frame["g"])
+    for said in by_group.min(), by_group.max():  # the mean of the other two
+        assert_allclose(said, [10, 8.5, 2.5], atol=0.05)
+    assert_allclose(model.predict(NEW_X[:1]), 7, atol=0.05)
+
+
+def test_no_group_judges_whose_rows_a_part_saw_in_another_group():
+    frame = pd.concat([table(4000)] * 2).assign(g=np.arange(8000) // 4)
+    seen, held = spied(frame, groups="g")
+    assert len(held) > 200
+    assert not set(held % 4000) & set(np.concatenate(seen[:4]) % 4000)
+
+
+def test_no_part_sees_a_held_out_group():
+    groups = np.arange(8000) % 2000
     seen, held = spied(table().assign(g=groups), groups="g")
     assert len(held) > 500
     assert not set(groups[held]) & set(groups[np.concatenate(seen[:4])])

@@ -2,13 +2,14 @@
 
 import functools
 import math
+import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import attrs
 import numpy as np
 
-from combinator.arrays import Floats
+from combinator.arrays import Floats, Ints
 from combinator.contracts.abilities import HeldOutFit, Repeats, Votes, ability
 from combinator.contracts.combiner import Combination, Combiner, Weighted, weights_of
 from combinator.contracts.context import Context
@@ -23,8 +24,8 @@ from combinator.engine.resampling.cv import KFolds, OneSplit, TimeFolds, folds_o
 from combinator.ensembles.bag.recipe import Bag
 from combinator.ensembles.class_checks import check_classes
 from combinator.ensembles.merged import Merged
-from combinator.ensembles.stack.members import Members
 from combinator.ensembles.stack.model import StackModel
+from combinator.ensembles.stack.sampling import Sampler, sample_of
 from combinator.ensembles.stack.steps import combine
 from combinator.errors import FitError, SpecError, located, warn
 
@@ -57,6 +58,7 @@ class PartFits:
     votes: Floats | float = 0.0
     seconds: float = 0.0
     failure: str = ""
+    n_rows: int = 0
 
     def __add__(self, other: "PartFits") -> "PartFits":
         return PartFits(
@@ -65,12 +67,8 @@ class PartFits:
             self.votes + other.votes,
             self.seconds + other.seconds,
             self.failure or other.failure,
+            self.n_rows + other.n_rows,
         )
-
-    def held_out(self) -> HeldOutFit:
-        count = len(self.models)
-        predictions, votes = np.divide(self.predictions, count), np.divide(self.votes, count)
-        return HeldOutFit(predictions, None, votes if self.models[0].prediction.has_votes else None)
 
     def mean(self, learner: Learner, like: Data) -> Fitted:
         if (count := len(self.models)) == 1:
@@ -96,16 +94,12 @@ class PartWork:
     threads: int
 
     def __call__(self, number: int, data: Data, held: Data | None = None) -> dict[str, PartFits]:
-        recipes = {n: own for n, own in self.recipes.items() if self._is_on(n, number)}
+        names = [name for name in self.recipes if self._is_on(name, number)]
         data = folds_of(self.cv).ordered(data)
         data = without_wild_rows(data)[0] if self.omit_wild else data
-        most = {name: rows for name, (_, rows) in self.samples.items()}
         with running(self.seed, self.threads) as context:
             own = context.child(f"part {number}")
-            return {
-                name: self._fit(name, Members({name: recipe}, data, own, False, most), held)
-                for name, recipe in recipes.items()
-            }
+            return {name: self._fit(name, data, held, own) for name in names}
 
     def _is_on(self, name: str, number: int) -> bool:
         """Samples start at a part that the member's name picks, so that no part bears them all."""
@@ -114,13 +108,19 @@ class PartWork:
         first = Context(self.seed).child(name).seed
         return (number - first) % self.count < self.samples[name][0]
 
-    def _fit(self, name: str, member: Members, held: Data | None) -> PartFits:
+    def _fit(self, name: str, data: Data, held: Data | None, context: Context) -> PartFits:
+        started = time.perf_counter()
+        if name in self.samples and (most := self.samples[name][1]) < len(data):
+            sampler = Sampler(data, context.child("sample"))
+            data = sample_of(data, sampler.of(np.arange(len(data)), most))
+        # Intervals are the stack's. A member's own held-out rows would outweigh its model.
+        own = context.child(name).replace(is_kept=False)
         try:
-            fitted = member.refit([name])[name]
-            fits = PartFits((fitted,), seconds=member.seconds[name])
-            if held is None:
-                return fits
             with located("members", name):
+                fitted = own.fit(self.recipes[name], data)
+                fits = PartFits((fitted,), seconds=time.perf_counter() - started, n_rows=len(data))
+                if held is None:
+                    return fits
                 predictions = fitted.predict(held.x)
                 if not fitted.prediction.has_votes:
                     return attrs.evolve(fits, predictions=predictions)
@@ -143,14 +143,15 @@ def stacked(
     context: Context,
 ) -> tuple[StackModel, dict[str, str]]:
     """The model, and what each of its members was fitted on."""
-    fits, held, is_refitted = parts.hold_out(work, merged)
-    fits, dropped = without_failed(fits)
+    by_fold, held, folds, is_refitted = parts.hold_out(work, merged)
+    fits, dropped = without_failed(merged(by_fold))
     held, own = folds_of(work.cv).ordered(held), context.child("combiner")
     seconds = {name: member.seconds for name, member in sorted(fits.items())}
     names = tuple(name for name in work.recipes if name in fits)
-    collected = {name: fits[name].held_out() for name in names}
+    collected = {name: held_out([own[name] for own in by_fold], folds) for name in names}
+    judging, made_by = own.child("cross-fit"), folds if len(by_fold) > 1 else None
     combination, record = combine(
-        names, collected, combiner, held, loss, own, own.child("cross-fit"), limits=limits
+        names, collected, combiner, held, loss, own, judging, fits=made_by, limits=limits
     )
     weights = weights_of(combination, names) or {}
     keep_all = keep_all or any(recipe.traits.abstains for recipe in work.recipes.values())
@@ -166,10 +167,20 @@ def stacked(
     )
     check_classes(model, fitted, record, held)
     context.report(1.0)
-    n_rows = parts.n_rows - (0 if is_refitted else len(held))
-    fitted_on = {name: described(parts.count, work.samples.get(name), n_rows) for name in names}
+    last = by_fold[0] | (fits if is_refitted else {})
+    fitted_on = {name: described(last[name], name in work.samples) for name in names}
     lacking = "".join(f"; without the second layer {name}" for name in second_layer)
     return model, fitted_on | {"ensemble": f"{len(held):,} held-out rows{lacking}"}
+
+
+def held_out(by_fold: Sequence[PartFits], folds: Ints) -> HeldOutFit:
+    """For each row, the mean over the parts of its own fold."""
+    models, places = by_fold[0].models, (folds, np.arange(len(folds)))
+    predictions = np.array([own.predictions for own in by_fold])[places] / len(models)
+    if not models[0].prediction.has_votes:
+        return HeldOutFit(predictions, None)
+    votes = np.array([own.votes for own in by_fold])[places] / len(models)
+    return HeldOutFit(predictions, None, votes)
 
 
 def merged(results: Sequence[Mapping[str, PartFits]]) -> dict[str, PartFits]:
@@ -200,11 +211,9 @@ def without_failed(fits: Mapping[str, PartFits]) -> tuple[dict[str, PartFits], d
     return {name: own for name, own in fits.items() if name not in dropped}, dropped
 
 
-def described(count: int, sample: tuple[int, int] | None, n_rows: int) -> str:
-    if sample is None:
-        return f"{n_rows:,} rows in {count} parts, averaged"
-    parts, rows = sample
-    return f"a sample of {parts * rows:,} rows" + f" in {parts} parts, averaged" * (parts > 1)
+def described(fits: PartFits, is_sample: bool) -> str:
+    parts = f" in {len(fits.models):,} parts, averaged" if len(fits.models) > 1 else ""
+    return "a sample of " * is_sample + f"{fits.n_rows:,} rows{parts}"
 
 
 def check_folds(cv: Any) -> None:
