@@ -70,6 +70,10 @@ class PartFits:
             self.n_rows + other.n_rows,
         )
 
+    def __sizeof__(self) -> int:
+        """By this a worker knows to put them on disk while they wait for their turn."""
+        return np.asarray(self.predictions).nbytes + np.asarray(self.votes).nbytes
+
     def mean(self, learner: Learner, like: Data) -> Fitted:
         if (count := len(self.models)) == 1:
             return self.models[0]
