@@ -1,12 +1,17 @@
 """A file read in blocks gives what it gives when read at once."""
 
 import io
+from datetime import date
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
+import combinator as cb
 from combinator.tools.cli.data_files import written_table
 from combinator.tools.cli.data_files.columns import read_column
 from combinator.tools.cli.data_files.dialect import Dialect
@@ -113,11 +118,67 @@ def test_a_level_named_total_is_known_from_an_earlier_block(homes, in_blocks):
 def test_parquet_is_written_with_the_same_cells(run, homes, in_blocks):
     run("fit homes.csv --target town --spec classes.toml --out model.zip")
     wanted = pd.read_csv(io.StringIO(run("predict model.zip homes.csv --set 0.8").stdout))
-    homes = homes.assign(id=range(40), note=[None] * 39 + ["=1"])
-    homes.to_parquet("homes.parquet")
+    late = {
+        "id": pa.array([2**62 + 1, 1]),
+        "note": pa.array(["", "=1"]),
+        "level": pa.array(["a", "b"]).dictionary_encode(),
+        "day": pa.array([date(2024, 1, 1), date(9999, 12, 31)]),
+        "money": pa.array([Decimal("1.10"), Decimal("123456789012345678.25")]),
+        "share": pa.array([0.1, 3], pa.float32()),
+        "list": pa.array([[], range(2000)], pa.list_(pa.int64())),
+        "bytes": pa.array([b"", b"\xff"]),
+    }
+    table = pa.Table.from_pandas(homes)
+    for name, cells in late.items():
+        table = table.append_column(name, cells.take([None] * 38 + [0, 1]))
+    pq.write_table(table, "homes.parquet")
     in_blocks(13)
-    run("predict model.zip homes.parquet --set 0.8 --keep id --keep note --out out.parquet")
-    found = pd.read_parquet("out.parquet")
-    assert list(found.pop("id")) == list(range(40))
-    assert found.pop("note").dropna().to_dict() == {39: "=1"}
+    keep = " ".join(f"--keep {name}" for name in late)
+    run(f"predict model.zip homes.parquet --set 0.8 {keep} --out out.parquet")
+    kept, stored = (pq.read_table(f"{n}.parquet", columns=list(late)) for n in ("out", "homes"))
+    assert (kept.schema.types, kept.to_pydict()) == (stored.schema.types, stored.to_pydict())
+    found = pd.read_parquet("out.parquet").drop(columns=list(late))
     pd.testing.assert_frame_equal(found, wanted, check_dtype=False, rtol=1e-12)
+
+
+def test_kept_times_have_one_layout(run, homes, in_blocks):
+    run(f"fit homes.csv {FIT}")
+    homes.loc[39, "sold"] += pd.Timedelta(hours=9)
+    homes.assign(built=pd.Timestamp("1999-12-31")).to_parquet("homes.parquet")
+    in_blocks(13)
+    printed = run("predict model.zip homes.parquet --keep sold --keep built").stdout
+    assert printed.splitlines()[1].startswith("2024-01-05 00:00:00,1999-12-31,")
+
+
+@pytest.mark.filterwarnings("ignore::combinator.CombinatorWarning")
+@pytest.mark.parametrize(
+    ("name", "cells", "options", "meant"),
+    [
+        ("cost", ["1.200", "2.500", '"3.000,5"'], "", [1200, 2500, 3000.5]),
+        ("cost", ["1.200", "2.500", "3000.5"], "", [1.2, 2.5, 3000.5]),
+        ("cost", ["1.200", "2.500", "3000.5"], "--keep cost", [1.2, 2.5, 3000.5]),
+        ("cost", ["1.200"], "--decimal .", [1.2]),
+        ("day", ["01/02/2024"], "", pd.to_datetime(["2024-02-01"])),
+        ("day", ["01/02/2024"], "--dates %m/%d/%Y", pd.to_datetime(["2024-01-02"])),
+    ],
+)
+def test_what_the_model_learnt_as_text_has_one_reading(name, cells, options, meant, run, in_blocks):
+    spelt = {
+        "cost": [f"{n}.000,50" for n in range(1, 21)],
+        "day": [f"{n:02}/01/2024" for n in range(1, 21)],
+    }
+    model = cb.from_toml("values.toml").fit(pd.DataFrame({name: spelt[name]}), np.arange(20.0))
+    cb.save(model, "model.zip")
+    Path("new.csv").write_text("\n".join([name, *cells]))
+    in_blocks(2)
+    printed = pd.read_csv(io.StringIO(run(f"predict model.zip new.csv {options}").stdout))
+    np.testing.assert_allclose(printed["prediction"], model.predict(pd.DataFrame({name: meant})))
+
+
+def test_a_kept_column_still_shows_that_points_mark_fractions(run, homes, in_blocks):
+    homes.to_csv("commas.csv", index=False, sep=";", decimal=",")
+    run(f"fit commas.csv {FIT} --decimal ,")
+    wanted = pd.read_csv(io.StringIO(run("predict model.zip commas.csv").stdout))
+    in_blocks(13)
+    found = pd.read_csv(io.StringIO(run("predict model.zip homes.csv --keep area").stdout))
+    np.testing.assert_allclose(found["prediction"], wanted["prediction"])

@@ -3,6 +3,8 @@
 import csv
 import io
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import click
@@ -15,6 +17,7 @@ from combinator.tools.cli.commands import main
 from combinator.tools.cli.data_files.columns import read_column
 from combinator.tools.cli.data_files.dialect import Dialect
 from combinator.tools.cli.data_files.table_file import read_table
+from combinator.tools.cli.output import check_destination
 
 FIT = "--target price --spec values.toml --out model.zip"
 
@@ -137,6 +140,7 @@ def test_the_message_names_the_place_and_the_option_that_settles_it(way, run, ho
         ("area,area,price\n1,2,3\n", 'two columns are named "area"'),
         ("area,price\n1,2\n3\n", "line 3: it has fewer cells"),
         ("area,price\n1,2\n3,4,5\n", "line 3 has a value"),
+        (",area,price\n0,1,2\n1,3,4,5\n", "column 4 has no name, but line 3"),
         ('area,price\n1,2\n"3,4\n5,6\n', "line 3: it cannot be split"),
         ('note,price\n"two\nlines",2\nx,oops\n', 'line 4, column "price"'),
         ("area,price\n$10,2\n$20,3\n$35,4\n", 'line 2, column "area"'),
@@ -304,6 +308,52 @@ def test_a_locked_output_is_refused_before_the_work(run, monkeypatch):
     Path("out.csv").touch()
     monkeypatch.setattr(Path, "open", locked)
     assert "close it" in run("predict values.toml homes.csv --out out.csv", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("parts --out parts/0.parquet", "in the input folder"),
+        ("parts --out parts/new.csv", "in the input folder"),
+        ("homes.csv --out out.csv.gz", "Name it so"),
+        ("homes.csv --out other.zip", "Name it so"),
+    ],
+)
+def test_an_output_that_would_harm_or_mislead_is_refused(arguments, words, run, homes):
+    in_parts(homes, "parts")
+    assert words in run(f"predict values.toml {arguments}", status=1).stderr
+
+
+def test_the_file_behind_standard_input_is_not_overwritten(homes, monkeypatch):
+    with Path("homes.csv").open() as file:
+        monkeypatch.setattr(sys, "stdin", file)
+        with pytest.raises(cb.DataError, match="overwrite an input"):
+            check_destination(Path("homes.csv"), Path("-"))
+
+
+def test_parts_may_differ_in_their_types_and_columns(homes):
+    Path("parts").mkdir()
+    pd.DataFrame({"x": [1], "a": [None], "b": [np.nan]}).to_parquet("parts/0.parquet")
+    pd.DataFrame({"x": [1.5], "a": ["u"], "b": ["v"], "c": [2]}).to_parquet("parts/1.parquet")
+    found = features_of("parts").fillna(0).to_dict("list")
+    assert found == {"x": [1, 1.5], "a": [0, "u"], "b": [0, "v"], "c": [0, 2]}
+
+
+def test_periods_are_read_by_a_process_that_has_written_none(homes):
+    pd.DataFrame({"month": pd.period_range("2020-01", periods=1, freq="M")}).to_parquet("x.parquet")
+    script = (
+        "from combinator.tools.cli.data_files.parquet_file import dataset_at, parquet_frames\n"
+        "print(next(parquet_frames(dataset_at('x.parquet'), True)).month[0])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "2020-01\n"
+
+
+@pytest.mark.filterwarnings("ignore:Nothing is learnt")
+def test_a_column_of_vectors_stays_one(run, homes):
+    homes["plan"] = list(np.random.default_rng(0).normal(size=(40, 3)))
+    homes.to_parquet("homes.parquet")
+    expect_clean_result(run, homes, "homes.parquet")
+    assert cb.load("model.zip").result_.schema.columns[-1].length == 3
 
 
 def test_windows_does_not_expand_a_star(homes, monkeypatch):

@@ -44,7 +44,7 @@ def combine(
 ) -> None:
     kind = target_of(task)
     output.check_destination(out, forecasts, observations)
-    output.check_ending(out, ".csv", *output.TABLE_ENDINGS)
+    output.check_ending(out, ".csv", ".zip", *output.TABLE_ENDINGS)
     table = read_table(forecasts, dialect)
     is_quantiles = isinstance(kind, ValueQuantiles)
     if (kind.is_number or is_quantiles) and is_hub_table(table, roles.drop):

@@ -30,6 +30,7 @@ from combinator.tools.cli.data_files.dialect import Dialect
 from combinator.tools.cli.data_files.remembered import reading_of
 from combinator.tools.cli.data_files.table_file import opened
 from combinator.tools.cli.data_files.written_table import WrittenTable, plain_name
+from combinator.tools.cli.freed_memory import release_freed_memory
 from combinator.tools.cli.messages import say
 from combinator.tools.cli.options import Roles, Setup
 
@@ -54,8 +55,7 @@ def fit(
             lazy = on_cluster(scheduler, data, dialect, roles, estimator)
             table, roles, x, y = during_fit.enter_context(lazy)
         else:
-            table = read_to_fit(data, dialect, roles, estimator)
-            table, roles, x, y = training(table, roles, estimator)
+            table, roles, x, y = _read_lean(data, dialect, roles, estimator)
             during_fit.enter_context(inputs.placed_in(table, roles))
         classes = _classes(estimator, x, y) if costs or positive is not None else []
         set_costs(estimator, costs, classes)
@@ -114,7 +114,7 @@ def evaluate(
     as_json: bool,
 ) -> None:
     estimator = _estimator(setup)
-    table, roles, x, y = training(read_to_fit(data, dialect, roles, estimator), roles, estimator)
+    table, roles, x, y = _read_lean(data, dialect, roles, estimator)
     set_costs(estimator, costs, classes := _classes(estimator, x, y))
     set_positive(estimator, positive, classes)
     named = with_cost(metrics, estimator, classes)
@@ -184,6 +184,16 @@ def _classes(estimator: Estimator, x: pd.DataFrame, y: Any) -> list[Array]:
 
 def _first_given(*values: object) -> object:
     return next(value for value in values if value is not None)
+
+
+def _read_lean(
+    data: Path, dialect: Dialect, roles: Roles, estimator: Estimator
+) -> tuple[WrittenTable, Roles, pd.DataFrame, Any]:
+    """As `training`, but only `X` and `y` stay in memory."""
+    table, roles, x, y = training(read_to_fit(data, dialect, roles, estimator), roles, estimator)
+    table = table.emptied()
+    release_freed_memory()
+    return table, roles, x, y
 
 
 def read_to_fit(data: Path, dialect: Dialect, roles: Roles, estimator: Estimator) -> WrittenTable:

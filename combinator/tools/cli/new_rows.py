@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
+import attrs
 import pandas as pd
 
 from combinator.data.roles import ARGUMENTS, WHY_NEEDED
@@ -13,7 +14,11 @@ from combinator.estimators.result import Result
 from combinator.tools.cli import inputs
 from combinator.tools.cli.data_files.columns import read_as, read_numbers
 from combinator.tools.cli.data_files.dialect import Dialect
-from combinator.tools.cli.data_files.remembered import dialect_as_at_fit, names_by_position
+from combinator.tools.cli.data_files.remembered import (
+    dialect_as_at_fit,
+    has_points,
+    names_by_position,
+)
 from combinator.tools.cli.data_files.table_file import opened
 from combinator.tools.cli.data_files.written_table import WrittenTable, plain_name
 from combinator.tools.cli.options import Roles
@@ -30,14 +35,17 @@ def read_blocks_for(
     """keep : columns that must stay as they were written."""
     columns = result.schema.columns
     numbers = {plain_name(c.name) for c in columns if c.kind == "number"}
-    others = {plain_name(c.name) for c in columns if c.kind != "number" or c.order}
+    others = {plain_name(c.name) for c in columns if c.kind != "number" or c.order or c.spelling}
+    with_commas = [c.name for c in columns if c.spelling == ","]
     typed = numbers - others - set(map(plain_name, keep)) if result.schema.named else set()
 
     def is_number(name: str) -> bool:
         return plain_name(name) in typed and not dialect.no_header
 
     with opened(path) as file:
-        dialect = dialect_as_at_fit(file, dialect, result.reading, typed)
+        dialect = dialect_as_at_fit(file, dialect, result.reading, numbers - others)
+        if with_commas and not dialect.decimal and has_points(file, dialect, with_commas):
+            dialect = attrs.evolve(dialect, decimal=".")
         yield from [file.whole(dialect, is_number)] if at_once else file.blocks(dialect, is_number)
 
 

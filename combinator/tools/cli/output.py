@@ -6,7 +6,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
@@ -18,9 +18,10 @@ import pandas as pd
 from combinator.atomic import replacing
 from combinator.errors import DataError
 from combinator.tools.cli.data_files.csv_text import to_csv
-from combinator.tools.cli.data_files.table_file import PARQUET, need
+from combinator.tools.cli.data_files.table_file import PARQUET, WORKBOOKS, need
+from combinator.tools.cli.data_files.text_file import OPENERS
 
-TABLE_ENDINGS = (".xlsx", ".xls", ".parquet", ".dta", ".tsv")
+TABLE_ENDINGS = (*WORKBOOKS, *PARQUET, *OPENERS, ".dta", ".tsv")
 # Columns without units, in which a tiny number is as good as 0.
 SHARES = ("weight", "inclusion", "p_value", "distance", "reliance")
 MOST_DIGITS = 10  # beyond them, a column is written with exponents
@@ -32,8 +33,13 @@ def check_destination(out: Path | None, *inputs: Path | None, option: str = "--o
     """Refuse before the work is done, not after."""
     if out is None:
         return
+    folder = Path(os.path.realpath(out)).parent
+    for path in filter(None, inputs):
+        # A file that we put among the parts would be read as one of them.
+        if path.is_dir() and folder.is_relative_to(path.resolve()):
+            raise DataError(f"{option} {out} is in the input folder {path}. Put it elsewhere.")
     if os.path.exists(out):
-        if any(out.samefile(path) for path in inputs if path and str(path) != "-"):
+        if any(_is_read_from(out, path) for path in inputs if path):
             raise DataError(f"{option} {out} would overwrite an input. Choose another name.")
         if not out.is_file():
             raise DataError(f"{option} {out} is not a regular file.")
@@ -44,9 +50,16 @@ def check_destination(out: Path | None, *inputs: Path | None, option: str = "--o
                 f"{option} {out} cannot be written: {error.strerror}. If it is open in another "
                 "program, such as Excel, close it."
             ) from error
-    folder = Path(os.path.realpath(out)).parent
     if not (os.path.isdir(folder) and os.access(folder, os.W_OK)):
         raise DataError(f"{option} {out}: there is no folder {folder} that can be written to.")
+
+
+def _is_read_from(file: Path, path: Path) -> bool:
+    if str(path) != "-":
+        return file.samefile(path)
+    with suppress(OSError):  # standard input may be no file at all
+        return os.path.samestat(file.stat(), os.fstat(sys.stdin.fileno()))
+    return False
 
 
 def check_ending(out: Path | None, written: str, *others: str, option: str = "--out") -> None:
@@ -76,6 +89,7 @@ def write_blocks(blocks: Iterable[pd.DataFrame], out: Path | None) -> None:
                 continue
             arrow, parquet = import_module("pyarrow"), import_module("pyarrow.parquet")
             table = arrow.Table.from_pandas(block, writer and writer.schema, preserve_index=False)
+            table = table.replace_schema_metadata()  # pandas cannot read all the types it notes
             writer = writer or until_done.enter_context(parquet.ParquetWriter(file, table.schema))
             writer.write_table(table)
 

@@ -1,5 +1,6 @@
 """The commands that read a saved model, such as `predict`, `report` and `export`."""
 
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +38,7 @@ def predict(
 ) -> None:
     output.check_destination(out, model, data, background)
     if not (as_parquet := output.is_parquet(out)):
-        output.check_ending(out, ".csv or .parquet", *output.TABLE_ENDINGS)
+        output.check_ending(out, ".csv or .parquet", ".zip", *output.TABLE_ENDINGS)
     estimator = _estimator_of(_load(model, costs, trust))
     for option, given, method, purpose in (
         ("--interval", interval, "predict_interval", "values"),
@@ -81,11 +82,16 @@ def predict(
 
 
 def _kept(table: WrittenTable, name: str, as_parquet: bool) -> Cells:
-    """As it was written. From one typed file to another, numbers and times keep their type."""
-    if as_parquet and table.is_typed and table.cells[name].dtype.kind in "fiubmM":
-        return table.cells[name]
-    text = table.written(name)
-    return text.mask(text == "") if as_parquet else text
+    """As it was written. From one typed file to another, it keeps its type."""
+    if not as_parquet:
+        return table.written(name)
+    cells = table.cells[name]
+    if (stored := table.arrow_types.get(name)) is not None:
+        own = import_module("pyarrow").array(cells, stored, from_pandas=True)
+        return pd.Series(own.cast(stored), cells.index, pd.ArrowDtype(stored))
+    if table.is_typed and cells.dtype.kind in "fiubmM":
+        return cells
+    return (text := table.written(name)).mask(text == "")
 
 
 def drift(model: Path, data: Path, dialect: Dialect, as_json: bool, trust: tuple[str, ...]) -> None:

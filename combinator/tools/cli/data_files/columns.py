@@ -10,6 +10,7 @@ from combinator.data.cells import Cells, have_zones
 from combinator.data.column import Column, zone_named
 from combinator.data.private_text import LevelHash
 from combinator.data.time_names import first_day_of, hour_of
+from combinator.data.vector_cells import is_vector
 from combinator.errors import CombinatorWarning, DataError, warn
 from combinator.tools.cli.data_files import spellings
 from combinator.tools.cli.data_files.dialect import Dialect
@@ -31,6 +32,8 @@ def read_column(table: WrittenTable, name: str, *, codes: bool = True) -> Cells:
         return read_numbers(table, name)
     if name in table.stored:
         return _read_labelled(table, name)
+    if cells.dtype == object and any(map(is_vector, cells.dropna().head(1))):
+        return cells
     if _holds_times(cells):
         return _as_stored(table, name)
     if codes and isinstance(cells.dtype, pd.CategoricalDtype):
@@ -66,12 +69,15 @@ def read_column(table: WrittenTable, name: str, *, codes: bool = True) -> Cells:
 def read_as(table: WrittenTable, name: str, column: Column) -> Cells:
     """As the type that the column had at fit."""
     cells = table.cells[name]
+    if column.length and table.is_typed:
+        return cells
     if column.kind == "category":
         return _known_levels(table, name, column)
     if _holds_times(cells) or (column.order and isinstance(cells.dtype, pd.CategoricalDtype)):
         return _as_stored(table, name)
-    if column.spelling and cells.dtype.kind not in "fiub":  # the model reads this text itself
-        return _present(table, name, spellings.NO_VALUE).reindex(cells.index)
+    is_told = column.kind == "date" and table.dialect.dates
+    if column.spelling and cells.dtype.kind not in "fiub" and not is_told:
+        return _left_to_model(table, name, column)
     if column.kind == "number" and not column.order:
         return read_numbers(table, name)
     if column.kind == "date":
@@ -171,6 +177,15 @@ def read_times(table: WrittenTable, name: str) -> Cells:
         )
     times = read_column(table, name, codes=False)
     return times.astype(object) if isinstance(times.dtype, pd.CategoricalDtype) else times
+
+
+def _left_to_model(table: WrittenTable, name: str, column: Column) -> Cells:
+    """Text that the model reads itself, but for numbers whose marks are known."""
+    text = _present(table, name, spellings.NO_VALUE).astype(object)
+    if column.kind == "number" and (table.dialect.decimal or table.dialect.thousands):
+        numbers = spellings.to_numbers(text.astype("string"), table.dialect)
+        text = text.where(numbers.isna(), numbers)
+    return text.reindex(table.cells.index)
 
 
 def _all_numbers(table: WrittenTable, text: Cells, numbers: Cells, may_be_text: bool) -> Cells:

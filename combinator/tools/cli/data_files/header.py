@@ -67,14 +67,15 @@ def _named(rows: WrittenTable, names: Cells, place: str, widths: Ints | None) ->
     above = "If the column names are further down, give --skip and the number of rows above them."
     filled: dict[Any, Cells] = {p: _filled(cells[p]) for p in cells.columns.difference(names.index)}
     unnamed = {position: marks.idxmax() for position, marks in filled.items() if marks.any()}
-    if list(unnamed) == [0]:  # row labels, as pandas and R write them
-        warn(f"{place}: the first column has no name, and is left out.")
-    elif unnamed:
+    has_labels = unnamed.pop(0, None) is not None  # of rows, as pandas and R write them
+    if unnamed:
         position, row = next(iter(unnamed.items()))
         raise DataError(
             f"{place}: column {position + 1} has no name, but {rows.unit} {row} has a value in "
             f"it. {above} Otherwise name the column, or check the separator (--sep)."
         )
+    if has_labels:
+        warn(f"{place}: the first column has no name, and is left out.")
     if (repeated := names[names.duplicated()]).size:
         raise DataError(f'{place}: two columns are named "{repeated.iloc[0]}". {above}')
     if widths is not None and (short := widths <= names.index[-1]).any():

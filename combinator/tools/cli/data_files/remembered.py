@@ -37,12 +37,17 @@ def dialect_as_at_fit(
     if given.decimal not in (None, fit.decimal or ".") or given.thousands:
         return own
     dialect = attrs.evolve(dialect, decimal=given.decimal or fit.decimal, thousands=fit.thousands)
-    if dialect.decimal == "," and not given.decimal:
-        for block in file.blocks(dialect):
-            wanted = block.cells.columns.map(plain_name).isin(map(plain_name, numbers))
-            if show_points(block.cells.loc[:, wanted]):
-                return own
-    return dialect
+    is_remembered = dialect.decimal == "," and not given.decimal
+    return own if is_remembered and has_points(file, dialect, numbers) else dialect
+
+
+def has_points(file: TableFile, dialect: Dialect, names: Collection[str]) -> bool:
+    """Whether any of these columns, anywhere in the file, has a number such as 1.5."""
+    plain = set(map(plain_name, names))
+    return any(
+        show_points(block.cells.loc[:, block.cells.columns.map(plain_name).isin(plain)])
+        for block in file.blocks(dialect)
+    )
 
 
 def names_by_position(

@@ -8,15 +8,23 @@ from datetime import datetime, time, timedelta
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import attrs
 import pandas as pd
 
+from combinator.data.cells import Cells
 from combinator.errors import DataError, suggest, warn
 from combinator.tools.cli.data_files.dialect import Dialect
 from combinator.tools.cli.data_files.header import end_of_rows, headed
 from combinator.tools.cli.data_files.joining import IsNumber, joined
-from combinator.tools.cli.data_files.parquet_file import parquet_frames
+from combinator.tools.cli.data_files.parquet_file import (
+    dataset_at,
+    finest_times,
+    parquet_frames,
+    shortest_decimals,
+    stored_types,
+)
 from combinator.tools.cli.data_files.spellings import numbers_among
 from combinator.tools.cli.data_files.text_file import OPENERS, lines_of, text_blocks
 from combinator.tools.cli.data_files.written_table import WrittenTable
@@ -24,6 +32,7 @@ from combinator.tools.cli.data_files.written_table import WrittenTable
 PACKED = (".zst", ".zip", ".7z")
 FOREIGN = (".sav", ".sas7bdat", ".rds", ".rdata", ".feather", ".pkl", ".numbers", ".json")
 PARQUET = (".parquet", ".pq")
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
 def no_column(name: str) -> bool:
@@ -145,9 +154,12 @@ def _spelt(cell: object, decimal: str) -> str:
 
 def _read_parquet(path: Path, dialect: Dialect, in_blocks: bool) -> Iterator[WrittenTable]:
     need("pyarrow", "parquet", path)
-    above = 0
-    for frame in parquet_frames(path, in_blocks):
-        yield _typed(path, frame, dialect, above)
+    dataset, above = dataset_at(path), 0
+    types = stored_types(dataset)
+    finest = finest_times(dataset) if in_blocks else {}
+    for frame in parquet_frames(dataset, in_blocks):
+        table = _typed(path, frame, dialect, above, shortest_decimals)
+        yield attrs.evolve(table, arrow_types=types, finest=finest)
         above += len(frame)
 
 
@@ -167,14 +179,21 @@ def _read_stata(path: Path, dialect: Dialect) -> WrittenTable:
     return attrs.evolve(table, cells=cells, stored=stored)
 
 
-def _typed(path: Path, frame: pd.DataFrame, dialect: Dialect, above: int = 0) -> WrittenTable:
+def _typed(
+    path: Path,
+    frame: pd.DataFrame,
+    dialect: Dialect,
+    above: int = 0,
+    shortest: Callable[[Cells], Any] = lambda cells: cells.astype("string").astype(float),
+) -> WrittenTable:
     if dialect.skip or dialect.footer:
         warn(f"{path} has no lines around its data, so --skip and --footer do nothing.")
     frame = frame.set_axis(list(map(str, frame.columns)), axis=1)
     for name, cells in frame.items():
-        if str(cells.dtype).lower() == "float32":  # its 0.1 must equal a CSV file's 0.1
+        # A float32's 0.1 must equal a CSV file's 0.1.
+        if str(cells.dtype).lower() in ("float32", "float[pyarrow]"):
             exact = cells.astype(float)
-            frame[name] = exact.where(exact % 1 == 0, cells.astype("string").astype(float))
+            frame[name] = exact.where(exact % 1 == 0, shortest(cells))
     frame = frame.set_axis(range(above + 1, above + len(frame) + 1))
     return WrittenTable(path, frame, "row", attrs.evolve(dialect, no_header=False), is_typed=True)
 
@@ -188,6 +207,6 @@ def need(module: str, extra: str, path: Path, purpose: str = "reading") -> None:
 
 
 _READERS: dict[str, Callable[[Path, Dialect], WrittenTable]] = {
-    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), _read_excel),
+    **dict.fromkeys(WORKBOOKS, _read_excel),
     ".dta": _read_stata,
 }

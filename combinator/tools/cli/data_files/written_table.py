@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import attrs
+import numpy as np
 import pandas as pd
 
 from combinator.data.cells import Cells
@@ -27,6 +28,8 @@ class WrittenTable:
     is_typed : the file itself says which columns hold text.
     stored : for the columns in which Stata shows labels, the numbers behind them.
     shows_points : a cell such as 1.5 shows that points mark fractions, and not thousands.
+    arrow_types : those of a Parquet file's columns.
+    finest : for a block's columns of times, one with as many digits as any in the file.
     """
 
     path: Path
@@ -36,6 +39,8 @@ class WrittenTable:
     is_typed: bool = False
     stored: pd.DataFrame = attrs.field(factory=pd.DataFrame)
     shows_points: bool = False
+    arrow_types: dict[str, Any] = attrs.field(factory=dict)
+    finest: dict[str, Any] = attrs.field(factory=dict)
 
     @property
     def names(self) -> list[str]:
@@ -61,6 +66,12 @@ class WrittenTable:
     def take(self, rows: Any) -> "WrittenTable":
         return attrs.evolve(self, cells=self.cells.loc[rows])
 
+    def emptied(self) -> "WrittenTable":
+        """Only its names and places, for which the cells need not stay in memory."""
+        blanks = np.broadcast_to(np.nan, self.cells.shape)
+        cells = pd.DataFrame(blanks, self.cells.index, self.cells.columns, copy=False)
+        return WrittenTable(self.path, cells, self.unit, self.dialect)
+
     def place(self, number: object, name: str | None = None) -> str:
         return f"{self.path}, {self.unit} {number}" + (f', column "{name}"' if name else "")
 
@@ -75,6 +86,11 @@ class WrittenTable:
     def written(self, name: str) -> Cells:
         """A column as text, with "" for a blank cell."""
         cells = self.cells[name]
+        if name in self.finest:  # pandas writes all times with the digits that any of them needs
+            both: Cells = pd.concat(
+                [cells, pd.Series(self.finest[name], dtype=cells.dtype, name=name)]
+            )
+            return both.astype("string").iloc[:-1].set_axis(cells.index).fillna("")
         try:
             text = cells.astype("string")
         except UnicodeDecodeError as error:
