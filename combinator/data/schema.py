@@ -25,7 +25,7 @@ from combinator.data.lineage import HAND_MADE, Lineage
 from combinator.data.new_rows import NewRowCheck
 from combinator.data.original_cells import OriginalCells, loses_detail
 from combinator.data.ranges import reach_of, resumes, without_wild
-from combinator.data.source import FrameColumn, Source
+from combinator.data.source import FrameColumn, SomeRows, Source
 from combinator.data.sparse_cells import Sparse, as_dense, dense_columns, filled
 from combinator.errors import DataError, Place, warn
 
@@ -173,8 +173,13 @@ def read_training_table(
         source = Source(source.frame.to_pandas())
     names = names or source.names_or_numbered()
     source.refuse_repeated(names)
-    if kept is not None:
+    frame = source.frame
+    if kept is not None and is_large(len(kept), source.n_columns) and not source.is_sparse:
+        source = SomeRows(source, kept)
+        frame = None if frame is None else source.own_frame
+    elif kept is not None:
         source = source.cut(kept, slice(None))
+        frame = source.frame
     if source.is_sparse:
         cells = _sparse_within_range(names, source.array, kept)
         schema = Schema(_measure_sparse(names, cells), named=False)
@@ -191,7 +196,7 @@ def read_training_table(
     columns, matrix = read(columns, source, is_plain, kept, time)
     schema = Schema(columns, named=source.names is not None)
     return schema, Features(
-        Table(columns, matrix, source.frame, Lineage(schema), schema.originals(source), kept)
+        Table(columns, matrix, frame, Lineage(schema), schema.originals(source), kept)
     )
 
 
@@ -218,8 +223,9 @@ def _read_by_column(
     time: Ints | None,
 ) -> tuple[tuple[Column, ...], HeldColumns]:
     """As `_read_matrix`, with one column of 64-bit floats at a time."""
-    if is_plain and _is_an_array(source):
-        given = HeldColumns.of(source.array)
+    whole = source.whole if isinstance(source, SomeRows) else source
+    if is_plain and _is_an_array(whole):
+        given = HeldColumns.of(whole.array).take(kept)
     else:
         read = (_held(column, source, position, kept) for position, column in enumerate(columns))
         given = HeldColumns(read, source.n_rows)
@@ -239,11 +245,12 @@ def _is_an_array(source: Source) -> bool:
 def _held(column: Column, source: Source, position: int, kept: Ints | None) -> Held:
     """Plain numbers stay where they are."""
     with _cell_errors(column.name, kept):
-        cells = source.column(position)
+        whole = source.whole if isinstance(source, SomeRows) else source
+        cells = whole.column(position)
         is_plain = isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "fiub"
         if is_plain and column.kind == "number" and not (column.order or column.spelling):
-            return Held(FrameColumn(source, position))
-        return Held.narrowed(read_cells(column, cells))
+            return Held(FrameColumn(whole, position), rows=kept)
+        return Held.narrowed(read_cells(column, cells if kept is None else source.column(position)))
 
 
 def _settled(column: Column, cells: Floats, time: Ints | None) -> Column:

@@ -108,6 +108,27 @@ class Source:
         return as_series(getattr(self.frame, "iloc", self.frame)[:, position])
 
 
+class SomeRows(Source):
+    """Rows of a large table, which are cut from each column only as it is read."""
+
+    def __init__(self, whole: Source, rows: Ints) -> None:
+        self.whole, self.rows = whole, rows
+        self.names, self.is_sparse = whole.names, False
+        self.n_rows, self.n_columns = len(rows), whole.n_columns
+
+    def cut(self, rows: Ints | slice, columns: list[int] | slice) -> Source:
+        return self.whole.cut(slice(None), columns).cut(self.rows[rows], slice(None))
+
+    def holds_only_numbers(self) -> bool:
+        return self.whole.holds_only_numbers()
+
+    def column(self, position: int) -> "pd.Series[Any]":
+        return self.cut(slice(None), slice(position, position + 1)).column(0)
+
+    def own_frame(self) -> Any:
+        return self.cut(slice(None), slice(None)).frame
+
+
 class FrameColumn:
     """Gives any rows of a column of plain numbers. A pickle holds its cells once, in the source."""
 
@@ -120,7 +141,11 @@ class FrameColumn:
     def __call__(self, rows: Ints | slice) -> Array:
         if self._view is not None:
             return self._view[rows]
-        return as_series(self._by_position[rows]).to_numpy()
+        if isinstance(rows, slice) or not len(rows):
+            return as_series(self._by_position[rows]).to_numpy()
+        # To take any rows, Arrow would first join all the chunks of the column.
+        first = int(rows.min())
+        return self(slice(first, int(rows.max()) + 1))[rows - first]
 
     @cached_property
     def _by_position(self) -> Any:
@@ -129,9 +154,12 @@ class FrameColumn:
 
     @cached_property
     def _view(self) -> Array | None:
-        """None if each reading makes a copy, as it does of a column that lies in several chunks."""
-        first, second = (self.source.column(self.position).to_numpy() for _ in range(2))
-        return first if self.source.frame is None or np.may_share_memory(first, second) else None
+        """None if each reading of a frame makes a copy, as of a column that lies in chunks."""
+        first: Array = self.source.column(self.position).to_numpy()
+        if self.source.frame is None or isinstance(self.source.frame, Lists):
+            return first
+        second = self.source.column(self.position).to_numpy()
+        return first if np.may_share_memory(first, second) else None
 
 
 def _runs(positions: list[int]) -> list[slice]:

@@ -123,6 +123,33 @@ def test_a_fit_gives_the_same_numbers(kind, lower, tmp_path):
         np.testing.assert_array_equal(held, expected)
 
 
+@pytest.mark.parametrize("kind", ["float32", "pandas", "arrow", "polars in chunks"])
+def test_rows_of_weight_zero_are_left_out_where_they_lie(kind, lower, tmp_path, monkeypatch):
+    X, kept = TABLES[kind](tmp_path), np.flatnonzero(np.arange(ROWS) % 7)
+    dense, widths, cut = read_training_table(Source(X), kept)[1], [], Source.cut
+
+    def noted(self, rows, columns):
+        widths.append((part := cut(self, rows, columns)).n_columns)
+        return part
+
+    lower()
+    monkeypatch.setattr(Source, "cut", noted)
+    x = read_training_table(Source(X), kept)[1]
+    assert max(widths, default=1) == 1
+    assert x.columns == dense.columns
+    np.testing.assert_array_equal(x.values, dense.values)
+    assert x.frame().equals(dense.frame())
+
+
+def test_dictionaries_are_predicted_in_blocks(lower):
+    X = mixed()
+    model = cb.Regressor("tree").fit(X, numbers()[1])
+    expected = model.predict(X)
+    lower()
+    for form in "list", "records":
+        np.testing.assert_array_equal(model.predict(X.to_dict(form)), expected)
+
+
 def test_each_row_keeps_its_exposure(lower):
     X, y = numbers()
     X = pd.DataFrame(X).add_prefix("x").assign(years=np.linspace(1, 9, ROWS))
