@@ -51,8 +51,13 @@ class CalendarParts(Change):
         return [*range(len(x.columns)), *(position for own in added for position in own)]
 
     def _added(self, x: Features) -> Features:
-        made = self._made(x)
-        return Features.of(np.column_stack(list(made.values())), list(made))
+        columns: list[Column] = []
+
+        def of_block(block: Features) -> Floats:
+            columns[:] = made = self._made(block)
+            return np.column_stack(list(made.values()))
+
+        return Features.of(x.by_blocks(of_block), columns)
 
     def _made(self, x: Features | Traced) -> dict[Column, Floats]:
         dates = {position: _parts(_days(x, position)) for position in dict(self.parts)}
@@ -69,8 +74,9 @@ class CalendarParts(Change):
 
 
 def _days(x: Features | Traced, position: int) -> Floats:
-    is_date = x.columns[position].kind != "time of day"
-    return x.local_days(position) if is_date else x.values[:, position] / 24
+    if x.columns[position].kind != "time of day":
+        return x.local_days(position)
+    return (x.column(position) if isinstance(x, Features) else x.values[:, position]) / 24
 
 
 def _varying_parts(x: Features) -> CalendarParts:

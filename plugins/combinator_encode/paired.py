@@ -20,12 +20,14 @@ from combinator.plugin import (
     Traced,
     has_rich_text,
 )
+from combinator_encode.long_design import LONG_ROWS, LongDesign
 from combinator_encode.pairs import LevelPairs, level_pairs
 from combinator_encode.scores import (
     FIRST_PENALTY,
     Scored,
     Scores,
     controls_of,
+    long_controls_of,
     score_splits,
     score_targets,
 )
@@ -89,10 +91,14 @@ class Paired(Scored):
         coefficients, joint = np.zeros((len(pairs.keys), len(labels))), np.zeros(targets.shape)
         if splits:
             others = tuple(p for p in range(len(x.columns)) if p not in pairs.positions)
-            controls = controls_of(x.select(others)) if others else sparse.csr_array((len(x), 0))
+            if others and len(x) > LONG_ROWS:
+                controls = long_controls_of(x.select(others))
+                wide = LongDesign([(design, np.arange(len(x)))], controls)
+            else:
+                controls = controls_of(x.select(others)) if others else design[:, :0]
+                wide = sparse.hstack([design, controls], format="csr")
             # Each column's levels take part in one pair for every column.
             penalties = np.full(len(pairs.keys), FIRST_PENALTY * len(pairs.positions))
-            wide = sparse.hstack([design, controls], format="csr")
             coefficients, joint, _ = cross_fit(
                 wide, targets, weight, splits, penalties, controls.shape[1], may_search
             )

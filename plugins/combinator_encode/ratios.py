@@ -70,7 +70,8 @@ class Contrasts(Change):
         names = [f"{a} {sign} {b}" for (a, b), sign in zip(both, signs, strict=True)]
         names += [" / ".join(both[pair]) for pair in self.divided]
         names = [name + " (added)" * (name in x.names) for name in names]
-        return x.beside(Features.of(self._added(x.values), names))
+        added = x.by_blocks(lambda block: self._added(block.values))
+        return x.beside(Features.of(added, names))
 
     def export_features(self, x: Traced) -> Floats:
         return np.hstack([x.values, self._added(x.values)]) if len(self.pairs) else x.values

@@ -1,6 +1,7 @@
 """Scores of the target for free text and columns of many levels."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, cast
 
 import attrs
@@ -8,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from combinator.plugin import (
+    Array,
     Change,
     Column,
     Context,
@@ -29,6 +31,7 @@ from combinator.plugin import (
     text_of,
 )
 from combinator_encode.counting import Unit
+from combinator_encode.long_design import LONG_ROWS, LongDesign, in_fixed_point
 from combinator_encode.sparse_ridge import cross_fit
 from combinator_encode.terms import (
     READINGS,
@@ -109,7 +112,7 @@ class Scorer(Stateful):
     coefficients: Floats
 
     def scores(self, x: Features) -> Floats:
-        return np.asarray(sum(vocabulary.terms(x) @ own for vocabulary, own in self._pairs()))
+        return np.asarray(sum(vocabulary.scores(x, own) for vocabulary, own in self._pairs()))
 
     def export(self, x: Traced, texts: Mapping[int, list[str]]) -> Floats:
         """texts : by position, the levels that each column had at fit."""
@@ -172,17 +175,22 @@ class Scores(Change):
 
     def _beside(self, x: Features, scores: Sequence[Floats]) -> Features:
         blanks = [is_blank(x, position)[:, None] for position in self.blank]
-        columns, matrix = list(x.columns), np.hstack([x.values, *scores, *blanks])
+        added = Features.of(np.hstack([np.empty((len(x), 0)), *scores, *blanks]))
+        columns, recoding = list(x.columns), {}
         for position, codes in self.kept:
             column = columns[position]
-            recoded = _recoded(column, codes)
-            matrix[:, position] = recoded[np.nan_to_num(matrix[:, position], nan=-1).astype(int)]
+            recoding[position] = partial(_looked_up, _recoded(column, codes))
             levels = tuple(column.levels[code] for code in codes)
             columns[position] = Column(column.name, "category", levels, pooled=True)
         names = [scorer.name + label for scorer in self.scorers for label in self.labels]
         names += [f"{x.names[position]}: blank" for position in self.blank]
         names = [name + " (added)" * (name in x.names) for name in names]
-        return x.holding(matrix, [*columns, *map(Column, names)])
+        cells = x.beside(added).replacing(recoding).cells
+        return x.holding(cells, [*columns, *map(Column, names)])
+
+
+def _looked_up(table: Floats, codes: Floats) -> Floats:
+    return table.take(np.nan_to_num(codes, nan=-1).astype(int))
 
 
 def _recoded(column: Column, kept: tuple[int, ...]) -> Floats:
@@ -207,10 +215,14 @@ def _scores_of(
     data: Data, units: tuple[Unit, ...], may_search: Callable[[], bool], context: Context
 ) -> Scores:
     x, weight, (targets, labels) = data.x, data.unit_weight, score_targets(data)
-    splits, controls, cut = score_splits(data), controls_of(x), list(text_columns(x))
+    splits, cut, is_long = score_splits(data), list(text_columns(x)), len(x) > LONG_ROWS
+    controls = long_controls_of(x) if is_long else controls_of(x)
     sources, designs = [], []
     for own in vocabularies(x, units) if splits else ():
-        design = sparse.hstack([vocabulary.terms(x) for vocabulary in own], format="csr")
+        if is_long:
+            design: Any = LongDesign.of(x, own)
+        else:
+            design = sparse.hstack([vocabulary.terms(x) for vocabulary in own], format="csr")
         if own[0].unit == "level" and not _recurs(design, splits):
             # As in the groups' own column: no fold could show the learner what the score is worth.
             cut.remove(own[0].position)
@@ -235,7 +247,10 @@ def _scores_of(
         penalties.append(np.maximum(first * fit.penalty, 1.0))
         context.report()
     if has_joint:
-        design = sparse.hstack([*designs, controls], format="csr")
+        if is_long:
+            design = LongDesign.of(x, sum(sources, ()), controls)
+        else:
+            design = sparse.hstack([*designs, controls], format="csr")
         joint = np.concatenate(penalties), controls.shape[1]
         fit = cross_fit(design, targets, weight, splits, *joint, may_search)
         scorers.append(Scorer("joint score", sum(sources, ()), fit.coefficients))
@@ -247,7 +262,8 @@ def _scores_of(
 
 def _recurs(design: Sparse, splits: Sequence[Split]) -> bool:
     """Whether some held-out row shares a term with the rows that its fold is fitted on."""
-    return any(design[train].sum(axis=0) @ design[test].sum(axis=0) for train, test in splits)
+    sums = ([design[rows].T @ np.ones((len(rows), 1)) for rows in split] for split in splits)
+    return any(np.vdot(train, test) for train, test in sums)
 
 
 def score_splits(data: Data) -> Sequence[Split]:
@@ -270,19 +286,35 @@ def controls_of(x: Features) -> Sparse:
     """The other columns, so that a level is not credited with their effects."""
 
     def of(x: Features) -> Sparse:
-        others = [p for p in range(len(x.columns)) if p not in text_columns(x)]
-        widths = np.cumsum([len(x.columns[position].levels) or 1 for position in others])
-        others = others[: np.searchsorted(widths, MOST_CONTROLS, "right")]
-        if not others:
+        if (others := _others(x)) is None:
             return sparse.csr_array((len(x), 0))
-        cells = x.select(tuple(others)).encoded().values
-        is_indicator = np.all((cells == 0) | (cells == 1), axis=0)
-        cells = cells / np.maximum(np.abs(cells).max(axis=0), 1e-300)  # squares must not overflow
-        standard = (cells - cells.mean(axis=0)) / np.maximum(cells.std(axis=0), 1e-12)
-        return sparse.csr_array(np.where(is_indicator, cells, standard.clip(-5, 5)))
+        return sparse.csr_array(_standardised(others.values))
 
     whole = x.prepared("controls", of)
     return whole if x.rows is None else whole[x.rows]
+
+
+def long_controls_of(x: Features) -> Array:
+    """`controls_of` in two bytes a cell, made a column at a time."""
+    others, rows = _others(x.whole()), slice(None) if x.rows is None else x.rows
+    controls = np.empty((0 if others is None else len(others.columns), len(x)), np.int16)
+    for own, cells in zip(controls, () if others is None else others.each_column(), strict=True):
+        own[:] = in_fixed_point(_standardised(cells)[rows])
+    return controls.T
+
+
+def _others(x: Features) -> Features | None:
+    others = [p for p in range(len(x.columns)) if p not in text_columns(x)]
+    widths = np.cumsum([len(x.columns[position].levels) or 1 for position in others])
+    others = others[: np.searchsorted(widths, MOST_CONTROLS, "right")]
+    return x.select(tuple(others)).encoded() if others else None
+
+
+def _standardised(cells: Floats) -> Floats:
+    is_indicator = np.all((cells == 0) | (cells == 1), axis=0)
+    cells = cells / np.maximum(np.abs(cells).max(axis=0), 1e-300)  # squares must not overflow
+    standard = (cells - cells.mean(axis=0)) / np.maximum(cells.std(axis=0), 1e-12)
+    return cast(Floats, np.where(is_indicator, cells, standard.clip(-5, 5)))
 
 
 def _commonest(x: Features, position: int) -> tuple[int, ...]:

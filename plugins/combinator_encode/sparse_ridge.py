@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from combinator.plugin import Floats, Split
+from combinator_encode.long_design import LongDesign
 from combinator_encode.terms import Sparse
 
 STEP = 3.0
@@ -23,7 +24,7 @@ class CrossFit(NamedTuple):
 
 
 def cross_fit(
-    design: Sparse,
+    design: Sparse | LongDesign,
     targets: Floats,
     weight: Floats,
     splits: Sequence[Split],
@@ -51,7 +52,8 @@ def cross_fit(
             coefficients = fold.solve(scaled(factor))
             wanted, got = targets[test] - fold.mean, rows @ coefficients
             moments += [weight[test] @ p.sum(axis=1) for p in (wanted**2, wanted * got, got**2)]
-            scores[test] = (rows[:, :width] if controls else rows) @ coefficients[:width]
+            coefficients[width:] = 0
+            scores[test] = rows @ coefficients
         # The learner will scale the scores, so the error is what the best scale leaves.
         total, shared, own = moments
         return total - (shared * (shared / own) if shared > 0 else 0), factor, scores
@@ -83,7 +85,7 @@ class _Ridge:
     and on all rows, or the scores of new rows would have another scale.
     """
 
-    def __init__(self, design: Sparse, targets: Floats, weight: Floats) -> None:
+    def __init__(self, design: Sparse | LongDesign, targets: Floats, weight: Floats) -> None:
         self.design, self.transposed, self.weight = design, design.T, weight[:, None]
         self.mean = np.average(targets, axis=0, weights=weight)
         self.goal = self.transposed @ (self.weight * (targets - self.mean))

@@ -12,6 +12,7 @@ from combinator.plugin import (
     Column,
     Features,
     Floats,
+    Ints,
     LevelHash,
     Stateful,
     Terms,
@@ -95,11 +96,24 @@ class Vocabulary(Stateful):
 
     def terms(self, x: Features) -> Sparse:
         """(rows, terms) TF-IDF; a row has length 1, or 0 if it has no known term."""
-        whole = x.prepared(("terms", id(self.hashes)), lambda x: (self, self._terms(x)))[1]
-        return whole if x.rows is None else whole[x.rows]
+        by_cell, codes = self.by_cell(x)
+        return by_cell[codes]
+
+    def scores(self, x: Features, coefficients: Floats) -> Floats:
+        """`terms(x) @ coefficients`, for which a cell that recurs is read once."""
+        by_cell, codes = self.by_cell(x)
+        if len(codes) <= by_cell.shape[0]:
+            return np.asarray(by_cell[codes] @ coefficients)
+        return np.asarray(by_cell @ coefficients)[codes]
+
+    def by_cell(self, x: Features) -> tuple[Sparse, Ints]:
+        """The terms of the table's distinct cells, and which of those each row holds."""
+        by_cell = x.prepared(("terms", id(self.hashes)), lambda x: (self, self._terms(x)))[1]
+        codes = x.factorized(self.position)[0]
+        return by_cell, codes if x.rows is None else codes[x.rows]
 
     def _terms(self, x: Features) -> Sparse:
-        codes, distinct = x.factorized(self.position)
+        distinct = x.factorized(self.position)[1]
         cells, hashes = _counted(x, self.position, self.unit, self.format)
         places = np.searchsorted(self.hashes, hashes).clip(max=len(self.hashes) - 1)
         known = (self.hashes[places] == hashes)[cells.indices]
@@ -109,7 +123,7 @@ class Vocabulary(Stateful):
         values /= np.sqrt(np.bincount(rows, values**2))[rows]
         shape = len(distinct) + 1, len(self.hashes)  # the last row is for missing cells
         starts = np.searchsorted(rows, np.arange(shape[0] + 1))
-        return sparse.csr_array((values, columns, starts), shape)[codes]
+        return sparse.csr_array((values, columns, starts), shape)
 
 
 def seconds_for(x: Features, units: tuple[Unit, ...]) -> tuple[float, float]:
