@@ -140,10 +140,10 @@ class BoostModel(
         parts: dict[Names, Any] = {("start",): start} if isinstance(start, Fitted) else {}
         return parts | {(name,): model for name, model in self._by_round()}
 
-    def watching(self, data: Data, predictions: Floats) -> "BoostModel":
-        """With the record of these held-out predictions."""
+    def watching(self, data: Data, predictions: Floats, is_member: bool = False) -> "BoostModel":
+        """With the record of these held-out predictions. An estimator reads every row of it."""
         spread = Pending.of(data, predictions)
-        if data.x.is_large:  # of the other rows, intervals need only the least target
+        if is_member and data.x.is_large:  # of other rows, intervals need only the least target
             rows = np.union1d(np.flatnonzero(~np.isnan(predictions)), data.y.argmin())
             data, predictions = data.take(rows), predictions[rows]
         record = Record.of(data, (), np.empty((len(data), 0)), predictions, self.loss)

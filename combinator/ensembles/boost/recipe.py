@@ -36,7 +36,7 @@ from combinator.engine.specs.building import kind_of, resolve, resolve_learners
 from combinator.ensembles.boost.batched_rounds import BatchedRounds, can_batch
 from combinator.ensembles.boost.model import BoostModel, Path
 from combinator.ensembles.boost.pace import Pace
-from combinator.ensembles.boost.rounds import Plan, refits_of
+from combinator.ensembles.boost.rounds import Plan, refits_of, start_of
 from combinator.ensembles.boost.run import Run
 from combinator.ensembles.boost.single_rounds import SingleRounds
 from combinator.errors import DataError, SpecError, located
@@ -226,7 +226,8 @@ class Boost(Learner, Lightens, CountsFits, DependsOnSize):
             self._model(plan, data.take(s.train), [p]).predict(data.x.take(s.test))
             for p, s in zip(paths, splits, strict=True)
         ]
-        return model.watching(data, average_over_folds(parts, splits, len(data)))
+        predictions = average_over_folds(parts, splits, len(data))
+        return model.watching(data, predictions, is_member=not context.is_outermost)
 
     def _hold_out(
         self, data: Data, context: Context, request: Request, patience: int
@@ -246,7 +247,7 @@ class Boost(Learner, Lightens, CountsFits, DependsOnSize):
         model = self._model(plan, data, paths, errors)
         predictions = average_over_folds(parts, splits, len(data))
         if context.is_kept and data.target.is_number:
-            model = model.watching(data, predictions)
+            model = model.watching(data, predictions, is_member=True)
         return HeldOutFit(predictions, model)
 
     def _without_watching(self, plan: Plan, data: Data, context: Context) -> BoostModel:
@@ -328,6 +329,7 @@ def _watches_few_groups(data: Data, split: Split) -> bool:
 
 
 def _begin(plan: Plan, data: Data, watched: Data | None, context: Context) -> Run:
+    start = start_of(plan, data, context)  # first, so that its memory is free for the refits
     refits = refits_of(plan, data, context)
     way = BatchedRounds if can_batch(plan, refits, data) else SingleRounds
     if plan.sketch and way is SingleRounds:
@@ -336,7 +338,7 @@ def _begin(plan: Plan, data: Data, watched: Data | None, context: Context) -> Ru
             '"gradient" or "newton". Use those, or leave it unset.',
             "sketch",
         )
-    return Run(way(plan, refits, data, watched, context), context)
+    return Run(way(plan, start, refits, data, watched, context), context)
 
 
 def _whole_path(plan: Plan, data: Data, context: Context) -> Path:

@@ -53,6 +53,15 @@ class Snapshot(NamedTuple):
 _CHANGING = ("scores", "rng", "chosen", "errors", "ended", "watched_scores", "watched_errors")
 
 
+def start_of(plan: Plan, data: Data, context: Context) -> Fitted | Floats:
+    if isinstance(plan.start, Learner):
+        with located("start"):
+            fitted: Fitted = context.child("start").fit(plan.start, data)
+            return fitted
+    constant = np.asarray(plan.loss.best_constant(data), dtype=np.float64)
+    return np.zeros_like(constant) if plan.start == "zero" else constant
+
+
 def refits_of(plan: Plan, data: Data, context: Context) -> dict[tuple[str, ...], Refits]:
     task = data.task if plan.booster.traits.classifies else "regression"
     return {
@@ -72,6 +81,7 @@ class Rounds(ABC):
     def __init__(
         self,
         plan: Plan,
+        start: Fitted | Floats,
         refits: Mapping[tuple[str, ...], Refits],
         data: Data,
         watched: Data | None,
@@ -84,7 +94,7 @@ class Rounds(ABC):
         self.clusters = data.clusters if plan.subsample < 1 else None
         self.rng = context.child("subsample").rng()
         self.first_seeds = {place: context.child(place[-1]).seed for place in refits}
-        self.start = self._fit_start(context)
+        self.start = start
         scores = start_scores(self.start, -np.inf, plan.loss, data.x)
         self.least_start = self._least_start(scores)
         self.scores = np.maximum(scores, self.least_start)
@@ -186,11 +196,3 @@ class Rounds(ABC):
                 "those. Correct or remove them."
             )
         return -np.inf
-
-    def _fit_start(self, context: Context) -> Fitted | Floats:
-        if isinstance(self.plan.start, Learner):
-            with located("start"):
-                fitted: Fitted = context.child("start").fit(self.plan.start, self.data)
-                return fitted
-        constant = np.asarray(self.plan.loss.best_constant(self.data), dtype=np.float64)
-        return np.zeros_like(constant) if self.plan.start == "zero" else constant
