@@ -49,6 +49,6 @@ def _teaching_every_class(split: Split, data: Data) -> Split:
     train, test = split
     unlearnt = test[~np.isin(strata[test], strata[train])]
     is_moved = np.isin(data.units[test], data.units[unlearnt])
-    if is_moved.all():
+    if is_moved.all() or not is_moved.any():
         return split
     return Split(np.union1d(train, test[is_moved]), test[~is_moved])

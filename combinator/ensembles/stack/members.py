@@ -1,7 +1,7 @@
 """The members of one stack while it is fitted."""
 
 import time
-from collections import defaultdict
+from collections import ChainMap, defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 from typing import TypeVar
@@ -19,6 +19,7 @@ from combinator.contracts.learner import Learner
 from combinator.data.dataset import Data
 from combinator.engine.members.fitted import Fitted
 from combinator.ensembles.stack.sampling import Sampler, sample_of
+from combinator.ensembles.stack.sizes import is_long
 from combinator.errors import FitError, SpecError, located, warn
 
 Result = TypeVar("Result")
@@ -99,8 +100,10 @@ class Members:
                 self.seconds[name] += time.perf_counter() - started
 
         done, untimed = {}, self._context.replace(deadline=None)  # a `Schedule` shares the time
-        for name, result in zip(list(names), untimed.map(attempt, names), strict=True):
-            if isinstance(result, FitError):
+        runs = untimed.map(lambda run: {name: attempt(name) for name in run}, self._runs(names))
+        results = ChainMap(*runs)
+        for name in list(names):
+            if isinstance(result := results[name], FitError):
                 self._drop(name, result)
             else:
                 done[name] = result
@@ -139,6 +142,18 @@ class Members:
         del self.recipes[name]
         self._contexts[name].progress.reach(1.0)
         self._context.cut_short(f'skipped "{name}"')
+
+    def _runs(self, names: Collection[str]) -> list[list[str]]:
+        """The members of a run go in turn, and the runs side by side.
+
+        Each sample of a long table is a copy, so those that share one machine's memory take turns.
+        Under a time limit, the schedule has already said who goes when.
+        """
+        context, sampled = self._context, []
+        is_spread = context.dispatcher is not None and context.dispatcher.has_cluster
+        if is_long(self.data) and not (is_spread or context.deadline):
+            sampled = [name for name in names if self.rows_for(name) < len(self.data)]
+        return [sampled] * bool(sampled) + [[name] for name in names if name not in sampled]
 
     def _fit(self, name: str, context: Context) -> Fitted:
         data = self.data

@@ -117,7 +117,8 @@ class NewColumns:
             frame = partial(_widened_frame, x, new)
         lineage = x.table.lineage.then(self)
         cells = new.values if new.is_sparse else new.cells
-        return Features(Table(self.columns, cells, frame, lineage, new.given(), x.origin))
+        origin = x.table.origin if x.rows is None else x.origin
+        return Features(Table(self.columns, cells, frame, lineage, new.given(), origin))
 
 
 def _only_adds_columns(x: Features, new: Features) -> bool:
