@@ -139,4 +139,7 @@ class Data:
             for name in ("y", "weight", "groups", "time", "counts", "origin", "copies", "blocks")
             if (array := getattr(self, name)) is not None
         }
-        return self.replace(x=self.x.take(rows), **arrays)
+        x = self.x.take(rows)
+        if self.origin is self.x.rows and x.rows is not None:  # one array goes on serving both
+            arrays["origin"] = x.rows
+        return self.replace(x=x, **arrays)

@@ -55,9 +55,11 @@ def without_wild_rows(data: Data) -> tuple[Data, Ints]:
         np.bincount(strata, is_wild) > LARGEST_OMITTED_SHARE * np.bincount(strata)
     ):
         return data, rows
-    kept = data.take(rows[~is_wild])
+    kept = data.take(rows := rows[~is_wild])
+    if x.rows is None and np.array_equal(kept.origin, rows):  # then folds need not copy both
+        kept = kept.replace(origin=rows)
     # No cell of a sparse table is blanked, so its scales must be learnt without those rows.
-    return kept.replace(x=kept.x.alone()) if x.is_sparse else kept, rows[~is_wild]
+    return kept.replace(x=kept.x.alone()) if x.is_sparse else kept, rows
 
 
 def warn_of_wild_values(data: Data, exposed: Exposed | None) -> None:
