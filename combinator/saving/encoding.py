@@ -49,10 +49,13 @@ def _floats(words: Array) -> Coded:
 
 def _dense_floats(words: Array) -> Coded:
     ordered = np.sort(words)
-    if np.count_nonzero(ordered[1:] != ordered[:-1]) >= MOST_DISTINCT * len(words):
+    is_new = ordered[1:] != ordered[:-1]
+    if np.count_nonzero(is_new) >= MOST_DISTINCT * len(words):
         return _planes(words)
-    distinct, codes = np.unique(words, return_inverse=True)
-    listed = _of("listed", len(distinct), _steps(distinct), _planes(codes.astype("<u8")))
+    # np.unique would need five times the memory to give the codes.
+    distinct = np.concatenate([ordered[:1], ordered[1:][is_new]])
+    codes = np.searchsorted(distinct, words).astype("<u8")
+    listed = _of("listed", len(distinct), _steps(distinct), _planes(codes))
     return _smallest(_planes(words), listed)
 
 

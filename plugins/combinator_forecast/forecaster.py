@@ -367,12 +367,8 @@ class Forecaster(cb.Estimator):
     held_out_prediction_ = held_out_
 
     def check_settings(self) -> None:
-        if self.horizon is None:
-            raise cb.SpecError(
-                "A forecaster needs a horizon, the number of periods to forecast. Give horizon=12 "
-                "in Python or in a spec, or run `combinator forecast --horizon 12`."
-            )
-        if not _is_count(self.horizon):
+        # A spec may leave the horizon to the command line.
+        if not (self.horizon is None or _is_count(self.horizon)):
             problem = (
                 f"must be the number of periods to forecast, such as 12, not {self.horizon!r}."
             )
@@ -406,6 +402,11 @@ class Forecaster(cb.Estimator):
     def read_training(
         self, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any
     ) -> cb.Training:
+        if self.horizon is None:
+            raise cb.SpecError(
+                "A forecaster needs a horizon, the number of periods to forecast. Give horizon=12 "
+                "in Python or in a spec, or run `combinator forecast --horizon 12`."
+            )
         self.check_settings()
         training = super().read_training(X, y, sample_weight, groups, time)
         if groups is not None or "time" not in training.roles.given:

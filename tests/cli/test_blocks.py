@@ -139,6 +139,8 @@ def test_parquet_is_written_with_the_same_cells(run, homes, in_blocks):
     assert (kept.schema.types, kept.to_pydict()) == (stored.schema.types, stored.to_pydict())
     found = pd.read_parquet("out.parquet").drop(columns=list(late))
     pd.testing.assert_frame_equal(found, wanted, check_dtype=False, rtol=1e-12)
+    last = run("predict model.zip homes.parquet --keep list").stdout.splitlines()[-1]
+    assert last.partition("]")[0].strip("[").split() == list(map(str, range(2000)))
 
 
 def test_kept_times_have_one_layout(run, homes, in_blocks):

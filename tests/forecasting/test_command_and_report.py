@@ -57,7 +57,9 @@ def test_every_way_to_give_the_future_matches_python(sales):
     found = printed(f"forecast sales.csv {GIVEN} --interval 0.8 --save m.zip --report m.html")
     assert found.month.tolist() == ["2022-07-01", "2022-08-01"] * 2
     np.testing.assert_allclose(found[bounds], wanted[bounds])
-    found = printed(f"forecast past.csv {GIVEN} --interval 0.8 --future plans.csv --report f.html")
+    Path("spec.toml").write_text(SPEC.replace("horizon = 2", ""))
+    options = "--horizon 2 --interval 0.8 --future plans.csv --report f.html"
+    found = printed(f"forecast past.csv {GIVEN} {options}")
     np.testing.assert_allclose(found[bounds], wanted[bounds])
     np.testing.assert_allclose(printed("predict m.zip plans.csv --interval 0.8"), wanted[bounds])
 

@@ -2,6 +2,7 @@
 
 import re
 import reprlib
+import sys
 import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
@@ -92,7 +93,8 @@ class WrittenTable:
             )
             return both.astype("string").iloc[:-1].set_axis(cells.index).fillna("")
         try:
-            text = cells.astype("string")
+            with np.printoptions(threshold=sys.maxsize, linewidth=sys.maxsize, floatmode="unique"):
+                text = cells.astype("string")  # a cell may be a list, which must stay whole
         except UnicodeDecodeError as error:
             raise DataError(
                 f'{self.path}: the column "{name}" holds bytes. Leave it out with --drop "{name}".'
