@@ -22,6 +22,9 @@ from combinator_dask.survey import Survey
 PART_BYTES = 100_000_000
 PART_ROWS = 1_000_000
 LEAST_CELL_BYTES = 4
+# Dask joins partitions before it deals them, and holds three copies meanwhile. So a part is dealt
+# in several shares.
+MOST_SHARES = 3
 
 
 def count_parts(survey: Survey) -> int:
@@ -103,9 +106,9 @@ class DaskParts:
         with dask.config.set({"dataframe.convert-string": False}):
             meta = dealt(self.survey.sample.iloc[:1]).iloc[:0]
             frame = dd.from_delayed(pieces, meta=meta, verify_meta=False)
-            parts = frame.shuffle(
-                "chance", npartitions=self.count, shuffle_method=method
-            ).to_delayed()
+            shares = self.count * min(math.ceil(frame.npartitions / self.count), MOST_SHARES)
+            frame = frame.shuffle("chance", npartitions=shares, shuffle_method=method)
+            parts = frame.repartition(npartitions=self.count).to_delayed()
         on_part = functools.partial(cb.FitInParts.with_warnings, _on_part, work, self.reader)
         results = [dask.delayed(on_part)(number, part, *held) for number, part in enumerate(parts)]
         result, warnings = one_by_one(results, functools.partial(_with_warnings, merge))
