@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from combinator.arrays import Floats, Ints, columns_of
+from combinator.arrays import Floats, Ints, Mask, columns_of
 from combinator.data.cells import (
     CellError,
     Cells,
@@ -257,8 +257,13 @@ def _settled(column: Column, cells: Floats, time: Ints | None) -> Column:
     return _measure(column.without_private_text(cells, pooled=column.pooled), cells, time)
 
 
+def _is_tiny(cells: Floats) -> Mask:
+    tiny: Mask = (cells < SMALLEST_CELL) & (cells > -SMALLEST_CELL) & (cells != 0)
+    return tiny
+
+
 def _without_tiny(cells: Floats) -> Floats:
-    return np.where((np.abs(cells) < SMALLEST_CELL) & (cells != 0), 0.0, cells)
+    return np.where(_is_tiny(cells), 0.0, cells)
 
 
 def lineage_of(x: Features) -> Lineage:
@@ -351,7 +356,7 @@ def _within_range(columns: tuple[Column, ...], matrix: Floats, kept: Ints | None
                 "if it marks a missing cell.",
                 row,
             )
-    tiny = (matrix < SMALLEST_CELL) & (matrix > -SMALLEST_CELL) & (matrix != 0)
+    tiny = _is_tiny(matrix)
     if not tiny.any():
         return matrix
     matrix = np.where(tiny, 0.0, matrix)

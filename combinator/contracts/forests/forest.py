@@ -71,8 +71,8 @@ class Forest(Stateful):
 
     def scores(self, x: Features) -> Floats:
         """Before the link: (rows,) if there is one score, else (rows, scores)."""
-        if _is_read_in_blocks(x):
-            return np.concatenate([self.scores(block) for _, block in x.blocks()])
+        if x.is_large:
+            return x.by_blocks(self.scores)
         scores = np.empty((len(x), len(self.bias)))
         scores[:] = self.bias
         size = len(scores), self.n_columns, len(self.roots)
@@ -86,8 +86,8 @@ class Forest(Stateful):
 
     def leaves(self, x: Features) -> Ints:
         """(rows, trees) positions in `values`."""
-        if _is_read_in_blocks(x):
-            return np.concatenate([self.leaves(block) for _, block in x.blocks()])
+        if x.is_large:
+            return x.by_blocks(self.leaves)
         return traversal.find_leaves(*self._kernel_arguments(x))
 
     def _add_in_runs(self, x: Features, walk: Callable[..., None], scores: Floats) -> None:
@@ -269,10 +269,6 @@ def packed_sets(sets: Sequence[Collection[int]]) -> Ints:
     for marks, codes in zip(listed, sets, strict=True):
         marks[list(codes)] = True
     return np.packbits(listed, axis=1, bitorder="little")
-
-
-def _is_read_in_blocks(x: Features) -> bool:
-    return not (isinstance(x.table.cells, np.ndarray) or x.is_sparse) and x.is_large
 
 
 def _checked(rows: Ints, n_rows: int) -> Ints:

@@ -11,7 +11,7 @@ import numpy as np
 
 from combinator.arrays import Floats, Ints
 from combinator.contracts.abilities import HeldOutFit, Repeats, Votes, ability
-from combinator.contracts.combiner import Combination, Combiner, Weighted, weights_of
+from combinator.contracts.combiner import Combination, Combiner, Weighted
 from combinator.contracts.context import Context
 from combinator.contracts.learner import Learner
 from combinator.contracts.loss import Loss
@@ -26,7 +26,7 @@ from combinator.ensembles.class_checks import check_classes
 from combinator.ensembles.merged import Merged
 from combinator.ensembles.stack.model import StackModel
 from combinator.ensembles.stack.sampling import Sampler, sample_of
-from combinator.ensembles.stack.steps import combine
+from combinator.ensembles.stack.steps import combine, needed
 from combinator.errors import FitError, SpecError, located, warn
 
 
@@ -157,9 +157,7 @@ def stacked(
     combination, record = combine(
         names, collected, combiner, held, loss, own, judging, fits=made_by, limits=limits
     )
-    weights = weights_of(combination, names) or {}
-    keep_all = keep_all or any(recipe.traits.abstains for recipe in work.recipes.values())
-    used = [name for name in names if keep_all or not any(weights.values()) or weights[name]]
+    used = needed(names, work.recipes, combination, keep_all)
     if is_refitted:
         context.report(0.5)
         recipes = {name: work.recipes[name] for name in used}

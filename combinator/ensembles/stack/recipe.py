@@ -168,11 +168,7 @@ class Stack(Learner, Blends, Regroups, CountsFits, DependsOnSize, WrapsMembers, 
             recalling: Learner = resolve(table, Learner)
             return recalling
         if self.sample_if_long:
-            samples = {
-                **(self.sample_above or {}),
-                **(self.sample_if_long if is_long(data) else {}),
-            }
-            return self.replace(sample_above=samples or None, sample_if_long=None).for_data(data)
+            return self._sampled(is_long(data)).for_data(data)
         if not (self.skip_above or self.skip_below):
             return self
         members = within(self.skip_below or {}, self.skip_above or {}, self.members, data)
@@ -220,18 +216,14 @@ class Stack(Learner, Blends, Regroups, CountsFits, DependsOnSize, WrapsMembers, 
         data, combiner = folds_of(self.cv).ordered(data), self._combiner
         if context.deadline and (hurried := self._in_haste(data, context)) is not None:
             return hurried
-        whole, limits = (
-            data,
-            natural_range(data.y) if self.bounded and data.target.is_number else None,
-        )
+        whole = data
         data, kept = without_wild_rows(whole) if self.omit_wild else (whole, None)
         kept = None if data is whole else kept
         first = dict(self._wrapped())
         later = {name: first.pop(name) for name in list(first) if name in (self.second_layer or ())}
         members = Members(first, data, context, self.on_error == "drop", self.sample_above)
         loss = loss_for(self.loss, data)
-        if loss.has_log_link and not limits:  # such a loss is of a mean that is never negative
-            limits = 0.0, LARGEST
+        limits = self._range(whole, loss)
         splits: Sequence[Split] = ()
         if self._holds_out:
             splits = self._splits(data, context)
@@ -292,10 +284,7 @@ class Stack(Learner, Blends, Regroups, CountsFits, DependsOnSize, WrapsMembers, 
             raise SpecError("a table in parts holds too few rows out for it.", "second_layer")
 
     def for_parts(self, like: Data, n_rows: int) -> Learner:
-        samples = {**(self.sample_above or {})}
-        samples |= (self.sample_if_long or {}) if n_rows > LONG_ROWS else {}
-        plain = self.replace(sample_above=samples or None, sample_if_long=None, recall=False)
-        return plain.for_data(like)
+        return self._sampled(n_rows > LONG_ROWS).replace(recall=False).for_data(like)
 
     def fit_parts(self, parts: Parts, context: Context) -> tuple[Model, Mapping[str, str]]:
         first = {name: own for name, own in self._wrapped().items() if name in self.first_layer()}
@@ -303,9 +292,7 @@ class Stack(Learner, Blends, Regroups, CountsFits, DependsOnSize, WrapsMembers, 
         how = self.cv, self.on_error == "drop", self.omit_wild, context.seed, context.threads
         work = on_parts.PartWork(first, samples, parts.count, *how)
         loss = loss_for(self.loss, parts.sample)
-        is_bounded = self.bounded and parts.extent.target.is_number
-        limits = natural_range(parts.extent.y) if is_bounded else None
-        limits = limits or ((0.0, LARGEST) if loss.has_log_link else None)
+        limits = self._range(parts.extent, loss)
         later = [name for name in self.members if name not in first]
         return on_parts.stacked(
             work, parts, self._combiner, loss, limits, self.keep_all, later, context
@@ -364,6 +351,19 @@ class Stack(Learner, Blends, Regroups, CountsFits, DependsOnSize, WrapsMembers, 
         with located("wrapper"):
             tables = {n: {"kind": self.wrapper, "learner": m} for n, m in self.members.items()}
             return {name: resolve(table, Learner) for name, table in tables.items()}
+
+    def _sampled(self, on_long_table: bool) -> Self:
+        """With `sample_above` alone, into which `sample_if_long` goes if it applies."""
+        further = self.sample_if_long if on_long_table else None
+        samples = {**(self.sample_above or {}), **(further or {})}
+        return self.replace(sample_above=samples or None, sample_if_long=None)
+
+    def _range(self, data: Data, loss: Loss) -> tuple[float, float] | None:
+        """The least and greatest prediction of the ensemble, if it has any."""
+        limits = natural_range(data.y) if self.bounded and data.target.is_number else None
+        if loss.has_log_link and not limits:  # such a loss is of a mean that is never negative
+            return 0.0, LARGEST
+        return limits
 
     @property
     def _limits(self) -> dict[str, Mapping[str, Any]]:

@@ -17,6 +17,7 @@ from combinator.bundled.combiners.combining import (
 from combinator.contracts.abilities import Evidence, HeldOutFit
 from combinator.contracts.combiner import Combination, Combiner, HeldOut, weights_of
 from combinator.contracts.context import Context
+from combinator.contracts.learner import Learner
 from combinator.contracts.loss import Loss
 from combinator.data.dataset import Data
 from combinator.data.ranges import within
@@ -177,10 +178,17 @@ def refit(
     members: Members, names: Sequence[str], combination: Combination, keep_all: bool
 ) -> dict[str, Fitted]:
     """The members that the combination needs, fitted on all rows."""
+    used = needed(names, members.recipes, combination, keep_all)
+    shown = {own for name in used for own in members.second_layer.get(name, ())}
+    return members.refit([name for name in names if name in used or name in shown])
+
+
+def needed(
+    names: Sequence[str], recipes: Mapping[str, Learner], combination: Combination, keep_all: bool
+) -> Sequence[str]:
+    """Those with any weight; or all, if one may have to stand in for a member that abstains."""
     weights = weights_of(combination, names)
-    has_gaps = any(member.traits.abstains for member in members.recipes.values())
+    has_gaps = any(recipe.traits.abstains for recipe in recipes.values())
     if weights and any(weights.values()) and not (keep_all or has_gaps):
-        used = [name for name in names if weights[name]]
-        shown = {own for name in used for own in members.second_layer.get(name, ())}
-        names = [name for name in names if weights[name] or name in shown]
-    return members.refit(names)
+        return [name for name in names if weights[name]]
+    return names

@@ -82,9 +82,9 @@ def is_parquet(out: Path | None) -> bool:
 def write_blocks(blocks: Iterable[pd.DataFrame], out: Path | None) -> None:
     """One table, as Parquet if the name says so, and otherwise as CSV."""
     with _writing(out) as file, ExitStack() as until_done:
-        writer = None
+        writer, as_parquet = None, is_parquet(out)
         for number, block in enumerate(blocks):
-            if not is_parquet(out):
+            if not as_parquet:
                 file.write(to_csv(block, has_header=not number).encode(errors="replace"))
                 continue
             arrow, parquet = import_module("pyarrow"), import_module("pyarrow.parquet")
